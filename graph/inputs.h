@@ -1,0 +1,36 @@
+// From a graph's tensor descriptions to bytes. The drawing is part of the file format
+// (docs/language.md): it must never change.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/tensor.h"
+
+namespace strain {
+
+/// Everything that a graph is run on. Each frame numbers its own storages from 0.
+struct Inputs {
+  Frame parameters;
+  std::vector<Frame> calls;
+};
+
+/// `graph` must be verified, and its recordings loaded.
+Inputs make_inputs(const Graph& graph);
+
+/// The seed of a tensor without `seed=`. The parameters count as call -1.
+int64_t default_seed(int call, int position);
+
+/// A storage of `elements` elements, drawn as `spec` says; `values=` is not applied.
+Bytes draw_storage(const TensorSpec& spec, int64_t seed, int64_t elements);
+
+/// Whether a backward pass follows that call.
+bool runs_backward(const Graph& graph, size_t call);
+
+/// The cotangent of row-major element `element` of output `output`. Exact in every floating dtype.
+constexpr double cotangent(int64_t call, int64_t output, int64_t element) {
+  return (static_cast<double>((7 * element + 3 * output + 5 * call) % 23) - 11.5) / 8;
+}
+
+}  // namespace strain

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "graph/graph.h"
+
+namespace strain {
+
+/// Text that parse_graph reads back as the same graph.
+std::string print_graph(const Graph& graph);
+
+std::string print_statement(const Statement& statement);
+std::string print_argument(const Argument& argument);
+std::string print_tensor(const TensorSpec& tensor);
+std::string print_number(Number number);
+std::string print_shape(const Shape& shape);
+
+}  // namespace strain
