@@ -30,4 +30,7 @@ Recording constant_of(const Statement& statement);
 /// The number that a literal holds, if it holds one.
 std::optional<Number> number_of(const Argument& argument);
 
+/// A literal as an element of `dtype`. Throws InputError when it is not one.
+Number element_of(const Argument& argument, DType dtype);
+
 }  // namespace strain

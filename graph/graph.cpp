@@ -1,0 +1,99 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/builtins.h"
+
+namespace strain {
+namespace {
+
+template <typename ArgumentType, typename Visit>
+void visit_names(ArgumentType& argument, const Visit& visit) {
+  if (auto* name = std::get_if<Name>(&argument.value)) {
+    visit(*name, argument.location);
+  } else if (auto* list = std::get_if<Argument::List>(&argument.value)) {
+    for (auto& item : *list) visit_names(item, visit);
+  }
+}
+
+template <typename StatementType, typename Visit>
+void visit_uses(StatementType& statement, const Visit& visit) {
+  for (auto& argument : statement.arguments) visit_names(argument, visit);
+  for (auto& keyword : statement.keywords) visit_names(keyword.value, visit);
+}
+
+}  // namespace
+
+bool Argument::operator==(const Argument& other) const {
+  const auto* left = get_if<double>();
+  const auto* right = other.get_if<double>();
+  if (left == nullptr || right == nullptr) return value == other.value;
+  if (std::isnan(*left)) return std::isnan(*right);
+  return *left == *right && std::signbit(*left) == std::signbit(*right);
+}
+
+Argument variable(std::string name) { return {Name{std::move(name)}}; }
+
+Argument literal(Number number) {
+  return std::visit([](auto value) { return Argument{value}; }, number);
+}
+
+Argument integer_list(const std::vector<int64_t>& integers) {
+  Argument::List list;
+  list.reserve(integers.size());
+  for (int64_t integer : integers) list.push_back({integer});
+  return {std::move(list)};
+}
+
+const Argument* find_keyword(const std::vector<Keyword>& keywords, std::string_view name) {
+  const auto found = std::ranges::find(keywords, name, &Keyword::name);
+  return found == keywords.end() ? nullptr : &found->value;
+}
+
+void set_keyword(std::vector<Keyword>& keywords, const std::string& name, Argument value) {
+  const auto found = std::ranges::find(keywords, name, &Keyword::name);
+  if (found == keywords.end()) {
+    keywords.push_back({name, std::move(value)});
+  } else {
+    found->value = std::move(value);
+  }
+}
+
+const Argument* Statement::find(size_t position, std::string_view name) const {
+  return position < arguments.size() ? &arguments[position] : find_keyword(keywords, name);
+}
+
+void for_each_use(const Statement& statement,
+                  const std::function<void(const Name&, Location)>& visit) {
+  visit_uses(statement, visit);
+}
+
+void for_each_use(Statement& statement, const std::function<void(Name&)>& visit) {
+  visit_uses(statement, [&](Name& name, Location) { visit(name); });
+}
+
+TensorView TensorSpec::view() const {
+  return {dtype, shape, strides ? *strides : contiguous_strides(shape), offset, 0};
+}
+
+int operator_count(const Graph& graph) {
+  return static_cast<int>(
+      std::ranges::count_if(graph.statements, [](const Statement& s) { return !builtin_of(s); }));
+}
+
+bool option_flag(const Graph& graph, std::string_view name, bool otherwise) {
+  const Argument* option = find_keyword(graph.options, name);
+  return option != nullptr && option->is<bool>() ? *option->get_if<bool>() : otherwise;
+}
+
+void for_each_tensor(Graph& graph, const std::function<void(TensorSpec&)>& visit) {
+  for (Parameter& parameter : graph.parameters) visit(parameter.tensor);
+  for (Call& call : graph.calls) {
+    for (CallArgument& argument : call.arguments) {
+      if (auto* tensor = std::get_if<TensorSpec>(&argument)) visit(*tensor);
+    }
+  }
+}
+
+}  // namespace strain

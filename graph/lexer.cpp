@@ -1,0 +1,141 @@
+#include "graph/lexer.h"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+namespace strain {
+namespace {
+
+constexpr size_t max_nesting = 32;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_word(char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+class Lexer {
+ public:
+  explicit Lexer(std::string_view text) : text_(text) {}
+
+  std::vector<Token> run() && {
+    while (at_ < text_.size()) step();
+    if (!open_.empty()) throw InputError("this bracket is never closed", open_.back());
+    end_line();
+    tokens_.push_back({Token::Kind::EndOfFile, "", here()});
+    return std::move(tokens_);
+  }
+
+ private:
+  char peek(size_t ahead = 0) const {
+    return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\n';
+  }
+  bool at_line_end(size_t ahead = 0) const { return peek(ahead) == '\n' || peek(ahead) == '\r'; }
+  Location here() const { return {line_, static_cast<int>(at_ - line_start_) + 1}; }
+
+  void step() {
+    const char c = peek();
+    if (at_line_end()) {
+      if (open_.empty()) end_line();
+      next_line();
+    } else if (c == '\\' && at_line_end(1)) {
+      ++at_;
+      next_line();
+    } else if (c == ' ' || c == '\t') {
+      ++at_;
+    } else if (c == '#') {
+      while (!at_line_end()) ++at_;
+    } else if (is_digit(c) || (c == '.' && is_digit(peek(1)))) {
+      read_number();
+    } else if (is_word(c)) {
+      read_word();
+    } else if (c == '"' || c == '\'') {
+      read_string();
+    } else {
+      read_symbol();
+    }
+  }
+
+  void next_line() {
+    at_ += peek() == '\r' && peek(1) == '\n' ? 2 : 1;
+    at_ = std::min(at_, text_.size());
+    line_start_ = at_;
+    ++line_;
+  }
+
+  void end_line() {
+    if (!tokens_.empty() && tokens_.back().kind != Token::Kind::EndOfLine) {
+      tokens_.push_back({Token::Kind::EndOfLine, "", here()});
+    }
+  }
+
+  void read_word() {
+    Token token{Token::Kind::Word, "", here()};
+    while (is_word(peek())) token.text += text_[at_++];
+    tokens_.push_back(std::move(token));
+  }
+
+  void read_number() {
+    Token token{Token::Kind::Number, "", here()};
+    const auto in_exponent = [&] {
+      return (peek() == '+' || peek() == '-') && std::tolower(token.text.back()) == 'e';
+    };
+    while (is_word(peek()) || peek() == '.' || in_exponent()) token.text += text_[at_++];
+    tokens_.push_back(std::move(token));
+  }
+
+  void read_string() {
+    Token token{Token::Kind::String, "", here()};
+    const char quote = text_[at_++];
+    for (; peek() != quote; ++at_) {
+      if (at_line_end()) throw InputError("this string is never closed", token.location);
+      token.text += peek() == '\\' ? read_escape() : peek();
+    }
+    ++at_;
+    tokens_.push_back(std::move(token));
+  }
+
+  char read_escape() {
+    constexpr std::string_view written = "\\'\"ntr";
+    constexpr std::string_view meant = "\\'\"\n\t\r";
+    const size_t which = written.find(peek(1));
+    if (which == std::string_view::npos) throw InputError("unknown escape in a string", here());
+    ++at_;
+    return meant[which];
+  }
+
+  void read_symbol() {
+    const char c = peek();
+    if (std::string_view("()[],=:.-+").find(c) == std::string_view::npos) {
+      const auto byte = static_cast<unsigned char>(c);
+      throw InputError(std::isprint(byte) != 0
+                           ? fmt::format("unexpected character '{}'", c)
+                           : fmt::format("unexpected byte 0x{:02x}; a graph is UTF-8 text, and "
+                                         "ASCII outside comments and strings",
+                                         byte),
+                       here());
+    }
+    if (c == '(' || c == '[') open_.push_back(here());
+    if ((c == ')' || c == ']') && !open_.empty()) open_.pop_back();
+    if (open_.size() > max_nesting) {
+      throw InputError(fmt::format("brackets nest more than {} deep", max_nesting), here());
+    }
+    tokens_.push_back({Token::Kind::Symbol, std::string(1, c), here()});
+    ++at_;
+  }
+
+  std::string_view text_;
+  size_t at_ = 0;
+  size_t line_start_ = 0;
+  int line_ = 1;
+  std::vector<Location> open_;
+  std::vector<Token> tokens_;
+};
+
+}  // namespace
+
+std::vector<Token> tokenize(std::string_view text) { return Lexer(text).run(); }
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+}  // namespace strain

@@ -1,0 +1,248 @@
+#include "graph/parser.h"
+
+#include <fmt/format.h>
+
+#include "graph/builtins.h"
+#include "graph/token_reader.h"
+
+namespace strain {
+namespace {
+
+template <typename T>
+T require(const Argument& argument, std::string_view what) {
+  if (const T* value = argument.get_if<T>()) return *value;
+  throw InputError(fmt::format("expected {}", what), argument.location);
+}
+
+Shape require_integers(const Argument& argument) {
+  Shape integers;
+  for (const Argument& item : require<Argument::List>(argument, "a list of integers")) {
+    integers.push_back(require<int64_t>(item, "an integer"));
+  }
+  return integers;
+}
+
+[[noreturn]] void fail_unknown(const Keyword& keyword, std::string_view known) {
+  throw InputError(fmt::format("unknown keyword '{}'; there are: {}", keyword.name, known),
+                   keyword.value.location);
+}
+
+void apply_tensor_keyword(const Keyword& keyword, TensorSpec& tensor) {
+  const auto& [name, value] = keyword;
+  if (name == "strides") {
+    tensor.strides = require_integers(value);
+  } else if (name == "offset") {
+    tensor.offset = require<int64_t>(value, "an integer");
+  } else if (name == "storage") {
+    tensor.storage = require<std::string>(value, "a name in quotes");
+  } else if (name == "values" && value.is<std::string>()) {
+    tensor.recording = *value.get_if<std::string>();
+  } else if (name == "values") {
+    tensor.values = require<Argument::List>(value, "a flat list, or a recording's key");
+    if (tensor.values.empty() && element_count(tensor.shape) != 0) {
+      throw InputError("the list of values is empty", value.location);
+    }
+  } else if (name == "range") {
+    tensor.range = require<Argument::List>(value, "[low, high]");
+    if (tensor.range.size() != 2) throw InputError("expected [low, high]", value.location);
+  } else if (name == "step") {
+    tensor.step = as_double(element_of(value, DType::F64));
+  } else if (name == "edges") {
+    tensor.edges = require<bool>(value, "True or False");
+  } else if (name == "seed") {
+    tensor.seed = require<int64_t>(value, "an integer");
+  } else if (name == "grad") {
+    tensor.grad = require<bool>(value, "True or False");
+  } else {
+    fail_unknown(keyword, "strides, offset, storage, values, range, step, edges, seed, grad");
+  }
+}
+
+/// Checks the version line, and returns the comment lines that follow it.
+std::vector<std::string> read_header(std::string_view text) {
+  std::vector<std::string> comments;
+  for (bool first = true; text.starts_with('#'); first = false) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    const std::string_view line = text.substr(0, end).substr(text.starts_with("# ") ? 2 : 1);
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
+
+    constexpr std::string_view magic = "strain ";
+    const bool is_version = first && line.starts_with(magic) &&
+                            line.find_first_not_of("0123456789 \t", magic.size()) == line.npos;
+    if (!is_version) {
+      comments.emplace_back(line);
+    } else if (const std::string version(line.substr(magic.size()));
+               std::strtol(version.c_str(), nullptr, 10) != format_version) {
+      throw InputError(fmt::format("this file has format version {}, and this Strain reads {}",
+                                   version, format_version),
+                       {1, 1});
+    }
+  }
+  return comments;
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : in_(tokenize(text)) {}
+
+  Graph run() && {
+    while (in_.peek().kind != Token::Kind::EndOfFile) read_top_level();
+    if (graph_.location.line == 0) in_.fail_expecting("'def graph(...):'");
+    return std::move(graph_);
+  }
+
+ private:
+  void read_top_level() {
+    const Location location = in_.peek().location;
+    if (in_.sees("def")) return read_function();
+    if (in_.sees("=", 1) && (in_.sees("parameter", 2) || in_.sees("buffer", 2))) {
+      read_parameter();
+    } else if (in_.accept("call")) {
+      read_call(location);
+    } else if (in_.accept("options")) {
+      for (Keyword& option : in_.read_arguments([&] { in_.fail_expecting("name=value"); })) {
+        set_keyword(graph_.options, option.name, std::move(option.value));
+      }
+    } else if (in_.accept("expect")) {
+      read_expectation(location);
+    } else if (in_.accept("recordings")) {
+      in_.expect("(");
+      graph_.recordings_file = require<std::string>(in_.read_argument(), "a file name in quotes");
+      in_.expect(")");
+    } else {
+      in_.fail_expecting(
+          "def, call, options, expect, recordings or a parameter (statements are indented, and "
+          "come before the return)");
+    }
+    in_.expect_end_of_line();
+  }
+
+  void read_function() {
+    if (graph_.location.line != 0) throw InputError("a file holds one function", here());
+    graph_.location = here();
+    in_.expect("def");
+    in_.read_word("the function's name");
+    in_.expect("(");
+    in_.read_items(")", [&] { graph_.inputs.push_back(in_.read_name()); });
+    in_.expect(":");
+    in_.expect_end_of_line();
+    while (here().column > graph_.location.column && in_.peek().kind != Token::Kind::EndOfFile) {
+      if (in_.accept("return")) return read_outputs();
+      graph_.statements.push_back(read_statement());
+    }
+  }
+
+  void read_outputs() {
+    while (in_.peek().kind != Token::Kind::EndOfLine) {
+      Argument output = in_.read_argument();
+      if (const auto* list = output.get_if<Argument::List>()) {
+        graph_.outputs.insert(graph_.outputs.end(), list->begin(), list->end());
+      } else {
+        graph_.outputs.push_back(std::move(output));
+      }
+      if (!in_.accept(",")) break;
+    }
+    in_.expect_end_of_line();
+  }
+
+  Statement read_statement() {
+    Statement statement;
+    if (in_.sees("=", 1) || in_.sees(",", 1)) {
+      in_.read_items("=", [&] { statement.results.push_back(in_.read_name()); });
+    }
+    statement.location = here();
+    statement.op = in_.read_word("an operator");
+    if (in_.accept(".")) statement.overload = in_.read_word("an overload's name");
+    statement.keywords =
+        in_.read_arguments([&] { statement.arguments.push_back(in_.read_argument()); });
+    in_.expect_end_of_line();
+    return statement;
+  }
+
+  TensorSpec read_tensor() {
+    TensorSpec tensor;
+    tensor.location = here();
+    const std::optional<DType> dtype = dtype_named(in_.peek().text);
+    if (!dtype) in_.fail_expecting("a dtype: bool u8 i8 i16 i32 i64 f16 bf16 f32 f64");
+    tensor.dtype = *dtype;
+    in_.read_word("a dtype");
+    std::vector<Argument> positional;
+    const auto keywords = in_.read_arguments([&] { positional.push_back(in_.read_argument()); });
+    if (positional.size() != 1) {
+      throw InputError("a tensor takes one shape, as in f32([2, 3])", tensor.location);
+    }
+    tensor.shape = require_integers(positional[0]);
+    for (const Keyword& keyword : keywords) apply_tensor_keyword(keyword, tensor);
+    return tensor;
+  }
+
+  void read_call(Location location) {
+    Call& call = graph_.calls.emplace_back(Call{{}, location});
+    const auto keywords = in_.read_arguments([&] {
+      if (in_.peek().kind == Token::Kind::Word && in_.sees("(", 1)) {
+        call.arguments.emplace_back(read_tensor());
+      } else {
+        call.arguments.emplace_back(in_.read_argument());
+      }
+    });
+    if (!keywords.empty()) {
+      throw InputError("a call's arguments are positional", keywords[0].value.location);
+    }
+  }
+
+  void read_parameter() {
+    const Location location = here();
+    Parameter& parameter = graph_.parameters.emplace_back(Parameter{in_.read_name()});
+    in_.expect("=");
+    const bool is_buffer = in_.read_word("parameter or buffer") == "buffer";
+    if (is_buffer) parameter.kind = Parameter::Kind::Buffer;
+    int tensors = 0;
+    const auto keywords = in_.read_arguments([&] {
+      parameter.tensor = read_tensor();
+      ++tensors;
+    });
+    if (tensors != 1) throw InputError("expected one tensor, as in parameter(f32([3]))", location);
+    for (const Keyword& keyword : keywords) {
+      if (keyword.name != "subclass" || is_buffer)
+        fail_unknown(keyword, "subclass, of a parameter");
+      if (require<bool>(keyword.value, "True or False")) parameter.kind = Parameter::Kind::Subclass;
+    }
+  }
+
+  void read_expectation(Location location) {
+    Expectation& expectation = graph_.expectations.emplace_back(Expectation{.location = location});
+    const auto keywords = in_.read_arguments([&] {
+      const Argument given = in_.read_argument();
+      const auto* list = given.get_if<Argument::List>();
+      for (const Argument& verdict : list != nullptr ? *list : Argument::List{given}) {
+        expectation.verdicts.push_back(require<std::string>(verdict, "a verdict in quotes"));
+      }
+    });
+    const std::map<std::string, std::string*> fields = {{"target", &expectation.target},
+                                                        {"release", &expectation.release},
+                                                        {"isa", &expectation.isa},
+                                                        {"fault", &expectation.fault}};
+    for (const Keyword& keyword : keywords) {
+      if (!fields.contains(keyword.name)) fail_unknown(keyword, "target, release, isa, fault");
+      *fields.at(keyword.name) = require<std::string>(keyword.value, "text in quotes");
+    }
+  }
+
+  Location here() const { return in_.peek().location; }
+
+  TokenReader in_;
+  Graph graph_;
+};
+
+}  // namespace
+
+Graph parse_graph(std::string_view text) {
+  text = without_byte_order_mark(text);
+  // The version comes first: a later format's syntax errors would only mislead.
+  std::vector<std::string> comments = read_header(text);
+  Graph graph = Parser(text).run();
+  graph.comments = std::move(comments);
+  return graph;
+}
+
+}  // namespace strain

@@ -1,0 +1,62 @@
+#include "graph/safetensors.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace strain {
+namespace {
+
+std::string with_case(std::string_view text, int (*convert)(int)) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(convert(static_cast<unsigned char>(c)));
+  return result;
+}
+
+}  // namespace
+
+Recordings parse_safetensors(std::string_view content) {
+  uint64_t header_size = 0;
+  if (content.size() < sizeof header_size) throw InputError("it is not a safetensors file");
+  std::memcpy(&header_size, content.data(), sizeof header_size);
+  content.remove_prefix(sizeof header_size);
+  if (header_size > content.size()) throw InputError("it is not a whole safetensors file");
+  const std::string_view data = content.substr(header_size);
+
+  Recordings recordings;
+  try {
+    const auto header = nlohmann::json::parse(content.substr(0, header_size));
+    for (const auto& [key, entry] : header.items()) {
+      if (key == "__metadata__") continue;
+      const auto dtype = dtype_named(with_case(entry.at("dtype").get<std::string>(), std::tolower));
+      if (!dtype) continue;
+      const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
+      if (begin > end || end > data.size()) throw InputError("'" + key + "' lies outside the file");
+      const auto* bytes = reinterpret_cast<const std::byte*>(data.data());
+      recordings[key] = std::make_shared<Recording>(
+          Recording{*dtype, entry.at("shape").get<Shape>(), Bytes(bytes + begin, bytes + end)});
+    }
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError(std::string("its safetensors header is damaged: ") + error.what());
+  }
+  return recordings;
+}
+
+std::string print_safetensors(const Recordings& recordings) {
+  auto header = nlohmann::json::object();
+  std::string data;
+  for (const auto& [key, recording] : recordings) {
+    const size_t begin = data.size();
+    data.append(reinterpret_cast<const char*>(recording->bytes.data()), recording->bytes.size());
+    header[key] = {{"dtype", with_case(name_of(recording->dtype), std::toupper)},
+                   {"shape", recording->shape},
+                   {"data_offsets", {begin, data.size()}}};
+  }
+  std::string text = header.dump();
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const uint64_t size = text.size();
+  return std::string(reinterpret_cast<const char*>(&size), sizeof size) + text + data;
+}
+
+}  // namespace strain

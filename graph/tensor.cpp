@@ -1,0 +1,63 @@
+#include "graph/tensor.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace strain {
+
+int64_t element_count(const Shape& shape) {
+  int64_t count = 1;
+  for (int64_t size : shape) count *= size;
+  return count;
+}
+
+Shape contiguous_strides(const Shape& shape) {
+  Shape strides(shape.size(), 1);
+  for (size_t d = shape.size(); d > 1; --d) {
+    strides[d - 2] = strides[d - 1] * std::max<int64_t>(shape[d - 1], 1);
+  }
+  return strides;
+}
+
+int64_t TensorView::extent() const {
+  if (element_count(shape) == 0) return 0;
+  int64_t last = offset;
+  for (size_t d = 0; d < shape.size(); ++d) last += (shape[d] - 1) * strides[d];
+  return last + 1;
+}
+
+std::vector<int64_t> element_positions(const TensorView& view) {
+  std::vector<int64_t> positions(element_count(view.shape));
+  if (positions.empty()) return positions;
+  positions[0] = view.offset;
+  int64_t filled = 1;
+  for (size_t d = view.shape.size(); d-- > 0;) {
+    for (int64_t i = filled; i < filled * view.shape[d]; ++i) {
+      positions[i] = positions[i - filled] + view.strides[d];
+    }
+    filled *= view.shape[d];
+  }
+  return positions;
+}
+
+bool overlaps_itself(const TensorView& view) {
+  std::vector<bool> seen(view.extent());
+  for (int64_t position : element_positions(view)) {
+    if (seen[position]) return true;
+    seen[position] = true;
+  }
+  return false;
+}
+
+Bytes packed_elements(const TensorView& view, const Bytes& storage) {
+  const int64_t size = size_of(view.dtype);
+  Bytes packed(element_count(view.shape) * size);
+  std::byte* next = packed.data();
+  for (int64_t position : element_positions(view)) {
+    std::memcpy(next, storage.data() + position * size, size);
+    next += size;
+  }
+  return packed;
+}
+
+}  // namespace strain

@@ -1,0 +1,59 @@
+// What the oracle concluded about one graph.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace strain {
+
+/// In order of precedence: of several faults in one result, the first kind is reported.
+enum class Kind : uint8_t {
+  Memory,
+  Crash,
+  Error,
+  Timeout,
+  WrongShape,
+  WrongDType,
+  WrongValue,
+  Mutation,
+  Gradient,
+  Alias,
+  Stride,
+};
+
+std::string_view name_of(Kind kind);
+std::optional<Kind> kind_named(std::string_view name);
+
+struct Verdict {
+  enum class Status : uint8_t { Agree, Finding, Undecided, Unsupported };
+
+  Status status = Status::Agree;
+  /// Of a finding.
+  Kind kind = Kind::WrongValue;
+  /// Why a graph was skipped; or, for a finding that comes with a message, its normalized form.
+  std::string reason;
+  /// What differed, for people.
+  std::string detail;
+  /// The sanitizer's report or the traceback.
+  std::string log;
+  /// The variable whose result differed, if one did.
+  std::string variable;
+  std::map<std::string, std::string> notes;
+  /// Output elements, and those of them that the oracle could judge.
+  int64_t elements = 0;
+  int64_t judged = 0;
+
+  bool is_finding() const { return status == Status::Finding; }
+  /// A finding's kind, or else the status: the word that `expect` names.
+  std::string_view word() const;
+
+  static Verdict undecided(std::string why) { return {Status::Undecided, {}, std::move(why)}; }
+};
+
+std::string_view name_of(Verdict::Status status);
+std::optional<Verdict::Status> status_named(std::string_view name);
+
+}  // namespace strain

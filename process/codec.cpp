@@ -1,0 +1,236 @@
+#include "process/codec.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "graph/parser.h"
+#include "graph/printer.h"
+
+namespace strain {
+namespace {
+
+constexpr std::array<std::string_view, 6> status_names = {"finished", "unsupported", "error",
+                                                          "memory",   "crash",       "timeout"};
+
+template <typename Decode>
+auto decoding(const Decode& decode) {
+  try {
+    return decode();
+  } catch (const Json::exception& error) {
+    throw ProtocolError(error.what());
+  }
+}
+
+Json encode_value(const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag;
+  if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
+  if (std::holds_alternative<None>(value)) return nullptr;
+  Json json;
+  if (const auto* real = std::get_if<double>(&value)) {
+    json["float"] = print_number(*real);
+  } else if (const auto* same = std::get_if<SameAs>(&value)) {
+    json["same"] = same->position;
+  } else {
+    const auto& view = std::get<TensorView>(value);
+    json["dtype"] = name_of(view.dtype);
+    json["shape"] = view.shape;
+    json["strides"] = view.strides;
+    json["offset"] = view.offset;
+    json["storage"] = view.storage;
+  }
+  return json;
+}
+
+TensorView decode_view(const Json& json, const std::vector<Bytes>& storages) {
+  const auto dtype = dtype_named(json.at("dtype").get<std::string>());
+  if (!dtype) throw ProtocolError("a tensor has an unknown dtype");
+  TensorView view{*dtype, json.at("shape").get<Shape>(), json.at("strides").get<Shape>(),
+                  json.at("offset").get<int64_t>(), json.at("storage").get<int>()};
+  if (view.strides.size() != view.shape.size() || view.offset < 0 || view.storage < 0 ||
+      view.storage >= std::ssize(storages)) {
+    throw ProtocolError("a tensor's description is malformed");
+  }
+  // In floating point, so that absurd sizes cannot overflow.
+  double elements = 1;
+  auto last = static_cast<double>(view.offset);
+  for (size_t d = 0; d < view.shape.size(); ++d) {
+    if (view.shape[d] < 0 || view.strides[d] < 0)
+      throw ProtocolError("a size or stride is negative");
+    elements *= static_cast<double>(view.shape[d]);
+    last += static_cast<double>(view.shape[d] - 1) * static_cast<double>(view.strides[d]);
+  }
+  const int64_t capacity = std::ssize(storages[view.storage]) / size_of(*dtype);
+  if (elements != 0 && (elements > 0x1p31 || last >= static_cast<double>(capacity))) {
+    throw ProtocolError("a tensor reaches outside its storage");
+  }
+  return view;
+}
+
+Json encode_values(const std::vector<Value>& values) {
+  Json json = Json::array();
+  for (const Value& value : values) json.push_back(encode_value(value));
+  return json;
+}
+
+std::vector<Value> decode_values(const Json& list, const std::vector<Bytes>& storages) {
+  std::vector<Value> values;
+  for (const Json& json : list) {
+    if (json.is_null()) {
+      values.emplace_back(None{});
+    } else if (json.is_boolean()) {
+      values.emplace_back(json.get<bool>());
+    } else if (json.is_number_integer()) {
+      values.emplace_back(json.get<int64_t>());
+    } else if (json.contains("float")) {
+      values.emplace_back(std::strtod(json["float"].get<std::string>().c_str(), nullptr));
+    } else if (json.contains("same")) {
+      const int position = json["same"].get<int>();
+      if (position < 0 || position >= std::ssize(values)) throw ProtocolError("a bad `same` value");
+      values.emplace_back(SameAs{position});
+    } else {
+      values.emplace_back(decode_view(json, storages));
+    }
+  }
+  return values;
+}
+
+Json encode_storages(const std::vector<Bytes>& storages, std::vector<Bytes>& blobs) {
+  Json json = Json::array();
+  for (const Bytes& storage : storages) {
+    json.push_back(blobs.size());
+    blobs.push_back(storage);
+  }
+  return json;
+}
+
+std::vector<Bytes> decode_storages(const Json& list, std::vector<Bytes>& blobs) {
+  std::vector<Bytes> storages;
+  for (const Json& json : list) {
+    const auto index = json.get<size_t>();
+    if (index >= blobs.size()) throw ProtocolError("a storage names a blob that is not there");
+    storages.push_back(std::move(blobs[index]));
+  }
+  return storages;
+}
+
+Json encode_frame(const Frame& frame, std::vector<Bytes>& blobs) {
+  Json json;
+  json["storages"] = encode_storages(frame.storages, blobs);
+  json["values"] = encode_values(frame.values);
+  return json;
+}
+
+Frame decode_frame(const Json& json, std::vector<Bytes>& blobs) {
+  Frame frame{decode_storages(json.at("storages"), blobs), {}};
+  frame.values = decode_values(json.at("values"), frame.storages);
+  return frame;
+}
+
+Json encode_results(const std::vector<CallResult>& results, std::vector<Bytes>& blobs) {
+  Json list = Json::array();
+  for (const CallResult& result : results) {
+    Json& json = list.emplace_back();
+    json["storages"] = encode_storages(result.storages, blobs);
+    json["inputs"] = encode_values(result.inputs);
+    json["outputs"] = encode_values(result.outputs);
+    json["gradients"] = encode_values(result.gradients);
+  }
+  return list;
+}
+
+std::vector<CallResult> decode_results(const Json& outcome, const char* key,
+                                       std::vector<Bytes>& blobs) {
+  std::vector<CallResult> results;
+  if (!outcome.contains(key)) return results;
+  for (const Json& json : outcome[key]) {
+    CallResult& result = results.emplace_back();
+    result.storages = decode_storages(json.at("storages"), blobs);
+    result.inputs = decode_values(json.at("inputs"), result.storages);
+    result.outputs = decode_values(json.at("outputs"), result.storages);
+    if (json.contains("gradients")) {
+      result.gradients = decode_values(json["gradients"], result.storages);
+    }
+  }
+  return results;
+}
+
+}  // namespace
+
+Json encode_test(const Test& test, std::vector<Bytes>& blobs) {
+  Json json;
+  json["graph"] = print_graph(test.graph);
+  json["parameters"] = encode_frame(test.inputs.parameters, blobs);
+  Json& calls = json["calls"] = Json::array();
+  for (const Frame& call : test.inputs.calls) calls.push_back(encode_frame(call, blobs));
+  return json;
+}
+
+Test decode_test(const Json& json, std::vector<Bytes>& blobs) {
+  return decoding([&] {
+    Test test{parse_graph(json.at("graph").get_ref<const std::string&>()), {}};
+    test.inputs.parameters = decode_frame(json.at("parameters"), blobs);
+    for (const Json& call : json.at("calls"))
+      test.inputs.calls.push_back(decode_frame(call, blobs));
+    return test;
+  });
+}
+
+Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs) {
+  Json json;
+  json["status"] = status_names[static_cast<size_t>(outcome.status)];
+  if (!outcome.message.empty()) json["message"] = outcome.message;
+  if (!outcome.log.empty()) json["log"] = outcome.log;
+  if (!outcome.notes.empty()) json["notes"] = outcome.notes;
+  json["calls"] = encode_results(outcome.calls, blobs);
+  if (!outcome.own_eager.empty()) json["own_eager"] = encode_results(outcome.own_eager, blobs);
+  return json;
+}
+
+Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs) {
+  return decoding([&] {
+    const auto status = std::ranges::find(status_names, json.at("status").get<std::string>());
+    if (status == status_names.end()) throw ProtocolError("an outcome has an unknown status");
+    Outcome outcome;
+    outcome.status = static_cast<Outcome::Status>(status - status_names.begin());
+    outcome.message = json.value("message", "");
+    outcome.log = json.value("log", "");
+    outcome.notes = json.value("notes", outcome.notes);
+    outcome.calls = decode_results(json, "calls", blobs);
+    outcome.own_eager = decode_results(json, "own_eager", blobs);
+    return outcome;
+  });
+}
+
+Json encode_verdict(const Verdict& verdict) {
+  Json json;
+  json["verdict"] = name_of(verdict.status);
+  if (verdict.is_finding()) json["kind"] = name_of(verdict.kind);
+  if (!verdict.reason.empty()) json["reason"] = verdict.reason;
+  if (!verdict.detail.empty()) json["detail"] = verdict.detail;
+  if (!verdict.variable.empty()) json["variable"] = verdict.variable;
+  if (!verdict.log.empty()) json["log"] = verdict.log;
+  if (!verdict.notes.empty()) json["notes"] = verdict.notes;
+  json["elements"] = verdict.elements;
+  json["judged"] = verdict.judged;
+  return json;
+}
+
+Verdict decode_verdict(const Json& json) {
+  return decoding([&] {
+    const auto status = status_named(json.at("verdict").get<std::string>());
+    const auto kind = kind_named(json.value("kind", "value"));
+    if (!status || !kind) throw ProtocolError("a verdict is malformed");
+    Verdict verdict{*status,
+                    *kind,
+                    json.value("reason", ""),
+                    json.value("detail", ""),
+                    json.value("log", ""),
+                    json.value("variable", "")};
+    verdict.notes = json.value("notes", verdict.notes);
+    verdict.elements = json.at("elements").get<int64_t>();
+    verdict.judged = json.at("judged").get<int64_t>();
+    return verdict;
+  });
+}
+
+}  // namespace strain

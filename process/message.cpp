@@ -1,0 +1,68 @@
+#include "process/message.h"
+
+#include <cstring>
+
+namespace strain {
+namespace {
+
+constexpr uint32_t magic = 'S' | 'T' << 8 | 'R' << 16 | ('0' + protocol_version) << 24;
+constexpr uint64_t max_message_bytes = uint64_t{8} << 30;
+constexpr uint32_t max_blobs = 1 << 20;
+
+struct Prefix {
+  uint32_t magic;
+  uint32_t header_size;
+  uint32_t blob_count;
+};
+
+void append(Bytes& bytes, const void* data, size_t size) {
+  const auto* begin = static_cast<const std::byte*>(data);
+  bytes.insert(bytes.end(), begin, begin + size);
+}
+
+}  // namespace
+
+Bytes encode_message(const Message& message) {
+  // Logs and comments may hold any bytes at all.
+  const std::string header = message.header.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const Prefix prefix{magic, static_cast<uint32_t>(header.size()),
+                      static_cast<uint32_t>(message.blobs.size())};
+  Bytes bytes;
+  append(bytes, &prefix, sizeof prefix);
+  for (const Bytes& blob : message.blobs) {
+    const uint64_t size = blob.size();
+    append(bytes, &size, sizeof size);
+  }
+  append(bytes, header.data(), header.size());
+  for (const Bytes& blob : message.blobs) append(bytes, blob.data(), blob.size());
+  return bytes;
+}
+
+bool decode_message(const ReadExactly& read, Message& message) {
+  const auto read_into = [&](void* buffer, size_t size) {
+    return size == 0 || read(static_cast<std::byte*>(buffer), size);
+  };
+  Prefix prefix{};
+  if (!read_into(&prefix, sizeof prefix)) return false;
+  if (prefix.magic != magic) throw ProtocolError("a frame does not start with STR1");
+  if (prefix.blob_count > max_blobs) throw ProtocolError("a frame has too many blobs");
+
+  std::vector<uint64_t> sizes(prefix.blob_count);
+  if (!read_into(sizes.data(), sizes.size() * sizeof(uint64_t))) return false;
+  uint64_t total = prefix.header_size;
+  for (uint64_t size : sizes) total += std::min(size, max_message_bytes);
+  if (total >= max_message_bytes) throw ProtocolError("a frame is larger than 8 GiB");
+
+  std::string header(prefix.header_size, '\0');
+  if (!read_into(header.data(), header.size())) return false;
+  message.header = Json::parse(header, nullptr, false);
+  if (!message.header.is_object()) throw ProtocolError("a frame's header is not a JSON object");
+
+  message.blobs.clear();
+  for (uint64_t size : sizes) {
+    if (!read_into(message.blobs.emplace_back(size).data(), size)) return false;
+  }
+  return true;
+}
+
+}  // namespace strain

@@ -1,0 +1,17 @@
+// What /proc says about a process and its descendants.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace strain {
+
+/// `root` and all its living descendants.
+std::vector<pid_t> process_tree(pid_t root);
+
+/// Their resident memory together. Pages that forks share are counted for each.
+int64_t resident_bytes(pid_t root);
+
+}  // namespace strain

@@ -1,0 +1,246 @@
+#include "process/worker.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/process/v2/environment.hpp>
+#include <boost/process/v2/process.hpp>
+#include <boost/process/v2/stdio.hpp>
+#include <cstring>
+#include <fstream>
+#include <thread>
+
+#include "graph/error.h"
+#include "process/interrupt.h"
+#include "process/process_tree.h"
+#include "process/scratch.h"
+
+namespace strain {
+namespace {
+
+namespace bp = boost::process::v2;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto check_interval = std::chrono::milliseconds(50);
+constexpr std::streamoff max_log_bytes = 64 << 10;
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A Boost.Process initializer that runs in the child.
+struct Isolate {
+  bool own_group;
+
+  template <typename Launcher, typename Path>
+  boost::system::error_code on_exec_setup(Launcher&, const Path&, const char* const*&) const {
+    if (own_group) setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const rlimit no_core_dumps{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core_dumps);
+    return {};
+  }
+};
+
+bp::process launch(boost::asio::io_context& context, const Command& command,
+                   bp::process_stdio stdio, Isolate isolate) {
+  std::map<std::string, std::string> merged = command.environment;
+  for (const auto& entry : bp::environment::current()) {
+    merged.try_emplace(entry.key().string(), entry.value().string());
+  }
+  std::vector<std::string> environment;
+  environment.reserve(merged.size());
+  for (const auto& [name, value] : merged) environment.push_back(name + "=" + value);
+
+  const std::string& name = command.words.front();
+  const bp::filesystem::path program =
+      name.find('/') == std::string::npos ? bp::environment::find_executable(name) : name;
+  if (program.empty()) throw EnvironmentError(fmt::format("there is no {} on PATH", name));
+  const std::vector<std::string> arguments(command.words.begin() + 1, command.words.end());
+  try {
+    return bp::process(context, program, arguments, std::move(stdio),
+                       bp::process_environment(environment), isolate);
+  } catch (const boost::system::system_error& error) {
+    throw EnvironmentError(fmt::format("cannot start {}: {}", name, error.code().message()));
+  }
+}
+
+std::string tail_of(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  if (!file) return "";
+  file.seekg(std::max<std::streamoff>(0, std::streamoff{file.tellg()} - max_log_bytes));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void throw_if_failed(const Json& reply) {
+  if (reply.contains("broken")) throw EnvironmentError(reply.value("broken", ""));
+  if (reply.contains("refused")) {
+    throw InputError(reply.value("refused", ""),
+                     {reply.value("line", 0), reply.value("column", 0)});
+  }
+}
+
+}  // namespace
+
+class Worker::Process {
+ public:
+  explicit Process(Command command)
+      : log_(open(log_path().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      throw EnvironmentError(fmt::format("cannot create a socket: {}", std::strerror(errno)));
+    }
+    channel_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
+    command.environment["STRAIN_SCRATCH"] = scratch_.path().string();
+    child_.emplace(launch(context_, command, {theirs.get(), theirs.get(), log_.get()}, {true}));
+  }
+
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { kill_and_wait(); }
+
+  Reply exchange(const Message& request, const Limits& limits) {
+    limits_ = limits;
+    deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(limits.time);
+    std::ignore = ftruncate(log_.get(), 0);
+    Message reply;
+    try {
+      const auto read = [&](std::byte* data, size_t size) { return transfer(POLLIN, data, size); };
+      Bytes bytes = encode_message(request);
+      if (transfer(POLLOUT, bytes.data(), bytes.size()) && decode_message(read, reply))
+        return reply;
+    } catch (const ProtocolError& error) {
+      death_ = {Death::Cause::BadReply, error.what()};
+    }
+    return explain_death();
+  }
+
+ private:
+  std::filesystem::path log_path() const { return scratch_.path() / "log"; }
+
+  bool transfer(short direction, std::byte* data, size_t size) {
+    while (size > 0) {
+      if (!within_limits()) return false;
+      const ssize_t done = direction == POLLIN
+                               ? recv(channel_.get(), data, size, MSG_DONTWAIT)
+                               : send(channel_.get(), data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (done > 0) {
+        data += done;
+        size -= done;
+        continue;
+      }
+      if (done == 0 || (errno != EAGAIN && errno != EINTR)) return false;
+      pollfd waiting{channel_.get(), direction, 0};
+      // A descendant can hold the socket open after the worker itself has gone.
+      if (poll(&waiting, 1, check_interval.count()) == 0 && has_ended()) return false;
+    }
+    return true;
+  }
+
+  bool within_limits() {
+    if (interrupting_signal() != 0) throw Interrupted();
+    const Clock::time_point now = Clock::now();
+    if (now < next_check_) return true;
+    next_check_ = now + check_interval;
+    if (now > deadline_) {
+      death_ = {Death::Cause::Timeout, fmt::format("no answer in {:g} s", limits_.time.count())};
+    } else if (resident_bytes(child_->id()) > limits_.resident_bytes) {
+      death_ = {Death::Cause::Memory,
+                fmt::format("more than {} MiB resident", limits_.resident_bytes >> 20)};
+    }
+    return death_.summary.empty();
+  }
+
+  /// Leaves the child unreaped, so that its number stays ours until its group has been killed.
+  bool has_ended() const {
+    siginfo_t info{};
+    return waitid(P_PID, child_->id(), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  }
+
+  Death explain_death() {
+    // A dying process closes its socket a moment before it has an exit status.
+    while (death_.summary.empty() && !has_ended() && within_limits()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    const int status = kill_and_wait();
+    if (death_.summary.empty()) {
+      const char* signal = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : nullptr;
+      death_.summary = signal != nullptr ? fmt::format("signal SIG{}", signal)
+                                         : fmt::format("exit status {}", WEXITSTATUS(status));
+    }
+    death_.log = tail_of(log_path());
+    const std::string note = tail_of(scratch_.path() / "note");
+    death_.note = note.substr(0, note.find('\0'));
+    return death_;
+  }
+
+  int kill_and_wait() {
+    if (!child_) return 0;
+    // The tree catches descendants that left the group; the group, those that lost their parent.
+    for (pid_t process : process_tree(child_->id())) kill(process, SIGKILL);
+    kill(-child_->id(), SIGKILL);
+    boost::system::error_code ignored;
+    child_->wait(ignored);
+    const int status = child_->native_exit_code();
+    child_.reset();
+    return status;
+  }
+
+  ScratchFolder scratch_;
+  Descriptor log_;
+  Descriptor channel_;
+  boost::asio::io_context context_;
+  std::optional<bp::process> child_;
+  Limits limits_;
+  Clock::time_point deadline_;
+  Clock::time_point next_check_;
+  Death death_;
+};
+
+Worker::Worker(Command command) : command_(std::move(command)) {}
+
+Worker::~Worker() = default;
+
+Reply Worker::request(const Message& message, const Limits& limits) {
+  // Held here meanwhile, so that a death or an exception leaves no half-read stream behind.
+  std::unique_ptr<Process> process =
+      process_ ? std::move(process_) : std::make_unique<Process>(command_);
+  Reply reply = process->exchange(message, limits);
+  if (const auto* answer = std::get_if<Message>(&reply)) {
+    process_ = std::move(process);
+    throw_if_failed(answer->header);
+  }
+  return reply;
+}
+
+void Worker::stop() { process_.reset(); }
+
+int run_command(const Command& command) {
+  boost::asio::io_context context;
+  bp::process child = launch(context, command, {{}, stderr, stderr}, {false});
+  child.wait();
+  const int status = child.native_exit_code();
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace strain

@@ -1,0 +1,73 @@
+// A persistent child process that answers requests, seen from the supervisor.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "process/message.h"
+
+namespace strain {
+
+using Seconds = std::chrono::duration<double>;
+
+struct Command {
+  /// The program's path, then its arguments.
+  std::vector<std::string> words;
+  /// Added to this process's environment.
+  std::map<std::string, std::string> environment;
+};
+
+struct Limits {
+  /// For one request.
+  Seconds time{60};
+  /// Of the worker and all its descendants. An address-space limit would kill AddressSanitizer.
+  int64_t resident_bytes = int64_t{4} << 30;
+};
+
+/// Why a request got no reply.
+struct Death {
+  enum class Cause : uint8_t { Ended, Timeout, Memory, BadReply };
+  Cause cause = Cause::Ended;
+  /// Such as "signal SIGSEGV" or "exit status 1".
+  std::string summary;
+  /// The end of what it printed during the request.
+  std::string log;
+  /// The last note that it left (see leave_note).
+  std::string note;
+};
+
+using Reply = std::variant<Message, Death>;
+
+/// Starts on the first request, and again after a death. The process, its descendants and its
+/// scratch folder go when it dies or is stopped. Use it from one thread, which must outlive it:
+/// the kernel kills the child when that thread ends, so that not even SIGKILL leaves one behind.
+class Worker {
+ public:
+  explicit Worker(Command command);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+  /// Throws EnvironmentError when the program cannot be started or says that it is broken,
+  /// InputError when it refuses the request, and Interrupted.
+  Reply request(const Message& message, const Limits& limits);
+
+  bool is_running() const { return process_ != nullptr; }
+  void stop();
+
+ private:
+  class Process;
+  Command command_;
+  std::unique_ptr<Process> process_;
+};
+
+/// Runs a command to its end on this process's standard error, and returns its exit status, or 128
+/// plus the signal that ended it. Throws EnvironmentError when it cannot be started.
+int run_command(const Command& command);
+
+}  // namespace strain
