@@ -1,0 +1,1 @@
+"""Runs Strain's graphs in PyTorch's compilers. Needs the standard library and torch only."""

@@ -1,0 +1,88 @@
+"""What the worker needs from a compiler. Only `compile` and `script_compile` are required."""
+
+import abc
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..errors import Broken
+from ..forks import Ask
+from ..graph import Test
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A way to run a test. If the test still fails that way, the finding's `note` is `value`."""
+
+    note: str = ""
+    value: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    sabotage: bool = False
+    """Compile `relu` wrongly, to prove that a failure would be seen."""
+
+
+@dataclass
+class ScriptPart:
+    """How a standalone script compiles: definitions, and an expression in which `{}` is the model."""
+
+    expression: str
+    setup: list[str] = field(default_factory=list)
+
+
+class Backend(abc.ABC):
+    name: str
+    batch = 8
+    gradients = True
+    needs_module = False
+    """Whether `compile` must get an `nn.Module` even for a graph without parameters."""
+    builds_kernels = False
+    """Whether it generates C++, which AddressSanitizer can check."""
+
+    def __init__(self, device: str, scratch: Path) -> None:
+        self.device = device
+        self._warmth = 0
+
+    @abc.abstractmethod
+    def compile(self, function: Function, test: Test, variant: Variant) -> Function:
+        """Runs in a fork. The result serves all calls, and raises Unsupported if it compiles nothing."""
+
+    @abc.abstractmethod
+    def script_compile(self, test: Test) -> ScriptPart:
+        """What `compile` does, as source for a reproducer."""
+
+    def admit(self, test: Test) -> None:  # noqa: B027
+        """Raises Unsupported for a test that the compiler makes no promise about."""
+
+    def facts(self) -> dict[str, str]:
+        """What is really being tested. Eager kernels do the work unless a subclass says otherwise."""
+        capability = torch.backends.cpu.get_cpu_capability().lower()
+        return {"isa": "scalar" if capability in ("default", "no avx") else capability}
+
+    def variants(self) -> list[Variant]:
+        """For each note, from the variant that leaves out most to the one that leaves out nothing."""
+        return []
+
+    def take_shortcuts(self, test: Test, ask: Ask) -> None:  # noqa: B027
+        """Runs in a fork unless the request is `plain`. What it asks goes to `answer_all`."""
+
+    def answer_all(self, questions: list[Any]) -> list[Any]:
+        return [None] * len(questions)
+
+    def warm_up(self, thoroughly: bool) -> None:
+        """Does once, in the parent, the lazy set-up that every fork would repeat."""
+        wanted = 2 if thoroughly else 1
+        # A process that has touched CUDA cannot be forked.
+        if self.device == "cpu" and self._warmth < wanted:
+            try:
+                self.rehearse(thoroughly)
+            except Exception as error:
+                raise Broken(f"{self.name} fails on a trivial function: {error}") from error
+            self._warmth = wanted
+
+    def rehearse(self, thoroughly: bool) -> None:  # noqa: B027
+        """Compiles something, and leaves no state that could change a verdict."""

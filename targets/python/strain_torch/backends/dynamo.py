@@ -1,0 +1,119 @@
+"""Back ends of `torch.compile`."""
+
+import functools
+from typing import Any
+
+import torch
+import torch._dynamo
+from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.output_graph import OutputGraph
+
+from ..errors import Refused, Unsupported
+from ..graph import Test
+from ..source import argument_list, literal
+from .base import Backend, Function, ScriptPart, Variant
+
+_DYNAMO_PREFIX = "dynamo__"
+
+
+class TorchCompile(Backend):
+    """`torch.compile` with the registered back end that `name` names."""
+
+    def compile_arguments(self, test: Test, variant: Variant) -> dict[str, Any]:
+        """The keyword arguments of `torch.compile`."""
+        options = test.graph.options
+        arguments = {name: options[name] for name in ("dynamic", "fullgraph") if name in options}
+        for name, value in arguments.items():
+            if value is not None and not isinstance(value, bool):
+                raise Refused(f"the option {name} is True or False, not {value!r}")
+        return {"backend": variant.settings.get("backend", self.name), **arguments}
+
+    def compile(self, function: Function, test: Test, variant: Variant) -> Function:
+        for name, value in _dynamo_settings(test).items():
+            setattr(torch._dynamo.config, name, value)
+        runs = _log_compiled_runs()
+        compiled = torch.compile(function, **self.compile_arguments(test, variant))
+
+        def call(*arguments: Any) -> Any:
+            runs.clear()
+            outputs = compiled(*arguments)
+            if not runs:
+                raise Unsupported("a call ran no compiled code")
+            return outputs
+
+        return call
+
+    def script_compile(self, test: Test) -> ScriptPart:
+        arguments = self.compile_arguments(test, Variant())
+        if arguments["backend"] == "inductor":
+            del arguments["backend"]
+        settings = _dynamo_settings(test).items()
+        setup = [f"torch._dynamo.config.{name} = {literal(value)}" for name, value in settings]
+        rest = f", {argument_list([], arguments)}" if arguments else ""
+        return ScriptPart(f"torch.compile({{}}{rest})", ["\n".join(setup)] if setup else [])
+
+    def rehearse(self, thoroughly: bool) -> None:
+        def small(x: torch.Tensor) -> torch.Tensor:
+            return (x + 1).sum(0)
+
+        def varied(x: torch.Tensor, weight: torch.Tensor) -> tuple[torch.Tensor, ...]:
+            y = torch.ops.aten.mul_.Tensor(x, 2).t()[1:] @ weight
+            return torch.cat([y.softmax(1), y.to(torch.float16).sin()]).amax(0), x.view(-1)
+
+        torch.compile(small, backend=self.name)(torch.ones(3, 19))
+        for dynamic in (False, True) if thoroughly else ():
+            weight = torch.ones(3, 19, requires_grad=not dynamic)
+            output, _ = torch.compile(varied, backend=self.name, dynamic=dynamic)(
+                torch.ones(3, 5), weight
+            )
+            if output.requires_grad:
+                output.sum().backward()
+        torch._dynamo.reset()
+
+
+class AotEager(TorchCompile):
+    name = "aot_eager"
+
+    def compile_arguments(self, test: Test, variant: Variant) -> dict[str, Any]:
+        arguments = super().compile_arguments(test, variant)
+        if variant.sabotage:
+            arguments["backend"] = aot_autograd(fw_compiler=_with_wrong_relu)
+        return arguments
+
+    def variants(self) -> list[Variant]:
+        return [Variant("stage", "dynamo", {"backend": "eager"}), Variant("stage", "aot_eager")]
+
+
+def _with_wrong_relu(module: torch.fx.GraphModule, example_inputs: Any) -> Function:
+    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.relu.default):
+        node.target = torch.ops.aten.abs.default
+    module.recompile()
+    return module
+
+
+def _dynamo_settings(test: Test) -> dict[str, Any]:
+    options = test.graph.options.items()
+    settings = {
+        k.removeprefix(_DYNAMO_PREFIX): v for k, v in options if k.startswith(_DYNAMO_PREFIX)
+    }
+    # A setting that this release lacks belongs to another one.
+    return {name: value for name, value in settings.items() if name in torch._dynamo.config._config}  # type: ignore[attr-defined]
+
+
+def _log_compiled_runs() -> list[None]:
+    """A list that grows whenever a compiled graph runs. Dynamo falls back to eager silently."""
+    runs: list[None] = []
+    call_user_compiler = OutputGraph.call_user_compiler
+
+    def compile_and_watch(*arguments: Any, **keywords: Any) -> Function:
+        compiled = call_user_compiler(*arguments, **keywords)
+
+        @functools.wraps(compiled, updated=())
+        def watched(*inputs: Any) -> Any:
+            runs.append(None)
+            return compiled(*inputs)
+
+        return watched
+
+    OutputGraph.call_user_compiler = compile_and_watch  # type: ignore[method-assign]
+    return runs

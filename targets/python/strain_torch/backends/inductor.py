@@ -1,0 +1,111 @@
+"""Inductor, the default back end of `torch.compile`."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch._functorch.config
+import torch._inductor.compile_fx
+from torch._inductor import config
+from torch._inductor.compiler_bisector import CompilerBisector
+
+from .. import environment
+from ..errors import Refused
+from ..forks import Ask
+from ..graph import Test
+from . import kernels, toolchain
+from .base import Function, Variant
+from .dynamo import TorchCompile
+
+_GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
+_NO_FUSION = {"max_fusion_size": 1, "allow_buffer_reuse": False, "inplace_buffers": False}
+_SABOTAGE = {f"{code}.inject_relu_bug_TESTING_ONLY": "accuracy" for code in ("cpp", "triton")}
+
+
+class Inductor(TorchCompile):
+    name = "inductor"
+    batch = 32
+    builds_kernels = True
+
+    def __init__(self, device: str, scratch: Path) -> None:
+        super().__init__(device, scratch)
+        self._facts = {"compiler": environment.compiler_version(), "isa": toolchain.prepare()}
+        self._builder = kernels.BatchBuilder(scratch / "kernels")
+
+    def facts(self) -> dict[str, str]:
+        return self._facts
+
+    def compile_arguments(self, test: Test, variant: Variant) -> dict[str, Any]:
+        arguments = super().compile_arguments(test, variant)
+        if arguments["backend"] != self.name:
+            return arguments
+        given = {name.replace("__", "."): value for name, value in test.graph.options.items()}
+        options = {name: value for name, value in given.items() if name in config._config}  # type: ignore[attr-defined]
+        for name, value in options.items():
+            _check_type(name, value)
+        options.update(variant.settings.get("options", {}))
+        options.update(_SABOTAGE if variant.sabotage else {})
+        if (mode := given.get("mode")) not in (None, "default"):
+            modes = torch._inductor.list_mode_options()
+            if not isinstance(mode, str) or mode not in modes:
+                raise Refused(f"the option mode is one of {', '.join(modes)}, not {mode!r}")
+            if not options:
+                return {**arguments, "mode": mode}
+            # torch.compile takes a mode or options, never both.
+            options = {**modes[mode], **options}
+        return {**arguments, "options": options} if options else arguments
+
+    def compile(self, function: Function, test: Test, variant: Variant) -> Function:
+        if skipped := variant.settings.get("skip"):
+            CompilerBisector.disable_subsystem = staticmethod(  # type: ignore[method-assign]
+                lambda backend, subsystem, *rest, **keywords: subsystem in skipped
+            )
+        if not variant.settings.get("caches", True):
+            _disable_caches()
+        return super().compile(function, test, variant)
+
+    def variants(self) -> list[Variant]:
+        uncached = {"caches": False}
+        unfused = {**uncached, "options": _NO_FUSION}
+        stages = [
+            Variant("stage", "dynamo", {"backend": "eager"}),
+            Variant("stage", "aot_eager", {"backend": "aot_eager"}),
+            Variant("stage", "decompositions", {"backend": "aot_eager_decomp_partition"}),
+            Variant("stage", "inductor lowering", {**unfused, "skip": _GRAPH_PASSES}),
+            Variant("stage", "inductor passes", unfused),
+            Variant("stage", "inductor scheduling", uncached),
+            Variant("stage", "inductor caches"),
+        ]
+        if self.device != "cpu":
+            return stages
+        scalar = Variant("code", "scalar", {"options": {"cpp.simdlen": 1}})
+        return [*stages, scalar, Variant("code", "vector")]
+
+    def take_shortcuts(self, test: Test, ask: Ask) -> None:
+        self._builder.defer_builds(ask)
+        breaks = any(statement.op == "graph_break" for statement in test.graph.statements)
+        if len(test.calls) == 1 and not breaks:
+            # The caches start empty, and only a second compilation could hit them.
+            _disable_caches()
+
+    def answer_all(self, questions: list[Any]) -> list[Any]:
+        return self._builder.build_all(questions)
+
+    def warm_up(self, thoroughly: bool) -> None:
+        self._builder.trim()
+        super().warm_up(thoroughly)
+
+    def rehearse(self, thoroughly: bool) -> None:
+        with kernels.skipping_kernels():
+            super().rehearse(thoroughly)
+
+
+def _check_type(name: str, value: Any) -> None:
+    default = config._config[name].default  # type: ignore[attr-defined]
+    if isinstance(default, bool | int | str) and not isinstance(value, type(default) | None):
+        raise Refused(f"the option {name} is like {default!r}, not {value!r}")
+
+
+def _disable_caches() -> None:
+    config.fx_graph_cache = False
+    torch._functorch.config.enable_autograd_cache = False

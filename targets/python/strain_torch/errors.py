@@ -1,0 +1,21 @@
+"""The ways in which the adapter declines to go on."""
+
+
+class Refused(Exception):
+    """Bad input: the user can mend it. Exit status 2."""
+
+
+class Broken(Exception):
+    """The installation cannot be tested. Exit status 3."""
+
+
+class Unsupported(Exception):
+    """A declared limitation. Skips are counted by the message, so it must not vary."""
+
+
+class MemoryFault(Exception):
+    """Code wrote outside its buffer, or returned a tensor that reaches outside its storage."""
+
+    def __init__(self, title: str, detail: str = "") -> None:
+        super().__init__(f"{title}: {detail}" if detail else title)
+        self.title = title

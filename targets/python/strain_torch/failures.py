@@ -1,0 +1,155 @@
+"""Turns exceptions and dead processes into outcomes whose messages group duplicates."""
+
+import re
+import signal
+import traceback
+from pathlib import Path
+
+import torch
+
+from .errors import MemoryFault, Unsupported
+from .protocol import Json
+
+_MAX_LOG = 32_000
+_MAX_MESSAGE = 160
+_TORCH_FOLDER = str(Path(torch.__file__).parent) + "/"
+
+# Exceptions that only carry another one out of the compiler.
+_WRAPPERS = {
+    "BackendCompilerFailed",
+    "InductorError",
+    "InternalTorchDynamoError",
+    "LoweringException",
+    "TorchRuntimeError",
+}
+_LIMITATION_TYPES = {
+    "DataDependentOutputException": "a value that depends on data",
+    "DynamicOutputShapeException": "a shape that depends on data",
+    "FailOnRecompileLimitHit": "the recompile limit",
+    "GuardOnDataDependentSymNode": "a branch that depends on data",
+    "UnsupportedOperatorException": "an operator without a meta kernel",
+    "Unsupported": "Dynamo cannot capture the whole graph",
+    "UserError": "Dynamo cannot capture the whole graph",
+}
+_LIMITATION_TEXTS = {
+    r"aot_autograd\(\) does not yet handle": "AOTAutograd does not handle these aliased inputs",
+    r"aliased inputs that are mutated in the graph|mutation on a view chain": (
+        "AOTAutograd does not handle these aliased inputs"
+    ),
+    r"Cannot functionalize a graph|mutations on storage_offset|Found a graph input that had its "
+    r"metadata mutated|Found an input that received a metadata mutation|Found a graph input that "
+    r"requires gradients, and received a mutation|Mutating module attribute": (
+        "export does not handle this mutation"
+    ),
+    r"does not currently support double backward": "double backward",
+}
+_ALLOCATOR_ABORT = re.compile(
+    r"^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate|tcache\w*)\(\): .*|corrupted .*"
+    r"|double free or corruption.*|Fatal glibc error: malloc.*|\*\*\* stack smashing detected.*)",
+    re.MULTILINE,
+)
+# In order: each replacement sees the text that the earlier ones left.
+_VARYING = [
+    (r"(?:/[\w.+@-]+){2,}(?::\d+)*", "PATH"),
+    (r"\b(?:torch\.ops\.)?(?:aten|prims)(?:\.|::)[\w.]+", "OP"),
+    (r"\btorch\.(?:b?float|u?int|complex)\d+\b|\btorch\.bool\b", "DTYPE"),
+    (r"\b(?:Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)\b", "DTYPE"),
+    (r"""(?<!\w)(?:'[^']*'|"[^"]*"|\u2018[^\u2019]*\u2019|`[^`]*`)""", "_"),
+    (r"\b0x[0-9a-f]+\b|\b[A-Za-z_]*\d\w*\b", "N"),
+    (r"(?<=[ (\[])-N|N\.N", "N"),
+    (r"\(?N\)?(?:\s*(?:[-+*/,%]+|[<>=!]=?)\s*\(?N\)?)+", "N"),
+]
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
+
+
+def outcome_of_exception(error: BaseException) -> Json:
+    if isinstance(error, Unsupported):
+        log = "".join(traceback.format_exception(error.__cause__)) if error.__cause__ else ""
+        return {"status": "unsupported", "message": str(error), "log": shorten(log)}
+    if isinstance(error, MemoryFault):
+        return {"status": "memory", "message": error.title, "log": str(error)}
+    log = shorten("".join(traceback.format_exception(error)))
+    cause = _unwrap(error)
+    if limitation := _limitation(error) or _limitation(cause):
+        return {"status": "unsupported", "message": limitation, "log": log}
+    return {"status": "error", "message": title_of(cause), "log": log}
+
+
+def outcome_of_death(exit_code: int, log: str) -> Json:
+    """`exit_code` is negative for a signal. Call this while the kernels' sources still exist."""
+    if summary := re.search(r"^SUMMARY: AddressSanitizer: ([\w-]+).*", log, re.MULTILINE):
+        return _sanitizer_outcome(summary[0], summary[1], log)
+    if _ALLOCATOR_ABORT.search(log):
+        # Which of its checks the allocator trips over is chance.
+        return {"status": "memory", "message": "the heap is corrupt", "log": shorten(log)}
+    how = (
+        f"signal {signal.Signals(-exit_code).name}" if exit_code < 0 else f"exit status {exit_code}"
+    )
+    return {"status": "crash", "message": how, "log": shorten(log)}
+
+
+def title_of(error: BaseException) -> str:
+    """The exception's type, the innermost PyTorch function, and the text that does not vary."""
+    kind, text = type(error).__name__, str(error).strip()
+    if kind == "CppCompileError":
+        first = re.search(r"\berror: (.*)", text.partition("Output:")[2] or text)
+        return f"{kind}: {normalize(first[1] if first else text)}"
+    frames = traceback.extract_tb(error.__traceback__)
+    inside = [frame.name for frame in frames if frame.filename.startswith(_TORCH_FOLDER)]
+    named = [name for name in inside if not name.startswith(("<", "__"))]
+    place = f" in {named[-1]}" if named else ""
+    return f"{kind}{place}: {normalize(text)}".removesuffix(": ")
+
+
+def normalize(text: str) -> str:
+    line = text.strip().partition("\n")[0][:2000]
+    for pattern, replacement in _VARYING:
+        line = re.sub(pattern, replacement, line)
+    while _BRACKETED.search(line):
+        line = _BRACKETED.sub("\0", line)
+    return " ".join(re.sub("\0+", "(..)", line).split())[:_MAX_MESSAGE]
+
+
+def shorten(log: str) -> str:
+    half = _MAX_LOG // 2
+    return log if len(log) <= _MAX_LOG else f"{log[:half]}\n[...]\n{log[-half:]}"
+
+
+def _unwrap(error: BaseException) -> BaseException:
+    while type(error).__name__ in _WRAPPERS or _wraps_fake_tensor_error(error):
+        inner = getattr(error, "inner_exception", None) or error.__cause__ or error.__context__
+        if inner is None:
+            break
+        error = inner
+    return error
+
+
+def _wraps_fake_tensor_error(error: BaseException) -> bool:
+    return str(error).startswith(("Dynamo failed to run FX node", "Failed running call_"))
+
+
+def _limitation(error: BaseException) -> str | None:
+    for pattern, reason in _LIMITATION_TEXTS.items():
+        if re.search(pattern, str(error)):
+            return reason
+    names = (kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("torch"))
+    return next((_LIMITATION_TYPES[name] for name in names if name in _LIMITATION_TYPES), None)
+
+
+def _sanitizer_outcome(summary: str, fault: str, log: str) -> Json:
+    # The guard zones are poisoned by hand, which ASan reports under this name.
+    fault = "heap-buffer-overflow" if fault == "use-after-poison" else fault
+    access = re.search(r"^(READ|WRITE) of size", log, re.MULTILINE)
+    line = re.sub(r"/\S*/", "", summary)
+    if frame := re.search(r"#\d+ \S+ in \S*kernel\S* (/\S+\.cpp):(\d+)", log):
+        path, number = Path(frame[1]), int(frame[2])
+        source = path.read_text().splitlines() if path.exists() else []
+        if number <= len(source):
+            line += f": {source[number - 1].strip()}"
+            log += f"\nLine {number} of the kernel:\n{source[number - 1].strip()}\n"
+    return {
+        "status": "crash" if fault in ("SEGV", "ABRT", "FPE", "ILL", "BUS") else "memory",
+        "message": f"AddressSanitizer: {fault}" + (f" ({access[1].lower()})" if access else ""),
+        "log": shorten(log),
+        "notes": {"line": line},
+    }

@@ -1,0 +1,59 @@
+"""Guard zones around every CPU tensor: inputs, Inductor's buffers and library results alike."""
+
+import ctypes
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from . import cache, environment
+from .errors import Broken, MemoryFault
+
+_SOURCE = Path(__file__).with_name("guard_allocator.cpp")
+
+
+def installation_key() -> str:
+    """Changes when something built against this PyTorch with this compiler would."""
+    installed = Path(torch.__file__)
+    return cache.digest(
+        str(installed),
+        installed.stat().st_mtime,
+        str(torch.__version__),
+        environment.require_compiler(),
+        environment.compiler_version(),
+    )
+
+
+class Guards:
+    def __init__(self) -> None:
+        name = f"guards-{cache.digest(installation_key(), _SOURCE.read_text())}.so"
+        self._library = ctypes.CDLL(str(cache.built_once(cache.folder() / name, _build)))
+        self._library.strain_find_damage.restype = ctypes.c_int64
+
+    def install(self) -> None:
+        """Guards all tensors that this process makes from now on."""
+        self._library.strain_install_guards()
+
+    def check(self) -> None:
+        """Raises MemoryFault if any guard zone has been written to."""
+        offset = ctypes.c_int64()
+        size = self._library.strain_find_damage(ctypes.byref(offset))
+        if size >= 0:
+            side = "before the start" if offset.value < 0 else "past the end"
+            raise MemoryFault(
+                f"write {side} of a buffer",
+                f"byte {offset.value} of a buffer of {size} bytes was written",
+            )
+
+
+def _build(output: Path) -> None:
+    package = Path(torch.__file__).parent
+    command = [environment.require_compiler(), str(_SOURCE), "-o", str(output)]
+    command += ["-std=c++20", "-O2", "-shared", "-fPIC", "-w"]
+    command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
+    for root in (package, Path(sys.base_prefix)):
+        command += [f"-I{root / 'include'}", f"-L{root / 'lib'}"]
+    result = subprocess.run([*command, "-lc10"], capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise Broken(f"{command[0]} cannot build against this PyTorch:\n{result.stderr[-2000:]}")

@@ -1,0 +1,251 @@
+"""Runs a user's script with PyTorch's compilers replaced by recorders."""
+
+import contextlib
+import functools
+import inspect
+import random
+import runpy
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+import torch._dynamo
+import torch._inductor.config
+import torch.export
+from torch.utils import _pytree as pytree
+
+from ..errors import Refused
+from .recorder import Recorder
+from .trace import Recording, captured_variable
+
+_SEED = 0
+_CONFIGS: dict[str, Any] = {"": torch._inductor.config, "dynamo__": torch._dynamo.config}
+# Settings that a dumped graph carries, and that are about dumping rather than compiling.
+_DEBUG_SETTINGS = ("trace.", "debug", "repro_", "verbose", "compile_threads", "test_configs.")
+
+
+class _Finished(BaseException):
+    """The script needs a real exported program from here on."""
+
+
+def record_script(path: Path) -> Recording:
+    session = _Session()
+    torch.manual_seed(_SEED)
+    random.seed(_SEED)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(_SEED)
+    sys.argv = [str(path)]
+    sys.path.insert(0, str(path.parent))
+    try:
+        with session.intercepting(), contextlib.redirect_stdout(sys.stderr):
+            runpy.run_path(str(path), run_name="__main__")
+    except _Finished:
+        pass
+    except SystemExit as stop:
+        if stop.code:
+            raise Refused(f"the script exits with {stop.code!r}") from stop
+    except Exception as error:
+        session.raise_problem()
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        place = f" at line {lines[-1]}" if lines else ""
+        raise Refused(f"the script fails{place}: {type(error).__name__}: {error}") from error
+    return session.chosen()
+
+
+def record_archive(path: Path) -> Recording:
+    try:
+        program = torch.export.load(path)
+        module = program.module()
+    except Exception as error:
+        raise Refused(f"PyTorch {torch.__version__} cannot load it: {error}") from error
+    if program.example_inputs is None:
+        raise Refused("the archive holds no example inputs")
+    session = _Session()
+    try:
+        session.export(module, *program.example_inputs, dynamic_shapes=program.range_constraints)
+    except Exception as error:
+        session.raise_problem()
+        raise Refused(f"its program fails: {type(error).__name__}: {error}") from error
+    return session.chosen()
+
+
+class _Session:
+    def __init__(self) -> None:
+        self._recordings: dict[Any, Recording] = {}
+        self._active = False
+        self._defaults = _settings()
+
+    def intercepting(self) -> contextlib.ExitStack:
+        from torch._dynamo.repro import after_aot
+
+        stack = contextlib.ExitStack()
+        replacements: list[tuple[Any, str, Any]] = [
+            (torch, "compile", self.compile),
+            (torch.export, "export", self.export),
+            (after_aot, "run_repro", self.run_repro),
+            (torch.autograd, "backward", self._noting_backward(torch.autograd.backward)),
+            (torch.autograd, "grad", self._noting_backward(torch.autograd.grad)),
+        ]
+        for owner, name, replacement in replacements:
+            stack.enter_context(mock.patch.object(owner, name, replacement))
+        return stack
+
+    def compile(self, model: Any = None, **keywords: Any) -> Any:
+        if model is None:
+            return functools.partial(self.compile, **keywords)
+        if self._active or keywords.get("disable"):
+            return model
+        options = {k: keywords[k] for k in ("dynamic", "mode") if keywords.get(k) is not None}
+        options.update({"fullgraph": True} if keywords.get("fullgraph") else {})
+        options.update(
+            {k.replace(".", "__"): v for k, v in (keywords.get("options") or {}).items()}
+        )
+        return self._wrap(model, options, keywords.get("backend") or "inductor")
+
+    def export(
+        self, mod: Any, args: Any = (), kwargs: Any = None, *, dynamic_shapes: Any = None, **_: Any
+    ) -> "_Program":
+        wrapped = self._wrap(mod, {"dynamic": True} if dynamic_shapes else {}, "export")
+        wrapped(*args, **(kwargs or {}))
+        return _Program(wrapped)
+
+    def run_repro(
+        self, mod: Any, load_args: Any, *, tracing_mode: Any = None, **keywords: Any
+    ) -> None:
+        """The entry point of an `fx_graph_runnable.py`."""
+        from torch._dynamo.debug_utils import InputReader
+
+        reader = InputReader(save_dir=keywords.get("save_dir"))
+        load_args(reader)
+        with torch.no_grad():
+            self.compile(mod, dynamic=tracing_mode == "symbolic" or None)(*reader.args)
+
+    def raise_problem(self) -> None:
+        for recording in self._recordings.values():
+            _raise_problem(recording)
+
+    def chosen(self) -> Recording:
+        """Bug reports often try other back ends first, so Inductor's first function is preferred."""
+        called = [(key[1], r) for key, r in self._recordings.items() if r.traces or r.problems]
+        if not called:
+            raise Refused("it calls nothing that it has handed to torch.compile or torch.export")
+        recording = min(called, key=lambda entry: entry[0] != "inductor")[1]
+        if len(called) > 1:
+            recording.remarks.append(f"the script compiles {len(called)} functions; this is one")
+        _raise_problem(recording)
+        return recording
+
+    def _wrap(self, model: Any, options: dict[str, Any], backend: Any) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            if self._active:
+                return model(*arguments, **keywords)
+            # Dynamo's cache is on the code, so compiling a function again continues its calls.
+            key = (model, str(backend), repr(options))
+            if key not in self._recordings:
+                changed = {k: v for k, v in _settings().items() if v != self._defaults.get(k)}
+                self._recordings[key] = Recording({**changed, **options})
+            self._active = True
+            try:
+                return _record_call(self._recordings[key], model, arguments, keywords)
+            finally:
+                self._active = False
+
+        if isinstance(model, torch.nn.Module):
+            return _RecordingModule(model, call)
+        return functools.wraps(model)(call)
+
+    def _noting_backward(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(original)
+        def backward(*arguments: Any, **keywords: Any) -> Any:
+            for recording in self._recordings.values():
+                recording.ran_backward = True
+            return original(*arguments, **keywords)
+
+        return backward
+
+
+def _raise_problem(recording: Recording) -> None:
+    if recording.problems:
+        raise Refused(f"the graph language cannot hold {recording.problems[0]}")
+
+
+def _settings() -> dict[str, Any]:
+    """The compilers' global settings, named as options."""
+    settings = {}
+    for prefix, config in _CONFIGS.items():
+        for name, value in config.get_config_copy().items():
+            is_literal = value is None or isinstance(value, int | float | str)
+            if is_literal and not name.startswith(_DEBUG_SETTINGS):
+                settings[prefix + name.replace(".", "__")] = value
+    return settings
+
+
+def _record_call(recording: Recording, model: Any, arguments: Any, keywords: Any) -> Any:
+    owner = getattr(model, "__self__", model)
+    modules = [item for item in (owner, *arguments) if isinstance(item, torch.nn.Module)]
+    for module in modules:
+        for name, tensor in [*module.named_parameters(), *module.named_buffers()]:
+            recording.captured_names.setdefault(captured_variable(tensor), name)
+
+    is_forward = isinstance(owner, torch.nn.Module) and (
+        owner is model or model.__name__ == "_call_impl"
+    )
+    names = _positional_names(owner.forward if is_forward else model)
+    names += ["arg"] * len(arguments)
+    keywords = dict(sorted(keywords.items()))
+    given = [*zip(names, arguments, strict=False), *keywords.items()]
+    named = [(name, leaf) for name, value in given for leaf in pytree.tree_leaves(value)]
+    structure = pytree.tree_structure((arguments, keywords))
+
+    def call(leaves: list[Any]) -> Any:
+        tracked_arguments, tracked_keywords = pytree.tree_unflatten(leaves, structure)
+        return model(*tracked_arguments, **tracked_keywords)
+
+    return Recorder(recording).record(call, named)
+
+
+def _positional_names(function: Any) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+class _RecordingModule(torch.nn.Module):
+    """Stands in for the module that `torch.compile` returns."""
+
+    def __init__(self, original: torch.nn.Module, call: Callable[..., Any]) -> None:
+        super().__init__()
+        self._orig_mod = original
+        self.forward = call
+
+    def __getattr__(self, name: str) -> Any:
+        original = self._modules["_orig_mod"]
+        return original if name == "_orig_mod" else getattr(original, name)
+
+
+class _Program:
+    """Stands in for an exported program. The real export may be the very thing that fails."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def module(self, **_: Any) -> Any:
+        return self._module
+
+    def run_decompositions(self, *_: Any, **__: Any) -> "_Program":
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        raise _Finished
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        # Consumers such as `torch.export.save` check the type before they touch anything.
+        return torch.export.ExportedProgram

@@ -1,0 +1,84 @@
+"""Runs one test, eagerly and compiled, and reports what happened. The supervisor judges it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from . import failures, source, tensors
+from .backends.base import Backend, Variant
+from .errors import Refused, Unsupported
+from .graph import Test
+from .guards import Guards
+from .protocol import Json
+
+Function = Callable[..., Any]
+
+
+def observe(test: Test, backend: Backend, variant: Variant, guards: Guards | None) -> Json:
+    """The test's outcome. This leaves state behind, so it belongs in a fork."""
+    if guards is not None:
+        guards.install()
+    try:
+        backend.admit(test)
+        own_eager = _run_eagerly(test, backend, guards)
+        calls = run_calls(
+            test, backend, guards, lambda function: backend.compile(function, test, variant)
+        )
+    except Refused as error:
+        return {"refused": str(error)}
+    except Exception as error:
+        return failures.outcome_of_exception(error)
+    return {"status": "finished", "calls": calls, "own_eager": own_eager}
+
+
+def _run_eagerly(test: Test, backend: Backend, guards: Guards | None) -> list[Json]:
+    try:
+        return run_calls(test, backend, guards, lambda function: function)
+    except (Refused, Unsupported):
+        raise
+    except Exception as error:
+        raise Unsupported("eager of this release raises") from error
+
+
+def run_calls(
+    test: Test, backend: Backend, guards: Guards | None, prepare: Callable[[Function], Function]
+) -> list[Json]:
+    """Makes all of the test's calls on one function, which goes through `prepare` first."""
+    graph = test.graph
+    parameters = tensors.load_parameters(test, backend.device)
+    function = source.instantiate(graph, parameters.values, backend.device, backend.needs_module)
+    function = prepare(function)
+    results = []
+    for call, frame in enumerate(test.calls):
+        arguments = tensors.load_frame(frame, graph.call_grads[call], backend.device)
+        inputs = parameters.values + arguments.values
+        writer = tensors.ResultWriter(parameters.storages + arguments.storages)
+        try:
+            with torch.set_grad_enabled(not graph.options.get("no_grad", False)):
+                outputs = function(*arguments.values)
+            result = {
+                "inputs": [writer.describe(value) for value in inputs],
+                "outputs": [writer.describe(value) for value in outputs],
+            }
+            gradients = _backward(inputs, outputs, call) if graph.runs_backward(call) else []
+        finally:
+            # An overrun outranks the exception that it may have caused.
+            if guards is not None:
+                guards.check()
+        result["gradients"] = [writer.describe(value) for value in gradients]
+        results.append({**result, "storages": writer.storages()})
+    return results
+
+
+def _backward(inputs: list[Any], outputs: Any, call: int) -> list[torch.Tensor | None]:
+    roots = {k: out for k, out in enumerate(outputs) if getattr(out, "requires_grad", False)}
+    cotangents = [tensors.cotangent(output, k, call) for k, output in roots.items()]
+    if roots:
+        torch.autograd.backward(list(roots.values()), cotangents)
+    leaves = [value if getattr(value, "is_leaf", False) else None for value in inputs]
+    gradients = [None if leaf is None else leaf.grad for leaf in leaves]
+    for leaf in leaves:
+        if leaf is not None:
+            leaf.grad = None
+    return gradients

@@ -1,0 +1,109 @@
+"""Standalone scripts that fail by themselves, and draft bug reports."""
+
+import contextlib
+import dataclasses
+import io
+import runpy
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ..backends.base import Backend
+from ..errors import Refused, Unsupported
+from ..graph import Test
+from ..protocol import Json
+from .report import draft_report
+from .script import Style, script_text
+
+InFork = Callable[[Callable[[], Json]], Json]
+
+_MAIN = "reproducer.py"
+_KINDS_BLIND_TO_VALUES = ("memory", "crash", "error", "shape", "dtype", "alias", "stride")
+_KINDS_OF_VALUES = (None, "value", "mutation", "gradient")
+
+
+def write_reproducer(
+    test: Test,
+    backend: Backend,
+    finding: Json | None,
+    check: bool,
+    facts: dict[str, str],
+    in_fork: InFork,
+) -> Json:
+    """The reply to a `reproducer` request: of the scripts that fail, the most readable one."""
+    chosen: Json | None = None
+    tried = set()
+    for style in _styles(finding):
+        draft = in_fork(lambda style=style: _draft(test, backend, finding, style))  # type: ignore[misc]
+        if "refused" in draft:
+            raise Refused(draft["refused"])
+        if "text" not in draft or draft["text"] in tried:
+            continue
+        tried.add(draft["text"])
+        if finding or check:
+            draft.update(_try_script(draft["text"], in_fork))
+        if chosen is None or draft.get("fails"):
+            chosen = draft
+        if draft.get("fails") or not finding:
+            break
+    if chosen is None:
+        raise Refused("no script can be written: the graph fails in eager mode of this release")
+
+    reply: Json = {"main": _MAIN, "files": {_MAIN: chosen["text"]}}
+    if finding:
+        reply["files"]["report.md"] = draft_report(test, backend.name, finding, facts, chosen)
+    if check:
+        reply["fails"] = chosen["fails"]
+    return reply
+
+
+def _styles(finding: Json | None) -> Iterator[Style]:
+    kind = finding["kind"] if finding else None
+    exact = Style(everyday=True, baseline=kind in _KINDS_OF_VALUES)
+    if kind in _KINDS_BLIND_TO_VALUES:
+        yield dataclasses.replace(exact, random_inputs=True)
+    for everyday in (True, False):
+        yield dataclasses.replace(exact, everyday=everyday)
+        # The float64 run may be impossible, or may mean something else.
+        yield dataclasses.replace(exact, everyday=everyday, baseline=False)
+    if kind == "memory":
+        yield dataclasses.replace(exact, malloc_check=True)
+
+
+def _draft(test: Test, backend: Backend, finding: Json | None, style: Style) -> Json:
+    """A script that passes when nothing is compiled, so that only the compiler can fail it."""
+    try:
+        text = script_text(test, backend, finding, style)
+        if not _run_script(script_text(test, backend, finding, style, compiles=False))["fails"]:
+            return {"text": text}
+    except (Refused, Unsupported) as error:
+        return {"refused": str(error)}
+    return {}
+
+
+def _try_script(text: str, in_fork: InFork) -> Json:
+    result = in_fork(lambda: _run_script(text))
+    if "fails" in result:
+        return result
+    # The process died, or it replaced itself and then ended.
+    return {
+        "fails": result["message"] != "exit status 0",
+        "output": result["log"] or result["message"],
+    }
+
+
+def _run_script(text: str) -> Json:
+    path = Path(_MAIN).absolute()
+    path.write_text(text)
+    sys.argv = [str(path)]
+    output = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(output):
+            runpy.run_path(str(path), run_name="__main__")
+    except Exception as error:
+        return {
+            "fails": True,
+            "output": output.getvalue() + "".join(traceback.format_exception_only(error)),
+        }
+    return {"fails": False, "output": output.getvalue()}

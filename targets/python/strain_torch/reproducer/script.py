@@ -1,0 +1,170 @@
+"""Puts a reproducer together: the function, its inputs, and the check that the finding fails."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+
+from .. import environment
+from ..backends.base import Backend, ScriptPart
+from ..graph import Test
+from ..protocol import Json
+from . import inputs, snippets
+from .spelling import body_lines
+
+_IMPORTS = ("base64", "ctypes", "os", "sys", "zlib")
+
+
+@dataclass(frozen=True)
+class Style:
+    everyday: bool
+    """`x.sum(0)` rather than `torch.ops.aten.sum.dim_IntList(x, [0])`."""
+    baseline: bool
+    """Excuse a difference when eager is as far from the float64 result."""
+    random_inputs: bool = False
+    malloc_check: bool = False
+    """Find overruns with glibc's checks rather than with guard zones."""
+
+
+def script_text(
+    test: Test, backend: Backend, finding: Json | None, style: Style, compiles: bool = True
+) -> str:
+    """Without a finding, the script checks everything. Without `compiles`, eager stands in."""
+    kind = finding["kind"] if finding else None
+    is_module = bool(test.graph.parameters) or backend.needs_module
+    speller = inputs.InputSpeller(backend.device, style.random_inputs, style.baseline)
+    compiler = backend.script_compile(test) if compiles else ScriptPart("{}")
+    checks_memory = kind in (None, "memory") and backend.builds_kernels and backend.device == "cpu"
+    guard_zones = checks_memory and not style.malloc_check
+
+    body = body_lines(test, backend.device, style.everyday)
+    parts = [
+        _module(test, body, speller)
+        if is_module
+        else _block(f"def fn({', '.join(test.graph.inputs)}):", body),
+        _make_calls(test, speller),
+        *compiler.setup,
+        _main_loop(test, kind, style, is_module, compiler.expression, guard_zones),
+    ]
+    used = "\n".join(parts)
+    helpers = {"unpack(": inputs.UNPACK, **snippets.HELPERS}
+    parts[-1:-1] = [text for marker, text in helpers.items() if marker in used]
+    if any(parameter.is_subclass for parameter in test.graph.parameters):
+        parts.insert(0, "class Weight(torch.nn.Parameter):\n    pass")
+    if compiles and backend.builds_kernels:
+        parts[:0] = _preamble(finding, style)
+
+    text = "\n\n\n".join(parts)
+    standard = "\n".join(f"import {m}" for m in _IMPORTS if re.search(rf"\b{m}\.\w", text))
+    libraries = "import torch" + (
+        "\nimport torch.nn.functional as F" if re.search(r"\bF\.", text) else ""
+    )
+    head = [_comment(finding), standard, libraries]
+    return "\n\n".join(filter(None, head)) + f"\n\n\n{text}\n"
+
+
+def _block(header: str, lines: list[str]) -> str:
+    return header + "\n" + textwrap.indent("\n".join(lines), "    ")
+
+
+def _comment(finding: Json | None) -> str:
+    title = (
+        finding.get("title", finding["kind"]) if finding else "Compiled results must match eager's."
+    )
+    printable = "".join(c if c.isprintable() else " " for c in str(title))
+    # Python would read "coding: NAME" in a first comment as the file's encoding.
+    safe = re.sub(r"coding(?=[:=])", "coding ", printable).encode("ascii", "replace").decode()
+    return "\n".join(f"# {line}" for line in textwrap.wrap(safe, 96))
+
+
+def _preamble(finding: Json | None, style: Style) -> list[str]:
+    scalar_too = finding is not None and finding.get("notes", {}).get("code") == "scalar"
+    preamble = [snippets.MALLOC_CHECK] if style.malloc_check else []
+    if environment.conda_sleef():
+        preamble.append(snippets.CONDA_PREFIX if scalar_too else snippets.CONDA_VECTOR_CODE)
+    return preamble
+
+
+def _cast_parameter(speller: inputs.InputSpeller) -> str:
+    return "_cast=lambda tensor: tensor" if speller.cast else ""
+
+
+def _seeded(lines: list[str], seed: int) -> list[str]:
+    draws = any("torch.randn(" in line for line in lines)
+    return [f"torch.manual_seed({seed})", *lines] if draws else lines
+
+
+def _module(test: Test, body: list[str], speller: inputs.InputSpeller) -> str:
+    parameters = test.graph.parameters
+    names = [parameter.name for parameter in parameters]
+    lines = speller.assignments(
+        test.parameters, names, [p.grad and p.is_buffer for p in parameters]
+    )
+    for p in parameters:
+        if p.is_buffer:
+            lines.append(f"self.register_buffer({p.name!r}, {p.name})")
+        else:
+            kind = "Weight" if p.is_subclass else "torch.nn.Parameter"
+            lines.append(
+                f"self.{p.name} = {kind}({p.name}{'' if p.grad else ', requires_grad=False'})"
+            )
+    methods = [_block(f"def forward({', '.join(['self', *test.graph.inputs])}):", body)]
+    if parameters:
+        signature = ", ".join(filter(None, ["self", _cast_parameter(speller)]))
+        methods[:0] = [
+            _block(f"def __init__({signature}):", ["super().__init__()", *_seeded(lines, 1)]),
+            "",
+        ]
+    return _block("class Model(torch.nn.Module):", methods)
+
+
+def _make_calls(test: Test, speller: inputs.InputSpeller) -> str:
+    graph = test.graph
+    lines = []
+    for frame, grads in zip(test.calls, graph.call_grads, strict=True):
+        lines += speller.assignments(frame, graph.inputs, grads)
+        lines.append(f"yield [{', '.join(graph.inputs)}]")
+    return _block(f"def make_calls({_cast_parameter(speller)}):", _seeded(lines, 0))
+
+
+def _main_loop(
+    test: Test,
+    kind: str | None,
+    style: Style,
+    is_module: bool,
+    compile_expression: str,
+    guard_zones: bool,
+) -> str:
+    graph = test.graph
+    backward = any(map(graph.runs_backward, range(len(test.calls))))
+    backward = backward and kind in (None, "gradient", "memory", "crash", "error", "timeout")
+    # For each run: its function, its arguments, its results, and what it passes for `_cast`.
+    runs = [("eager", "eager_args", "expected", ""), ("compiled", "args", "actual", "")]
+    if style.baseline:
+        runs.append(("wide", "wide_args", "exact", "torch.Tensor.double"))
+
+    lines = ["torch.set_grad_enabled(False)"] if graph.options.get("no_grad") else []
+    loop = []
+    for function, arguments, results, cast in runs:
+        model = f"Model({cast if graph.parameters else ''})" if is_module else "fn"
+        if function == "compiled" and graph.parameters:
+            lines.append(f"model = {model}")
+            model = "model"
+        wrapped = compile_expression.replace("{}", model, 1) if function == "compiled" else model
+        lines.append(f"{function} = {wrapped}")
+        call = f"{function}(*{arguments})"
+        loop.append(f"{results} = {call if len(graph.outputs) > 1 else f'[{call}]'}")
+        if backward:
+            loop.append(f"backward({results}, call)")
+    if guard_zones:
+        loop.append("check_guard_zones()")
+    if graph.parameters and kind in (None, "mutation", "gradient", "alias"):
+        for function, arguments, _, _ in runs:
+            owner = "model" if function == "compiled" else function
+            loop.append(f"{arguments} += [*{owner}.parameters(), *{owner}.buffers()]")
+    loop += snippets.checks(kind, style.baseline, backward)
+
+    calls = f"zip({', '.join(f'list(make_calls({run[3]}))' for run in runs)})"
+    targets = ", ".join(run[1] for run in runs)
+    if backward:
+        targets, calls = f"call, ({targets})", f"enumerate({calls})"
+    return "\n".join([*lines, _block(f"for {targets} in {calls}:", loop)])

@@ -1,0 +1,163 @@
+"""Answers the requests of docs/protocol.md. Tests run in forks; this process stays clean."""
+
+import contextlib
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from . import backends, environment, protocol
+from .backends.base import Variant
+from .errors import Broken, Refused
+from .forks import Ask, Forks, Job
+from .graph import Test
+from .guards import Guards
+from .observe import observe
+from .protocol import Channel, Json
+from .reproducer import write_reproducer
+
+_CANARY = """\
+# strain 1
+
+def graph(x):
+    y = relu.default(x)
+    return y
+
+call(f32([37]))
+"""
+
+
+class Worker(contextlib.ExitStack):
+    def __init__(self, backend: str, device: str, sanitize: bool, channel: Channel) -> None:
+        super().__init__()
+        scratch = tempfile.TemporaryDirectory(prefix="torch-", dir=os.environ.get("STRAIN_SCRATCH"))
+        self._scratch = Path(self.enter_context(scratch)).absolute()
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self._scratch / "inductor")
+        self._name = backend
+        self._sanitize = sanitize
+        self._sanitizing_worker: Channel | None = None
+        self._forks = Forks(self._scratch, on_fork=channel.close)
+        self._facts = {"python": platform.python_version(), "device": self._name_device(device)}
+        self._backend = backends.load(backend, device, self._scratch)
+        self._guards = Guards() if environment.compiler() else None
+        self._facts["guard zones"] = "yes" if self._guards and device == "cpu" else "no"
+
+    def answer(self, request: Json) -> Json:
+        handlers: dict[str, Callable[[Json], Json]] = {
+            "hello": self._hello,
+            "run": self._run,
+            "canary": lambda request: {"test": _CANARY},
+            "blame": self._blame,
+            "reproducer": self._reproducer,
+        }
+        try:
+            if request.get("request") not in handlers:
+                raise Refused(
+                    f"{self._name} does not answer the request {request.get('request')!r}"
+                )
+            return handlers[request["request"]](request)
+        except Refused as error:
+            return {"refused": str(error)}
+        except (Broken, OSError) as error:
+            return {"broken": str(error)}
+
+    def _name_device(self, device: str) -> str:
+        if device == "cpu":
+            return device
+
+        # A process that has touched CUDA cannot be forked, so a fork asks.
+        def ask_cuda() -> Json:
+            return {"name": torch.cuda.get_device_name()} if torch.cuda.is_available() else {}
+
+        if name := self._forks.run_one(ask_cuda, seconds=120).get("name"):
+            return f"cuda ({name})"
+        cause = "sees no GPU" if torch.version.cuda else "was built without CUDA"
+        raise Broken(f"--device cuda needs a GPU, and PyTorch {torch.__version__} {cause}")
+
+    def _hello(self, request: Json) -> Json:
+        return {
+            "protocol": protocol.VERSION,
+            "release": torch.__version__.partition("+")[0],
+            "batch": self._backend.batch,
+            "facts": {**self._backend.facts(), **self._facts},
+            "requests": ["canary", "blame", "reproducer"],
+            "faults": [],
+            "gradients": self._backend.gradients,
+        }
+
+    def _run(self, request: Json) -> Json:
+        if request.get("sanitize") and not self._sanitize and self._backend.builds_kernels:
+            return self._ask_sanitizing_worker(request)
+        tests = [Test.from_json(test) for test in request["tests"]]
+        variant = Variant(sabotage=request.get("sabotage", False))
+        return {"outcomes": self._observe(tests, variant, request.get("plain", False))}
+
+    def _observe(self, tests: list[Test], variant: Variant, plain: bool) -> list[Json]:
+        def job(test: Test) -> Job:
+            def work(ask: Ask) -> Json:
+                if not plain:
+                    self._backend.take_shortcuts(test, ask)
+                return observe(test, self._backend, variant, self._guards)
+
+            return Job(work, self._time_limit(test))
+
+        self._backend.warm_up(thoroughly=len(tests) > 1)
+        outcomes = self._forks.run([job(test) for test in tests], self._backend.answer_all)
+        for outcome in outcomes:
+            if "refused" in outcome:
+                raise Refused(outcome["refused"])
+        return outcomes
+
+    def _time_limit(self, test: Test) -> float:
+        return (60 + 2 * len(test.graph.statements)) * (3 if self._sanitize else 1)
+
+    def _blame(self, request: Json) -> Json:
+        """Runs the variant numbered `variant`, or all of them if there is no number."""
+        test = Test.from_json(request["test"])
+        variants = self._backend.variants()
+        if "variant" in request:
+            variants = variants[request["variant"] :][:1]
+        entries = []
+        for variant in variants:
+            entry: Json = {"note": variant.note, "value": variant.value}
+            if variant.note not in request.get("known", []):
+                entry["outcome"] = self._observe([test], variant, plain=False)[0]
+            entries.append(entry)
+        return {"variants": entries}
+
+    def _reproducer(self, request: Json) -> Json:
+        if request.get("format", "python") != "python":
+            raise Refused(f"{self._name} writes python reproducers, not {request['format']}")
+        test = Test.from_json(request["test"])
+        finding, check = request.get("finding"), request.get("check", False)
+        if finding or check:
+            self._backend.warm_up(thoroughly=False)
+        return write_reproducer(
+            test,
+            self._backend,
+            finding,
+            check,
+            self._hello(request)["facts"],
+            lambda work: self._forks.run_one(work, 2 * self._time_limit(test)),
+        )
+
+    def _ask_sanitizing_worker(self, request: Json) -> Json:
+        """AddressSanitizer must be loaded before anything else, so it needs a process of its own."""
+        if self._sanitizing_worker is None:
+            command = [sys.executable, sys.argv[0], "serve", self._name, "--sanitize"]
+            command += ["--device", self._backend.device]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self.enter_context(process)
+            assert process.stdout and process.stdin
+            self._sanitizing_worker = Channel(process.stdout, process.stdin)
+        self._sanitizing_worker.send(request)
+        reply = self._sanitizing_worker.receive()
+        if reply is None:
+            self._sanitizing_worker = None
+            raise Broken("PyTorch does not run under AddressSanitizer here")
+        return reply

@@ -1,0 +1,93 @@
+"""A small supervisor: starts a worker, and turns tensors into frames and back."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from strain_torch import tensors
+from strain_torch.graph import DTYPES
+from strain_torch.protocol import Channel
+
+MAIN = Path(__file__).parents[2] / "targets/python/main.py"
+
+
+class Client:
+    def __init__(self, *arguments, python=sys.executable, **environment):
+        self.process = subprocess.Popen(
+            [python, MAIN, "serve", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **environment},
+        )
+        self._channel = Channel(self.process.stdout, self.process.stdin)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._channel.close()
+        self.process.wait()
+
+    def ask(self, request, **fields):
+        self._channel.send({"request": request, **fields})
+        return self._channel.receive()
+
+    def run(self, *tests, **fields):
+        reply = self.ask("run", tests=tests, **fields)
+        assert "outcomes" in reply, reply
+        return reply["outcomes"]
+
+
+def frame(values):
+    writer = tensors.ResultWriter([])
+    described = [writer.describe(value) for value in values]
+    return {"values": described, "storages": writer.storages()}
+
+
+def make_test(function, *calls, head="", parameters=()):
+    """`function` is graph text from `def` to `return`; each call is a list of values."""
+
+    def describe(value):
+        # The worker reads nothing else of a call's text.
+        return f"f32([], grad={value.requires_grad})" if torch.is_tensor(value) else "None"
+
+    lines = [f"call({', '.join(map(describe, call))})" for call in calls]
+    return {
+        "graph": "\n".join([head, function, *lines, ""]),
+        "parameters": frame(parameters),
+        "calls": [frame(call) for call in calls],
+    }
+
+
+def values_of(result, key="outputs"):
+    def load(value):
+        if not tensors.is_tensor(value):
+            return value
+        elements = tensors.elements_of(result["storages"][value["storage"]], DTYPES[value["dtype"]])
+        return elements.as_strided(value["shape"], value["strides"], value["offset"])
+
+    return [load(value) for value in result[key]]
+
+
+def agrees(outcome):
+    """Whether compiled and eager gave close outputs, inputs and gradients in every call."""
+    assert outcome["status"] == "finished", outcome
+    keys = ("outputs", "inputs", "gradients")
+    compiled, eager = (
+        [value for result in outcome[side] for key in keys for value in values_of(result, key)]
+        for side in ("calls", "own_eager")
+    )
+    return len(compiled) == len(eager) and all(map(_close, compiled, eager))
+
+
+def _close(actual, expected):
+    if not (torch.is_tensor(actual) and torch.is_tensor(expected)):
+        return type(actual) is type(expected) and actual == expected
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+        return False
+    if not expected.is_floating_point():
+        return torch.equal(actual, expected)
+    return torch.allclose(actual, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
