@@ -57,9 +57,10 @@ _VARYING = [
     (r"""(?<!\w)(?:'[^']*'|"[^"]*"|\u2018[^\u2019]*\u2019|`[^`]*`)""", "_"),
     (r"\b0x[0-9a-f]+\b|\b[A-Za-z_]*\d\w*\b", "N"),
     (r"(?<=[ (\[])-N|N\.N", "N"),
-    (r"\(?N\)?(?:\s*(?:[-+*/,%]+|[<>=!]=?)\s*\(?N\)?)+", "N"),
 ]
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
+
+_ARITHMETIC = re.compile(r"(?:\bN\b|\0)(?:\s*(?:[-+*/,%]+|[<>=!]=?)\s*(?:N\b|\0))+")
 
 
 def outcome_of_exception(error: BaseException) -> Json:
@@ -107,6 +108,7 @@ def normalize(text: str) -> str:
         line = re.sub(pattern, replacement, line)
     while _BRACKETED.search(line):
         line = _BRACKETED.sub("\0", line)
+    line = _ARITHMETIC.sub("N", line)
     return " ".join(re.sub("\0+", "(..)", line).split())[:_MAX_MESSAGE]
 
 

@@ -147,7 +147,7 @@ class Worker(contextlib.ExitStack):
         )
 
     def _ask_sanitizing_worker(self, request: Json) -> Json:
-        """AddressSanitizer must be loaded before anything else, so it needs a process of its own."""
+        """AddressSanitizer must be loaded first, so it needs a process of its own."""
         if self._sanitizing_worker is None:
             command = [sys.executable, sys.argv[0], "serve", self._name, "--sanitize"]
             command += ["--device", self._backend.device]

@@ -28,7 +28,7 @@ class Variant:
 
 @dataclass
 class ScriptPart:
-    """How a standalone script compiles: definitions, and an expression in which `{}` is the model."""
+    """How a script compiles: definitions, and an expression in which `{}` is the model."""
 
     expression: str
     setup: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def compile(self, function: Function, test: Test, variant: Variant) -> Function:
-        """Runs in a fork. The result serves all calls, and raises Unsupported if it compiles nothing."""
+        """Runs in a fork. The result serves all calls; one that it cannot is Unsupported."""
 
     @abc.abstractmethod
     def script_compile(self, test: Test) -> ScriptPart:
@@ -59,12 +59,12 @@ class Backend(abc.ABC):
         """Raises Unsupported for a test that the compiler makes no promise about."""
 
     def facts(self) -> dict[str, str]:
-        """What is really being tested. Eager kernels do the work unless a subclass says otherwise."""
+        """What is really being tested: eager's kernels, unless a subclass says otherwise."""
         capability = torch.backends.cpu.get_cpu_capability().lower()
         return {"isa": "scalar" if capability in ("default", "no avx") else capability}
 
     def variants(self) -> list[Variant]:
-        """For each note, from the variant that leaves out most to the one that leaves out nothing."""
+        """For each note, from the variant that leaves out most to one that leaves out nothing."""
         return []
 
     def take_shortcuts(self, test: Test, ask: Ask) -> None:  # noqa: B027

@@ -84,7 +84,7 @@ class Kernel:
             f"namespace in_{self.symbol} {{\n{body}\n"
             f'extern "C" const char* {self.symbol}(const StrainArgument* arguments) {{\n'
             f"  try {{ kernel({arguments}); return nullptr; }}\n"
-            "  catch (const std::exception& error) { return (strain_error = error.what()).c_str(); }\n"
+            "  catch (const std::exception& e) { return (strain_error = e.what()).c_str(); }\n"
             "}}\n"
         )
 

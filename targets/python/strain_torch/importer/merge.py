@@ -29,7 +29,7 @@ def _refuse(difference: str) -> Refused:
 def _require_same_operators(first: Trace, other: Trace, number: int) -> None:
     if len(first.arguments) != len(other.arguments):
         raise _refuse(
-            f"call 1 has {len(first.arguments)} arguments, and call {number} has {len(other.arguments)}"
+            f"call {number} has {len(other.arguments)} arguments, not {len(first.arguments)}"
         )
     ours, theirs = ([step.op for step in t.steps] + ["nothing more"] for t in (first, other))
     for expected, found in zip(ours, theirs, strict=False):

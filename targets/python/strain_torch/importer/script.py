@@ -130,7 +130,7 @@ class _Session:
             _raise_problem(recording)
 
     def chosen(self) -> Recording:
-        """Bug reports often try other back ends first, so Inductor's first function is preferred."""
+        """Bug reports often try other back ends first, so Inductor's function is preferred."""
         called = [(key[1], r) for key, r in self._recordings.items() if r.traces or r.problems]
         if not called:
             raise Refused("it calls nothing that it has handed to torch.compile or torch.export")

@@ -11,7 +11,7 @@ from ..tensors import bytes_of
 
 @dataclass(frozen=True)
 class Variable:
-    """An argument by position, a result by its number in the call, or a captured tensor by address."""
+    """An argument by position, a result by its number, or a captured tensor by address."""
 
     kind: str
     index: int

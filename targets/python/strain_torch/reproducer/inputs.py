@@ -21,7 +21,8 @@ _WIDTH = 84
 
 UNPACK = """\
 def unpack(text, dtype):
-    return torch.frombuffer(bytearray(zlib.decompress(base64.b64decode(text))), dtype=dtype).clone()"""
+    data = bytearray(zlib.decompress(base64.b64decode(text)))
+    return torch.frombuffer(data, dtype=dtype).clone()"""
 
 
 @dataclass

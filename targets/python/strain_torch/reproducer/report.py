@@ -59,9 +59,9 @@ def _checks(test: Test, target: str, finding: Json, script: Json) -> list[str]:
     if finding["kind"] in ("value", "mutation", "gradient"):
         lines.append("The comparison is `torch.testing.assert_close` with its default tolerances.")
         lines.append(
-            "Float results are also compared with a float64 run, and pass if eager is as far from it."
+            "Floats are also compared with a float64 run, and pass if eager is as far from it."
             if "assert_accurate(" in script["text"]
-            else "The script has no float64 baseline: widening this graph's inputs changes its meaning."
+            else "There is no float64 baseline: widening this graph's inputs changes its meaning."
         )
         if any(_RANKING.search(statement.op) for statement in test.graph.statements):
             lines.append(
@@ -76,7 +76,7 @@ def _tail(output: str) -> str:
     return output if len(output) <= _MAX_OUTPUT else f"{output[:_MAX_OUTPUT]}\n[...]"
 
 
-def _plain(text: str) -> str:
+def _plain(text: object) -> str:
     """One line in which Markdown and HTML find nothing to interpret."""
     return re.sub(r"[\\`*_\[\]<>&#|~@!]", r"\\\g<0>", " ".join(str(text).split()))
 

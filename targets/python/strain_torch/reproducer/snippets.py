@@ -96,7 +96,8 @@ def checks(kind: str | None, baseline: bool, backward: bool) -> list[str]:
         return f"torch.testing.assert_close({actual}, {expected}, equal_nan=True)"
 
     def equal(actual: str, expected: str) -> str:
-        return f'got, want = {actual}, {expected}\nassert got == want, f"compiled {{got}}, eager {{want}}"'
+        assertion = 'assert got == want, f"compiled {got}, eager {want}"'
+        return f"got, want = {actual}, {expected}\n{assertion}"
 
     values = close("actual", "expected", "exact")
     by_kind = {

@@ -21,9 +21,23 @@ Template = Callable[[Spell], str]
 
 _MAX_CHAIN = 72
 _INFIX = {
-    "add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "matmul": "@",
-    "remainder": "%", "floor_divide": "//", "__and__": "&", "__or__": "|", "__xor__": "^",
-    "eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "pow": "**",
+    "matmul": "@",
+    "remainder": "%",
+    "floor_divide": "//",
+    "__and__": "&",
+    "__or__": "|",
+    "__xor__": "^",
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
 }
 _NAMESPACES = {"linalg_": "torch.linalg", "special_": "torch.special", "fft_": "torch.fft"}
 _INTERPOLATION = re.compile(r"upsample_(nearest|linear|bilinear|trilinear|bicubic)\dd")
