@@ -89,7 +89,7 @@ def test_a_healthy_graph_passes_every_check(aot_eager):
     reply = reproduce(aot_eager, make_test(text, *calls, head=head, parameters=parameters), None)
     assert not reply["fails"] and list(reply["files"]) == [reply["main"]]
     script = {}
-    exec(reply["files"][reply["main"]].partition("eager = ")[0], script)
+    exec(reply["files"][reply["main"]].partition("eager_model = ")[0], script)
     (a, b, n), (transposed, _, _) = script["make_calls"]()
     assert torch.equal(a, base[:5]) and b.data_ptr() - a.data_ptr() == 12 and n == 2
     assert transposed.stride() == (1, 3) and transposed.requires_grad

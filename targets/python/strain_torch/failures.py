@@ -142,7 +142,7 @@ def _sanitizer_outcome(summary: str, fault: str, log: str) -> Json:
     # The guard zones are poisoned by hand, which ASan reports under this name.
     fault = "heap-buffer-overflow" if fault == "use-after-poison" else fault
     access = re.search(r"^(READ|WRITE) of size", log, re.MULTILINE)
-    line = re.sub(r"/\S*/", "", summary)
+    line = re.sub(r"/\S*/", "", summary).replace("use-after-poison", fault)
     if frame := re.search(r"#\d+ \S+ in \S*kernel\S* (/\S+\.cpp):(\d+)", log):
         path, number = Path(frame[1]), int(frame[2])
         source = path.read_text().splitlines() if path.exists() else []

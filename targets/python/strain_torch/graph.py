@@ -29,7 +29,7 @@ DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
 _CONSTANTS = {"inf": math.inf, "nan": math.nan, **DTYPES}
 # Words that may name a variable in a graph, but not in the Python that is generated from it.
-_TAKEN = {*keyword.kwlist, "torch", "F", "aten", "self", "float", "training"}
+_TAKEN = {*keyword.kwlist, "torch", "F", "aten", "self", "training", "unpack"}
 _TAKEN -= {"def", "return", "True", "False", "None"}
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|#.*|(?<![\w.])[A-Za-z_]\w*')
 
@@ -146,8 +146,8 @@ class _Reader:
                 ast.Call(ast.Name("parameter" | "buffer" as kind), [tensor]) as call,
             ):
                 subclass, grad = _has_flag(call, "subclass"), _has_flag(tensor, "grad")
-                parameter = Parameter(self._define(name), kind == "buffer", subclass, grad)
-                self.graph.parameters.append(parameter)
+                safe = self._define(name, is_attribute=True)
+                self.graph.parameters.append(Parameter(safe, kind == "buffer", subclass, grad))
             case _:
                 raise _refuse(node)
 
@@ -204,12 +204,13 @@ class _Reader:
                     return -number
         raise _refuse(node)
 
-    def _define(self, name: str) -> str:
+    def _define(self, name: str, is_attribute: bool = False) -> str:
         # Python mangles names with leading underscores inside a class.
         safe = name.removesuffix("__keyword").lstrip("_")
         if not (safe.isascii() and safe.isidentifier()):
             safe = "value"
-        while safe in self._taken or keyword.iskeyword(safe) or hasattr(torch.nn.Module, safe):
+        taken = self._taken | set(dir(torch.nn.Module)) if is_attribute else self._taken
+        while safe in taken or keyword.iskeyword(safe):
             safe += "_"
         self._taken.add(safe)
         self._names[name] = safe

@@ -9,8 +9,10 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.output_graph import OutputGraph
 
 from ..errors import Refused, Unsupported
+from ..forks import Ask
 from ..graph import Test
 from ..source import argument_list, literal
+from . import overhead
 from .base import Backend, Function, ScriptPart, Variant
 
 _DYNAMO_PREFIX = "dynamo__"
@@ -51,6 +53,9 @@ class TorchCompile(Backend):
         setup = [f"torch._dynamo.config.{name} = {literal(value)}" for name, value in settings]
         rest = f", {argument_list([], arguments)}" if arguments else ""
         return ScriptPart(f"torch.compile({{}}{rest})", ["\n".join(setup)] if setup else [])
+
+    def take_shortcuts(self, test: Test, ask: Ask) -> None:
+        overhead.trim_dynamo()
 
     def rehearse(self, thoroughly: bool) -> None:
         def small(x: torch.Tensor) -> torch.Tensor:

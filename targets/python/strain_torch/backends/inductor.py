@@ -13,7 +13,7 @@ from .. import environment
 from ..errors import Refused
 from ..forks import Ask
 from ..graph import Test
-from . import kernels, toolchain
+from . import kernels, overhead, toolchain
 from .base import Function, Variant
 from .dynamo import TorchCompile
 
@@ -82,6 +82,8 @@ class Inductor(TorchCompile):
         return [*stages, scalar, Variant("code", "vector")]
 
     def take_shortcuts(self, test: Test, ask: Ask) -> None:
+        super().take_shortcuts(test, ask)
+        overhead.trim_inductor()
         self._builder.defer_builds(ask)
         breaks = any(statement.op == "graph_break" for statement in test.graph.statements)
         if len(test.calls) == 1 and not breaks:

@@ -223,7 +223,7 @@ def _inductor_command() -> tuple[str, ...]:
     del words[words.index("-o") : words.index("-o") + 2]
     # Reading PyTorch's libraries would triple the link's time, and the process has them loaded.
     dropped = ("SOURCE", "-shared", "-l", "-L", "-Wl,")
-    return (*(word for word in words if not word.startswith(dropped)), "-w", "-pipe")
+    return (*(word for word in words if not word.startswith(dropped)), "-w", "-g0", "-pipe")
 
 
 def _bind(library: Path, kernel: Kernel) -> Callable[..., None]:

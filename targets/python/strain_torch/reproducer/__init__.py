@@ -1,18 +1,19 @@
 """Standalone scripts that fail by themselves, and draft bug reports."""
 
 import contextlib
-import dataclasses
 import io
 import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ..backends.base import Backend
 from ..errors import Refused, Unsupported
 from ..graph import Test
 from ..protocol import Json
+from ..tensors import is_tensor
 from .report import draft_report
 from .script import Style, script_text
 
@@ -20,6 +21,7 @@ InFork = Callable[[Callable[[], Json]], Json]
 
 _MAIN = "reproducer.py"
 _KINDS_BLIND_TO_VALUES = ("memory", "crash", "error", "shape", "dtype", "alias", "stride")
+_NARROW_FLOATS = ("f16", "bf16", "f32")
 _KINDS_OF_VALUES = (None, "value", "mutation", "gradient")
 
 
@@ -34,7 +36,7 @@ def write_reproducer(
     """The reply to a `reproducer` request: of the scripts that fail, the most readable one."""
     chosen: Json | None = None
     tried = set()
-    for style in _styles(finding):
+    for style in dict.fromkeys(_styles(test, finding)):
         draft = in_fork(lambda style=style: _draft(test, backend, finding, style))  # type: ignore[misc]
         if "refused" in draft:
             raise Refused(draft["refused"])
@@ -58,17 +60,26 @@ def write_reproducer(
     return reply
 
 
-def _styles(finding: Json | None) -> Iterator[Style]:
+def _styles(test: Test, finding: Json | None) -> Iterator[Style]:
+    """From the most readable to the most literal."""
     kind = finding["kind"] if finding else None
-    exact = Style(everyday=True, baseline=kind in _KINDS_OF_VALUES)
+    values = [value for frame in (test.parameters, *test.calls) for value in frame["values"]]
+    narrow = any(is_tensor(value) and value["dtype"] in _NARROW_FLOATS for value in values)
+    exact = Style(
+        everyday=True,
+        baseline=narrow and kind in _KINDS_OF_VALUES,
+        guard_zones=kind in (None, "memory"),
+    )
     if kind in _KINDS_BLIND_TO_VALUES:
-        yield dataclasses.replace(exact, random_inputs=True)
+        yield replace(exact, random_inputs=True)
     for everyday in (True, False):
-        yield dataclasses.replace(exact, everyday=everyday)
+        yield replace(exact, everyday=everyday)
         # The float64 run may be impossible, or may mean something else.
-        yield dataclasses.replace(exact, everyday=everyday, baseline=False)
+        yield replace(exact, everyday=everyday, baseline=False)
     if kind == "memory":
-        yield dataclasses.replace(exact, malloc_check=True)
+        yield replace(exact, guard_zones=False, malloc_check=True)
+    elif kind in _KINDS_OF_VALUES:
+        yield replace(exact, guard_zones=True, baseline=False)
 
 
 def _draft(test: Test, backend: Backend, finding: Json | None, style: Style) -> Json:

@@ -19,7 +19,7 @@ def draft_report(
 ) -> str:
     """`script` has the reproducer's `text`, whether it `fails`, and its `output`."""
     notes = finding.get("notes", {})
-    versions = {"PyTorch": f"{torch.__version__} ({torch.version.git_version})", **facts}
+    versions = {"PyTorch": torch.__version__, **facts}
     versions["system"] = f"{platform.system()} {platform.machine()}"
     sections = [
         f"# [{target}] {_plain(finding.get('title', finding['kind']))}",
@@ -61,7 +61,7 @@ def _checks(test: Test, target: str, finding: Json, script: Json) -> list[str]:
         lines.append(
             "Floats are also compared with a float64 run, and pass if eager is as far from it."
             if "assert_accurate(" in script["text"]
-            else "There is no float64 baseline: widening this graph's inputs changes its meaning."
+            else "There is no float64 baseline: the inputs cannot be widened, or that hides the bug."
         )
         if any(_RANKING.search(statement.op) for statement in test.graph.statements):
             lines.append(

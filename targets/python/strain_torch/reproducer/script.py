@@ -21,8 +21,25 @@ class Style:
     baseline: bool
     """Excuse a difference when eager is as far from the float64 result."""
     random_inputs: bool = False
+    guard_zones: bool = False
+    """Allocate Inductor's buffers so that overruns and reads of unwritten memory show."""
     malloc_check: bool = False
     """Find overruns with glibc's checks rather than with guard zones."""
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The script's names for one of the ways in which it runs the function."""
+
+    model: str
+    arguments: str
+    results: str
+    cast: str = ""
+
+
+_EAGER = _Run("eager_model", "eager_args", "expected")
+_COMPILED = _Run("model", "args", "actual")
+_WIDE = _Run("wide_model", "wide_args", "exact", "torch.Tensor.double")
 
 
 def script_text(
@@ -33,8 +50,7 @@ def script_text(
     is_module = bool(test.graph.parameters) or backend.needs_module
     speller = inputs.InputSpeller(backend.device, style.random_inputs, style.baseline)
     compiler = backend.script_compile(test) if compiles else ScriptPart("{}")
-    checks_memory = kind in (None, "memory") and backend.builds_kernels and backend.device == "cpu"
-    guard_zones = checks_memory and not style.malloc_check
+    guard_zones = style.guard_zones and backend.builds_kernels and backend.device == "cpu"
 
     body = body_lines(test, backend.device, style.everyday)
     parts = [
@@ -137,34 +153,33 @@ def _main_loop(
     graph = test.graph
     backward = any(map(graph.runs_backward, range(len(test.calls))))
     backward = backward and kind in (None, "gradient", "memory", "crash", "error", "timeout")
-    # For each run: its function, its arguments, its results, and what it passes for `_cast`.
-    runs = [("eager", "eager_args", "expected", ""), ("compiled", "args", "actual", "")]
-    if style.baseline:
-        runs.append(("wide", "wide_args", "exact", "torch.Tensor.double"))
+    runs = [_EAGER, _COMPILED, _WIDE] if style.baseline else [_EAGER, _COMPILED]
 
     lines = ["torch.set_grad_enabled(False)"] if graph.options.get("no_grad") else []
+    if is_module:
+        lines += [f"{run.model} = Model({run.cast if graph.parameters else ''})" for run in runs]
+    model = _COMPILED.model if is_module else "fn"
+    lines.append(f"compiled = {compile_expression.replace('{}', model, 1)}")
     loop = []
-    for function, arguments, results, cast in runs:
-        model = f"Model({cast if graph.parameters else ''})" if is_module else "fn"
-        if function == "compiled" and graph.parameters:
-            lines.append(f"model = {model}")
-            model = "model"
-        wrapped = compile_expression.replace("{}", model, 1) if function == "compiled" else model
-        lines.append(f"{function} = {wrapped}")
-        call = f"{function}(*{arguments})"
-        loop.append(f"{results} = {call if len(graph.outputs) > 1 else f'[{call}]'}")
+    for run in runs:
+        function = "compiled" if run is _COMPILED else run.model if is_module else "fn"
+        call = f"{function}(*{run.arguments})"
+        loop.append(f"{run.results} = {call if len(graph.outputs) > 1 else f'[{call}]'}")
         if backward:
-            loop.append(f"backward({results}, call)")
+            loop.append(f"backward({run.results}, call)")
     if guard_zones:
         loop.append("check_guard_zones()")
     if graph.parameters and kind in (None, "mutation", "gradient", "alias"):
-        for function, arguments, _, _ in runs:
-            owner = "model" if function == "compiled" else function
-            loop.append(f"{arguments} += [*{owner}.parameters(), *{owner}.buffers()]")
+        loop += [f"{r.arguments} += [*{r.model}.parameters(), *{r.model}.buffers()]" for r in runs]
     loop += snippets.checks(kind, style.baseline, backward)
 
-    calls = f"zip({', '.join(f'list(make_calls({run[3]}))' for run in runs)})"
-    targets = ", ".join(run[1] for run in runs)
+    # Each list is whole before the next is drawn, so that all get the same random numbers.
+    draws = "[*make_calls({})]" if style.random_inputs else "make_calls({})"
+    calls = f"zip({', '.join(draws.format(run.cast) for run in runs)})"
+    targets = ", ".join(run.arguments for run in runs)
+    if backward or style.baseline:
+        lines.append(f"calls = {calls}")
+        calls = "calls"
     if backward:
-        targets, calls = f"call, ({targets})", f"enumerate({calls})"
+        targets, calls = f"call, ({targets})", "enumerate(calls)"
     return "\n".join([*lines, _block(f"for {targets} in {calls}:", loop)])

@@ -21,10 +21,11 @@ guard_zones = []
 
 
 def guarded_empty(size, stride, dtype):
-    """Allocates one of Inductor's buffers between two zones of known bytes."""
+    """Allocates one of Inductor's buffers between two zones of known bytes, full of NaN."""
     nbytes = torch.empty_strided(size, stride, dtype=dtype).untyped_storage().nbytes()
     block = torch.full((4096 + nbytes + 65536,), 0xA5, dtype=torch.uint8)
     guard_zones.extend([block[:4096], block[4096 + nbytes :]])
+    block[4096 : 4096 + nbytes] = 0xFF
     storage = block.untyped_storage()[4096 : 4096 + nbytes]
     return torch.empty(0, dtype=dtype).set_(storage, 0, size, stride)
 
