@@ -1,0 +1,208 @@
+#include "compiler/cpu/jit.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Instrumentation/AddressSanitizer.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/cpu/codegen.h"
+#include "compiler/errors.h"
+#include "compiler/runtime/memory.h"
+
+namespace strain::compiler {
+namespace {
+
+namespace orc = llvm::orc;
+
+void check(llvm::Error error) {
+  if (error) throw Error("LLVM: " + llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T checked(llvm::Expected<T> expected) {
+  check(expected.takeError());
+  return std::move(*expected);
+}
+
+/// LLVM's passes from a module to machine code. Setting them up costs as much as running them on
+/// a few small kernels, so they are kept.
+class Assembler {
+ public:
+  Assembler(llvm::TargetMachine& machine, llvm::CodeGenFileType type) : stream_(output_) {
+    require(!machine.addPassesToEmitFile(passes_, stream_, nullptr, type),
+            "LLVM cannot generate code for this machine");
+  }
+
+  /// Valid until the next use.
+  llvm::StringRef assemble(llvm::Module& module) {
+    output_.clear();
+    passes_.run(module);
+    return output_;
+  }
+
+ private:
+  llvm::SmallString<0> output_;
+  llvm::raw_svector_ostream stream_;
+  llvm::legacy::PassManager passes_;
+};
+
+/// One of LLVM's two paths.
+struct Path {
+  explicit Path(llvm::CodeGenOptLevel level)
+      : machine(checked(checked(orc::JITTargetMachineBuilder::detectHost())
+                            .setCodeGenOptLevel(level)
+                            .setRelocationModel(llvm::Reloc::PIC_)
+                            .setCodeModel(llvm::CodeModel::Small)
+                            .createTargetMachine())),
+        assembler(*machine, llvm::CodeGenFileType::ObjectFile) {}
+
+  std::unique_ptr<llvm::TargetMachine> machine;
+  Assembler assembler;
+};
+
+/// What all compilations share.
+struct Session {
+  Session()
+      : jit(checked(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create())) {
+    orc::SymbolMap symbols;
+    for (const Helper& helper : helpers()) {
+      symbols[jit->mangleAndIntern(helper.name)] = {orc::ExecutorAddr::fromPtr(helper.address),
+                                                    llvm::JITSymbolFlags::Exported};
+    }
+    check(jit->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
+  }
+
+  std::unique_ptr<orc::LLJIT> jit;
+  Path quick{llvm::CodeGenOptLevel::None};
+  Path optimized{llvm::CodeGenOptLevel::Default};
+  /// Kernels of all live programs share one namespace.
+  uint64_t programs = 0;
+};
+
+Session& session() {
+  // Never destroyed, since code may still be freed while the process exits.
+  static Session* const shared = [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    return new Session();
+  }();
+  return *shared;
+}
+
+void run_llvm_passes(llvm::Module& module, llvm::TargetMachine& machine, bool optimize) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PipelineTuningOptions tuning;
+  // Every copy of a loop's body gets its own checks, which costs compile time and finds nothing.
+  tuning.LoopUnrolling = tuning.LoopInterleaving = !is_sanitized();
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+
+  llvm::ModulePassManager passes;
+  if (optimize) passes = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2);
+  if (is_sanitized()) {
+    llvm::AddressSanitizerOptions sanitizer;
+    // A call for each check is far quicker to compile than the check itself.
+    sanitizer.InstrumentationWithCallsThreshold = 0;
+    sanitizer.InsertVersionCheck = false;
+    passes.addPass(llvm::AddressSanitizerPass(sanitizer, false, false, llvm::AsanDtorKind::None,
+                                              llvm::AsanCtorKind::None));
+  }
+  passes.run(module, modules);
+}
+
+class NativeKernels : public Kernels {
+ public:
+  /// `names` has an entry for each step, which is empty unless the step is a kernel.
+  NativeKernels(llvm::StringRef object, const std::vector<std::string>& names)
+      : code_(session().jit->getMainJITDylib().createResourceTracker()) {
+    orc::LLJIT& jit = *session().jit;
+    check(jit.addObjectFile(code_, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    for (const std::string& name : names) {
+      functions_.push_back(name.empty() ? nullptr
+                                        : checked(jit.lookup(name)).toPtr<KernelFunction>());
+    }
+  }
+  NativeKernels(const NativeKernels&) = delete;
+  NativeKernels& operator=(const NativeKernels&) = delete;
+
+  ~NativeKernels() override {
+    llvm::consumeError(code_->remove());
+    session().jit->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
+  }
+
+  bool run(size_t step, const Kernel&, const Bindings& bindings) const override {
+    llvm::SmallVector<std::byte*, 64> buffers;
+    for (const std::span<std::byte>& buffer : bindings.buffers) buffers.push_back(buffer.data());
+    return functions_[step](buffers.data(), bindings.symbols.data(), bindings.reals.data()) != 0;
+  }
+
+ private:
+  orc::ResourceTrackerSP code_;
+  std::vector<KernelFunction> functions_;
+};
+
+std::string text_of(const llvm::Module& module) {
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  return text;
+}
+
+}  // namespace
+
+const HostCpu& host_cpu() {
+  static const HostCpu host = []() -> HostCpu {
+    const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+    if (features.lookup("avx512bw") && features.lookup("avx512vl")) {
+      return {"avx512", 64, LLVM_VERSION_STRING};
+    }
+    if (features.lookup("avx2")) return {"avx2", 32, LLVM_VERSION_STRING};
+    return {"sse2", 16, LLVM_VERSION_STRING};
+  }();
+  return host;
+}
+
+std::unique_ptr<Kernels> compile_for_cpu(const LoopProgram& program, const Options& options) {
+  Path& path = options.optimize ? session().optimized : session().quick;
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(!options.observer);
+  llvm::Module module("strain", context);
+  module.setTargetTriple(path.machine->getTargetTriple());
+  module.setDataLayout(path.machine->createDataLayout());
+
+  const std::string prefix = "program" + std::to_string(session().programs++) + ".kernel";
+  std::vector<std::string> names(program.steps.size());
+  for (size_t step = 0; step < names.size(); ++step) {
+    const auto* kernel = std::get_if<Kernel>(&program.steps[step]);
+    if (kernel == nullptr) continue;
+    names[step] = prefix + std::to_string(step);
+    emit_kernel(*kernel, names[step], module);
+  }
+  if (options.observer) options.observer("llvm", [&] { return text_of(module); });
+  require(!llvm::verifyModule(module), "after llvm: the module is malformed");
+
+  run_llvm_passes(module, *path.machine, options.optimize);
+  if (options.observer) {
+    options.observer("llvm-final", [&] { return text_of(module); });
+    options.observer("asm", [&] {
+      Assembler printer(*path.machine, llvm::CodeGenFileType::AssemblyFile);
+      return printer.assemble(*llvm::CloneModule(module)).str();
+    });
+  }
+  return std::make_unique<NativeKernels>(path.assembler.assemble(module), names);
+}
+
+}  // namespace strain::compiler

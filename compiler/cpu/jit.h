@@ -1,0 +1,25 @@
+// The back end that makes native code, through LLVM's ORC.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "compiler/options.h"
+#include "compiler/runtime/kernels.h"
+
+namespace strain::compiler {
+
+struct HostCpu {
+  /// "avx512", "avx2" or "sse2".
+  std::string isa;
+  int vector_bytes = 16;
+  std::string llvm_version;
+};
+
+const HostCpu& host_cpu();
+
+/// The code has AddressSanitizer's checks if the compiler itself has, and is freed with the result.
+/// Not for use from several threads at once.
+std::unique_ptr<Kernels> compile_for_cpu(const LoopProgram& program, const Options& options);
+
+}  // namespace strain::compiler

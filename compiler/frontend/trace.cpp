@@ -1,0 +1,90 @@
+#include "compiler/frontend/trace.h"
+
+#include "compiler/errors.h"
+
+namespace strain::compiler {
+namespace {
+
+Index position_in(const Layout& layout) {
+  Indices coordinates(layout.rank());
+  for (int d = 0; d < layout.rank(); ++d) {
+    if (layout.shape[d] != 1) coordinates[d] = Index::variable(d);
+  }
+  return dot(coordinates, layout.strides) + layout.offset;
+}
+
+}  // namespace
+
+Trace::Trace(Signature signature) : program{std::move(signature)} {
+  std::vector<Node> inputs(program.signature.input_storages);
+  for (const Pattern& argument : program.signature.arguments) {
+    const auto* view = std::get_if<SymbolicView>(&argument);
+    if (view == nullptr) continue;
+    Node& input = inputs.at(view->storage);
+    if (input.shape.empty()) {
+      input = {Primitive::Input, view->dtype, {view->layout.extent()}};
+      continue;
+    }
+    if (input.dtype != view->dtype) throw Unsupported("a storage with two dtypes");
+    if (!view->layout.is_empty()) {
+      const Index extent = view->layout.extent();
+      input.shape[0] = input.shape[0] == 0 ? extent : max(input.shape[0], extent);
+    }
+  }
+  for (int storage = 0; storage < std::ssize(inputs); ++storage) {
+    Node& input = inputs[storage];
+    if (input.shape.empty()) input = {Primitive::Input, DType::U8, {0}};
+    input.source = storage;
+    program.storages.push_back({program.add(std::move(input)), {1}});
+  }
+}
+
+Expr Trace::read(const Operand& operand) {
+  if (const auto* tensor = operand.get_if<Tensor>()) return read(*tensor);
+  if (const auto* integer = operand.get_if<Index>();
+      integer != nullptr && !integer->is_constant()) {
+    return position(program, {}, *integer);
+  }
+  if (const auto* real = operand.get_if<Real>(); real != nullptr && real->node) return *real->node;
+  return constant(program, operand.dtype(), fix(operand));
+}
+
+Expr Trace::read(const Tensor& tensor) {
+  Node node{Primitive::Read, tensor.dtype, tensor.shape(), {}, {position_in(tensor.layout)}};
+  node.source = tensor.storage;
+  return {program, std::move(node)};
+}
+
+void Trace::write(const Tensor& tensor, Expr value) {
+  const Expr fitted = broadcast(cast(value, tensor.dtype), tensor.shape());
+  require(assume.equal(fitted.shape(), tensor.shape()), "a result does not fit its destination");
+  Node node{
+      Primitive::Write, tensor.dtype, tensor.shape(), {fitted.id()}, {position_in(tensor.layout)}};
+  node.source = tensor.storage;
+  program.add(std::move(node));
+}
+
+Tensor Trace::define(Expr value, Indices strides) {
+  const auto storage = static_cast<int>(program.storages.size());
+  program.storages.push_back({value.id(), strides});
+  return {{value.dtype(), {value.shape(), std::move(strides), 0}, storage}};
+}
+
+Tensor Trace::define(Expr value) { return define(value, contiguous_strides(value.shape())); }
+
+Tensor Trace::copy_storage(const Tensor& tensor) {
+  const Storage storage = program.storages[tensor.storage];
+  const Tensor whole = tensor.with({program.nodes[storage.node].shape, storage.strides, 0});
+  return define(read(whole), storage.strides).with(tensor.layout);
+}
+
+Number Trace::fix(const Operand& number) {
+  if (const auto* flag = number.get_if<bool>()) return *flag;
+  if (const auto* integer = number.get_if<Index>()) return assume.fix(*integer);
+  const auto* real = number.get_if<Real>();
+  require(real != nullptr, "an argument is not a number");
+  for (int source : real->sources) program.signature.arguments[source] = reals[source];
+  return real->value;
+}
+
+}  // namespace strain::compiler

@@ -1,0 +1,39 @@
+// The program under construction, as the operators' decompositions see it.
+#pragma once
+
+#include "compiler/frontend/assumptions.h"
+#include "compiler/frontend/operand.h"
+
+namespace strain::compiler {
+
+class Trace {
+ public:
+  /// Starts with an Input for each of the caller's storages.
+  explicit Trace(Signature signature);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  /// A tensor's elements as they are now, or a number as a value without dimensions.
+  Expr read(const Operand& operand);
+  Expr read(const Tensor& tensor);
+
+  /// Converts and broadcasts `value`, and puts it into the tensor's storage.
+  void write(const Tensor& tensor, Expr value);
+
+  /// A tensor with a storage of its own. `strides` must be dense; by default they are contiguous.
+  Tensor define(Expr value, Indices strides);
+  Tensor define(Expr value);
+
+  /// The same view on a copy of the tensor's whole storage.
+  Tensor copy_storage(const Tensor& tensor);
+
+  /// A number's value in this call. The program then serves no call that would change it.
+  Number fix(const Operand& number);
+
+  Program program;
+  Assumptions assume{program.signature};
+  /// The value of each float argument in this call, by position.
+  std::vector<double> reals;
+};
+
+}  // namespace strain::compiler

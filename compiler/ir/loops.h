@@ -1,0 +1,121 @@
+// The loop IR: kernels over flat buffers. It is the same for every back end.
+#pragma once
+
+#include <array>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/index/index.h"
+#include "compiler/ir/lanes.h"
+#include "compiler/ir/signature.h"
+
+namespace strain::compiler {
+
+struct Buffer {
+  /// Inputs and results come first, and have their storage's number.
+  enum class Role : uint8_t { Input, Result, Temporary };
+
+  Role role = Role::Temporary;
+  DType dtype = DType::F32;
+  Index elements;
+  /// A temporary's place in the arena. Those that share a slot are never live together.
+  int slot = 0;
+};
+
+/// How a load or a store in a vectorized kernel treats the lanes.
+enum class Access : uint8_t {
+  /// One element, the same for all lanes.
+  Scalar,
+  /// Consecutive elements.
+  Vector,
+  /// Consecutive elements, without the lanes that lie past the end of the axis.
+  Masked,
+};
+
+struct Instruction;
+using Block = std::vector<Instruction>;
+
+struct Instruction {
+  enum class Kind : uint8_t {
+    Constant,     ///< result = constant
+    Real,         ///< result = the float argument at position `source`
+    Position,     ///< result = index
+    Check,        ///< result = operand 0 if that is in [0, index); else 0, and the call fails
+    Compute,      ///< result = op(operands)
+    Load,         ///< result = buffer `source` at index
+    Store,        ///< buffer `source` at index = operand 0
+    Update,       ///< buffer `source` at index = op(itself, operand 0), as one indivisible step
+    Accumulator,  ///< result = constant, in the one kind of register that can change
+    Accumulate,   ///< operand 0 = op(operand 0, operand 1)
+    Loop,         ///< runs `body` for each value of variable `source`, in order
+  };
+
+  Kind kind = Kind::Constant;
+  DType dtype = DType::F32;
+  /// A register, or -1. It can be used in the rest of its block.
+  int result = -1;
+  std::array<int, 3> operands = {-1, -1, -1};
+  ScalarOp op = ScalarOp::Cast;
+  Lane constant = 0;
+  int source = 0;
+  Index index;
+  Access access = Access::Scalar;
+  /// A vector access starts at a multiple of vector_alignment.
+  bool aligned = false;
+  Block body;
+
+  bool writes_memory() const { return kind == Kind::Store || kind == Kind::Update; }
+  bool touches_memory() const { return kind == Kind::Load || writes_memory(); }
+};
+
+/// Runs `body` once at each point of its axes, in any order or all at once.
+struct Kernel {
+  /// The extent of each variable, be it an axis or a Loop's counter. None is zero.
+  Indices extents;
+  /// Variables, outermost first.
+  std::vector<int> axes;
+  std::vector<DType> registers;
+  Block body;
+  /// Above 1, `body` takes that many points of the last axis at a time, while there are enough.
+  /// Then `tail` runs once, on as many lanes, if any points are left.
+  int lanes = 1;
+  Block tail;
+};
+
+/// Fills `order` with the stable sorting order of each row of `keys`.
+struct SortCall {
+  int keys = 0;
+  int order = 0;
+  Index row_length;
+  bool descending = false;
+};
+
+using Step = std::variant<Kernel, SortCall>;
+
+struct LoopProgram {
+  Signature signature;
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  int slots = 0;
+};
+
+/// Visits nested instructions too, and those of the tail.
+void for_each_instruction(Kernel& kernel, const std::function<void(Instruction&)>& visit);
+void for_each_instruction(const Kernel& kernel,
+                          const std::function<void(const Instruction&)>& visit);
+
+/// The temporaries that each step is the first to use, and the last.
+struct Lifetimes {
+  std::vector<std::vector<int>> born;
+  std::vector<std::vector<int>> dying;
+};
+
+Lifetimes lifetimes_of(const LoopProgram& program);
+
+/// Throws Error when an invariant is broken.
+void verify(const LoopProgram& program);
+
+std::string to_string(const LoopProgram& program);
+
+}  // namespace strain::compiler

@@ -1,0 +1,54 @@
+// The ATen operators that the compiler knows. Each family has a file, which ends in its table.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/frontend/operation.h"
+#include "graph/graph.h"
+
+namespace strain::compiler {
+
+struct Results {
+  Results(Tensor tensor) { tensors.push_back(std::move(tensor)); }
+  Results(std::vector<Tensor> all) : tensors(std::move(all)) {}
+
+  std::vector<Tensor> tensors;
+};
+
+using Decomposition = std::function<Results(const Operation&)>;
+
+/// What the operator whose name ends in "_" does with the result of the one whose name does not.
+enum class InPlace : uint8_t { Absent, WritesElements, TakesLayout };
+
+struct Operator {
+  /// A name that ends in "_" has no other form.
+  std::string_view name;
+  /// Those that share these parameters, between spaces. Their `out=` forms are implied.
+  std::string_view overloads;
+  /// In the schema's order, between spaces.
+  std::string_view parameters;
+  Decomposition decompose;
+  InPlace in_place = InPlace::Absent;
+};
+
+std::vector<Operator> arithmetic_operators();
+std::vector<Operator> function_operators();
+std::vector<Operator> logic_operators();
+std::vector<Operator> creation_operators();
+std::vector<Operator> reduction_operators();
+std::vector<Operator> view_operators();
+std::vector<Operator> movement_operators();
+std::vector<Operator> matrix_operators();
+std::vector<Operator> indexing_operators();
+
+/// Sorted, in-place forms included.
+std::vector<std::string> operator_names();
+
+/// Decomposes an ATen statement. `evaluate` looks up its arguments. Throws Unsupported and Error.
+std::vector<Tensor> run_operator(Trace& trace, const Statement& statement,
+                                 const std::function<Operand(const Argument&)>& evaluate);
+
+}  // namespace strain::compiler

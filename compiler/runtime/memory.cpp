@@ -1,0 +1,78 @@
+#include "compiler/runtime/memory.h"
+
+#include <cstdint>
+#include <new>
+
+#include "graph/tensor.h"
+
+#ifdef STRAIN_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace strain::compiler {
+
+Allocation::Allocation(size_t size) : size_(size) {
+  void* data = nullptr;
+  if (posix_memalign(&data, storage_alignment, size) != 0) throw std::bad_alloc();
+  data_.reset(static_cast<std::byte*>(data));
+  // AddressSanitizer's allocator turns a request for no bytes into one for one.
+  if (size == 0) mark_as_gap({data_.get(), 1});
+}
+
+#ifdef STRAIN_ASAN
+
+namespace {
+
+void check_range(const std::byte* address, size_t size, bool is_write, void* caller) {
+  void* bad = __asan_region_is_poisoned(const_cast<std::byte*>(address), size);
+  if (bad == nullptr) return;
+  void* frame = __builtin_frame_address(0);
+  const size_t rest = address + size - static_cast<std::byte*>(bad);
+  __asan_report_error(caller, frame, frame, bad, is_write ? 1 : 0, rest);
+}
+
+}  // namespace
+
+bool is_sanitized() { return true; }
+
+// The public interface has one kind of poison, so this writes the allocator's own into the shadow.
+[[clang::no_sanitize("address")]] void mark_as_gap(std::span<std::byte> range) {
+  constexpr uint8_t heap_redzone = 0xfa;
+  size_t scale = 0;
+  size_t offset = 0;
+  __asan_get_shadow_mapping(&scale, &offset);
+  const auto start = reinterpret_cast<uintptr_t>(range.data());
+  for (uintptr_t at = start; at < start + range.size(); at += uintptr_t{1} << scale) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the shadow's address is only known as a number.
+    *reinterpret_cast<volatile uint8_t*>((at >> scale) + offset) = heap_redzone;
+  }
+}
+
+void mark_as_dead(std::span<std::byte> range) {
+  __asan_poison_memory_region(range.data(), range.size());
+}
+
+void mark_as_live(std::span<std::byte> range) {
+  __asan_unpoison_memory_region(range.data(), range.size());
+}
+
+void check_read(const std::byte* address, size_t size) {
+  check_range(address, size, false, __builtin_return_address(0));
+}
+
+void check_write(const std::byte* address, size_t size) {
+  check_range(address, size, true, __builtin_return_address(0));
+}
+
+#else
+
+bool is_sanitized() { return false; }
+void mark_as_gap(std::span<std::byte>) {}
+void mark_as_dead(std::span<std::byte>) {}
+void mark_as_live(std::span<std::byte>) {}
+void check_read(const std::byte*, size_t) {}
+void check_write(const std::byte*, size_t) {}
+
+#endif
+
+}  // namespace strain::compiler

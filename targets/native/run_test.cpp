@@ -1,0 +1,108 @@
+#include "targets/native/run_test.h"
+
+#include <sanitizer/allocator_interface.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/function.h"
+
+namespace strain::native {
+namespace {
+
+using compiler::Allocation;
+using Status = Outcome::Status;
+
+/// They differ in every bit that a bool, a sign or an exponent could take from them.
+constexpr std::byte first_fill{0x00};
+constexpr std::byte second_fill{0xff};
+
+void apply_graph_options(const Graph& graph, compiler::Options& options) {
+  options.dynamic = option_flag(graph, "dynamic", options.dynamic);
+  const Argument* level = find_keyword(graph.options, "opt_level");
+  if (level == nullptr) return;
+  const auto* number = level->get_if<int64_t>();
+  if (number == nullptr || (*number != 0 && *number != 2)) {
+    throw InputError("opt_level must be 0 or 2", level->location);
+  }
+  options.optimize = *number == 2;
+}
+
+/// Adds a frame's storages and values to those of the frames before it.
+void append_frame(const Frame& frame, std::vector<Allocation>& storages,
+                  std::vector<Value>& values) {
+  const auto first_storage = static_cast<int>(storages.size());
+  const auto first_value = static_cast<int>(values.size());
+  for (const Bytes& bytes : frame.storages) {
+    std::ranges::copy(bytes, storages.emplace_back(bytes.size()).bytes().data());
+  }
+  for (Value value : frame.values) {
+    if (auto* view = std::get_if<TensorView>(&value)) view->storage += first_storage;
+    if (auto* same = std::get_if<SameAs>(&value)) same->position += first_value;
+    values.push_back(std::move(value));
+  }
+}
+
+std::vector<CallResult> make_calls(compiler::Function& function, const Inputs& inputs,
+                                   std::byte fill) {
+  std::vector<Allocation> storages;
+  std::vector<Value> arguments;
+  append_frame(inputs.parameters, storages, arguments);
+  std::vector<CallResult> results;
+  for (const Frame& frame : inputs.calls) {
+    append_frame(frame, storages, arguments);
+    std::vector<std::span<std::byte>> spans(storages.size());
+    std::ranges::transform(storages, spans.begin(), &Allocation::bytes);
+    compiler::Returned returned = function.call(arguments, spans, fill);
+
+    CallResult& result = results.emplace_back();
+    for (const Allocation& made : returned.storages) spans.push_back(made.bytes());
+    for (const std::span<std::byte>& bytes : spans) {
+      result.storages.emplace_back(bytes.data(), bytes.data() + bytes.size());
+    }
+    result.inputs = std::move(returned.arguments);
+    result.outputs = std::move(returned.outputs);
+
+    // The parameters persist, with any change to their layouts.
+    storages.erase(storages.begin() + std::ssize(inputs.parameters.storages), storages.end());
+    arguments.assign(result.inputs.begin(),
+                     result.inputs.begin() + std::ssize(inputs.parameters.values));
+  }
+  return results;
+}
+
+Outcome run_twice(compiler::Function& function, const Inputs& inputs) {
+  Outcome outcome;
+  outcome.calls = make_calls(function, inputs, first_fill);
+
+  // Everything is compiled by now, so the second round must leave the heap as it finds it.
+  const size_t heap_before = __sanitizer_get_current_allocated_bytes();
+  const bool is_repeatable =
+      std::ranges::equal(make_calls(function, inputs, second_fill), outcome.calls, {},
+                         &CallResult::storages, &CallResult::storages);
+  const bool has_leaked = __sanitizer_get_current_allocated_bytes() > heap_before;
+  if (!is_repeatable) return {Status::Memory, "results depend on uninitialized memory"};
+  if (has_leaked) return {Status::Memory, "a call leaks memory"};
+  return outcome;
+}
+
+}  // namespace
+
+Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options options) {
+  apply_graph_options(graph, options);
+  for (size_t call = 0; call < inputs.calls.size(); ++call) {
+    if (runs_backward(graph, call)) return {Status::Unsupported, "a backward pass"};
+  }
+  try {
+    compiler::Function function(graph, std::move(options));
+    return run_twice(function, inputs);
+  } catch (const compiler::Unsupported& limitation) {
+    return {Status::Unsupported, limitation.what()};
+  } catch (const compiler::BoundsError& error) {
+    return {Status::Memory, error.what()};
+  } catch (const std::exception& error) {
+    return {Status::Error, error.what()};
+  }
+}
+
+}  // namespace strain::native

@@ -1,0 +1,16 @@
+// Runs a graph's calls in our compiler, and watches how it treats memory.
+#pragma once
+
+#include "compiler/options.h"
+#include "graph/graph.h"
+#include "graph/inputs.h"
+#include "graph/outcome.h"
+
+namespace strain::native {
+
+/// Makes the calls twice, with new memory filled differently. Results that differ, and memory that
+/// the second round does not give back, are status Memory. The graph's `dynamic` and `opt_level`
+/// options override those in `options`; a bad value of one throws InputError.
+Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options options);
+
+}  // namespace strain::native
