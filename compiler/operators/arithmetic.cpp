@@ -10,8 +10,10 @@ using enum Promotion;
 Decomposition scaled_sum(ScalarOp join, std::string_view first, std::string_view second) {
   return [=](const Operation& op) -> Results {
     const Pointwise x(op, {op[first], op[second]});
-    const Expr scaled = op.has("alpha") ? x[1] * widen(op.scalar("alpha", x.dtype(), 1)) : x[1];
-    return x.result(apply(join, x[0], scaled));
+    if (!op.has("alpha")) return x.result(apply(join, x[0], x[1]));
+    // Eager subtracts by negating the number itself, and an integer has no negative zero.
+    const Expr alpha = join == ScalarOp::Sub ? -op.read("alpha") : op.read("alpha");
+    return x.result(x[0] + x[1] * widen(cast(alpha, x.dtype())));
   };
 }
 
@@ -106,10 +108,9 @@ Expr sign(Expr x) {
 Results lerp(const Operation& op) {
   Operand::List operands = {op["self"], op["end"]};
   const bool has_weights = op["weight"].is<Tensor>();
-  const DType dtype = result_type(operands);
   if (has_weights) operands.push_back(op["weight"]);
-  const Pointwise x(op, operands, dtype);
-  const Expr weight = has_weights ? x[2] : op.scalar("weight", compute_dtype(dtype), 0);
+  const Pointwise x(op, operands);
+  const Expr weight = has_weights ? x[2] : op.scalar("weight", compute_dtype(x.dtype()), 0);
   const Expr span = x[1] - x[0];
   // Starting from the nearer end makes weights of 0 and 1 exact.
   return x.result(select(abs(weight) < 0.5, x[0] + weight * span, x[1] - span * (1 - weight)));

@@ -78,6 +78,9 @@ Results arange(const Operation& op) {
   const auto is_integral = [&](std::string_view name) {
     return !op.has(name) || op[name].is<Index>();
   };
+  if (op["start"].is<bool>() || op["end"].is<bool>() || op["step"].is<bool>()) {
+    throw Unsupported("arange between bools");
+  }
   const bool integral = is_integral("start") && is_integral("end") && is_integral("step");
   const DType dtype = op.dtype(integral ? DType::I64 : DType::F32);
   if (!integral && !is_floating(dtype)) throw Unsupported("arange of integers between floats");

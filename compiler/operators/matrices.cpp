@@ -26,7 +26,8 @@ Expr spread_matrix(Expr x, const Indices& shape, int first, int second) {
 Expr multiply(Assumptions& assume, Expr left, Expr right) {
   require(left.rank() > 0 && right.rank() > 0, "a matrix product needs dimensions");
   const Expr a = widen(left.rank() == 1 ? reshape(left, {1, left.size(0)}) : left);
-  const Expr b = widen(right.rank() == 1 ? reshape(right, {right.size(0), 1}) : right);
+  // The dtypes can differ only when there is nothing to multiply, which eager does not check.
+  const Expr b = cast(right.rank() == 1 ? reshape(right, {right.size(0), 1}) : right, a.dtype());
   const Index rows = a.size(a.rank() - 2);
   const Index depth = a.size(a.rank() - 1);
   const Index columns = b.size(b.rank() - 1);

@@ -128,7 +128,7 @@ Results roll(const Operation& op) {
 
 Results repeat(const Operation& op) {
   const Tensor& self = op.self();
-  Indices shape = op.shape("repeats");
+  Indices shape = op.indices("repeats");
   const int added = static_cast<int>(shape.size()) - self.rank();
   require(added >= 0, "too few repeats");
   Indices coordinates(self.rank());
@@ -137,6 +137,7 @@ Results repeat(const Operation& op) {
     if (size != 0) coordinates[d] = mod(Index::variable(added + d), size);
     shape[added + d] = shape[added + d] * size;
   }
+  for (Index& size : shape) size = op.assume.settle(size);
   return op.trace.define(reindex(op.read("self"), std::move(shape), std::move(coordinates)));
 }
 

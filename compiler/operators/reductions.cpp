@@ -149,6 +149,8 @@ Decomposition softmax(bool takes_log) {
     const Reduction over(op);
     const DType dtype = op.flag("half_to_float") ? DType::F32 : op.dtype(op.self().dtype);
     const Expr x = widen(cast(op.read("self"), dtype));
+    // Eager takes any dtype when there is nothing to compute.
+    if (x.is_empty()) return op.trace.define(cast(x, dtype));
     const Expr shifted = x - over.spread(over.fold(ScalarOp::Max, x));
     const Expr weights = apply(ScalarOp::Exp, shifted);
     const Expr total = cast(over.sum(weights), x.dtype());

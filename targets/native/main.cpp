@@ -14,8 +14,9 @@
 /// A small quarantine keeps memory flat, and still outlasts a call. Recording where each block was
 /// allocated would slow LLVM down. Leaks are looked for after each test, and not at exit.
 extern "C" const char* __asan_default_options() {
-  return "quarantine_size_mb=4:thread_local_quarantine_size_kb=256:malloc_context_size=0:"
-         "detect_leaks=0:allocator_may_return_null=1:handle_abort=1:handle_sigill=1";
+  return "quarantine_size_mb=1:thread_local_quarantine_size_kb=64:malloc_context_size=0:"
+         "max_malloc_fill_size=0:detect_leaks=0:allocator_may_return_null=1:handle_abort=1:handle_"
+         "sigill=1";
 }
 
 namespace strain::native {
