@@ -1,0 +1,9 @@
+# Apart from the rest, so that the supervisor can use it without LibTorch.
+strain_library(strain_generator_settings SOURCES settings.cpp PUBLIC strain_graph)
+
+strain_library(strain_generators
+  SOURCES builder.cpp generator.cpp motifs.cpp operands.cpp operator_step.cpp palette.cpp
+          snippets.cpp variations.cpp
+          arguments/draft.cpp arguments/geometry.cpp arguments/indices.cpp arguments/layers.cpp
+          arguments/values.cpp
+  PUBLIC strain_generator_settings strain_oracle)

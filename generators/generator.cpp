@@ -1,0 +1,125 @@
+#include "generators/generator.h"
+
+#include "generators/growth.h"
+#include "generators/variations.h"
+#include "graph/inputs.h"
+
+namespace strain {
+namespace {
+
+/// This many graphs in a row share a palette.
+constexpr uint64_t stretch_length = 4;
+constexpr int tries_per_operator = 12;
+constexpr int tries_per_graph = 40;
+constexpr double least_judged_share = 0.8;
+
+bool grow(Builder& builder, int operators) {
+  const Palette& palette = builder.palette();
+  Random& random = builder.random();
+  for (int tries = tries_per_operator * operators + 20; tries > 0; --tries) {
+    const int missing = operators - operator_count(builder.graph());
+    if (missing == 0) return true;
+    if (palette.has(Feature::Models) && random.chance(0.2)) {
+      add_model_piece(builder, missing);
+    } else if (palette.has(Feature::Motifs) && random.chance(0.35)) {
+      add_motif(builder, missing);
+    } else {
+      add_operator(builder, palette.draw_operator(random));
+    }
+  }
+  return false;
+}
+
+/// All that nothing has read, so that no operator is dead; and a few more, which must then be both
+/// stored and used.
+std::vector<std::string> choose_outputs(Builder& builder) {
+  std::vector<std::string> outputs;
+  const std::vector<Tensor>& tensors = builder.tensors();
+  for (const Tensor& tensor : tensors) {
+    const bool is_seen_in_input = std::ranges::any_of(tensors, [&](const Tensor& other) {
+      return other.is_input && other.storage == tensor.storage;
+    });
+    double share = tensor.is_input ? 0.02 : 0.07;
+    if (tensor.is_unread && !tensor.is_input) share = is_seen_in_input ? 0.7 : 1;
+    if (builder.random().chance(share)) outputs.push_back(tensor.name);
+  }
+  if (outputs.empty()) outputs.push_back(tensors.back().name);
+  return outputs;
+}
+
+bool is_mostly_judged(const Expectations& expected) {
+  double elements = 0;
+  double undecided = 0;
+  for (const CallExpectation& call : expected) {
+    if (!call.unpredictable.empty()) return false;
+    const auto count = [&](const Envelope& envelope, DType dtype) {
+      elements += static_cast<double>(envelope.center.size());
+      undecided +=
+          static_cast<double>(std::ranges::count(envelope.tolerances(dtype), Envelope::undecided));
+    };
+    const auto count_tensors = [&](const std::vector<Envelope>& envelopes,
+                                   const std::vector<Value>& values) {
+      for (size_t i = 0; i < envelopes.size(); ++i) {
+        if (const auto* view = std::get_if<TensorView>(&values[i]))
+          count(envelopes[i], view->dtype);
+      }
+    };
+    count_tensors(call.outputs, call.eager.outputs);
+    count_tensors(call.gradients, call.eager.gradients);
+    for (size_t i = 0; i < call.storages.size(); ++i)
+      count(call.storages[i], call.storage_dtypes[i]);
+  }
+  return undecided <= (1 - least_judged_share) * elements;
+}
+
+/// Other calls give other values, so the varied graph must prove itself from the start.
+void try_varying_calls(Generated& generated, const Palette& palette, Random& random,
+                       const StatementHook& hook) {
+  Graph varied = generated.graph;
+  if (!vary_calls(varied, palette, random)) return;
+  try {
+    Expectations expected = expect(varied, make_inputs(varied), hook);
+    if (is_mostly_judged(expected)) generated = {std::move(varied), std::move(expected)};
+  } catch (const InputError&) {
+    return;  // Such as a view that the new strides do not allow.
+  }
+}
+
+std::optional<Generated> try_generate(const GeneratorSettings& settings, const Palette& palette,
+                                      Random& random, const StatementHook& hook) {
+  const size_t calls = palette.has(Feature::Calls) ? random.pick({1, 2, 2, 3}) : 1;
+  Builder builder(palette, random, calls, hook);
+  try {
+    if (!grow(builder,
+              static_cast<int>(random.between(settings.min_operators, settings.max_operators)))) {
+      return std::nullopt;
+    }
+    const std::vector<std::string> outputs = choose_outputs(builder);
+    auto [graph, expected] = std::move(builder).finish(outputs);
+    if (!is_mostly_judged(expected)) return std::nullopt;
+    return Generated{std::move(graph), std::move(expected)};
+  } catch (const InputError&) {
+    return std::nullopt;  // Autograd refused the finished graph.
+  }
+}
+
+}  // namespace
+
+Generated generate(const GeneratorSettings& settings, uint64_t seed, uint64_t index,
+                   const StatementHook& hook) {
+  const uint64_t stream = splitmix(seed, 0);
+  Random random(splitmix(stream, index));
+  for (uint64_t attempt = 0; attempt < tries_per_graph; ++attempt) {
+    // A palette that keeps failing is given up for another.
+    const Palette palette(settings,
+                          Random(splitmix(~stream + attempt / 3, index / stretch_length)));
+    std::optional<Generated> generated = try_generate(settings, palette, random, hook);
+    if (!generated) continue;
+    try_varying_calls(*generated, palette, random, hook);
+    vary_compilation(generated->graph, settings, palette, random);
+    return std::move(*generated);
+  }
+  throw InputError("no valid graph can be made of the operators and dtypes that were chosen");
+}
+
+}  // namespace strain

@@ -1,0 +1,36 @@
+// The three ways in which a graph grows. Each either adds statements or leaves the builder as it
+// was.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "generators/builder.h"
+
+namespace strain {
+
+struct OperatorRequest {
+  /// The tensor to apply it to; empty to pick or make one.
+  std::string self;
+  /// Nothing leaves it to chance.
+  std::optional<bool> in_place;
+  bool prefers_aliases = false;
+};
+
+/// A tensor that can be the row's self: the one named, one of the graph's, or a new input.
+std::optional<Tensor> choose_self(Builder& builder, const Operator& row, const std::string& name,
+                                  bool is_written);
+
+/// Adds one operator with drawn arguments. Returns the name of a usable result, or of self when the
+/// operator has no result.
+std::optional<std::string> add_operator(Builder& builder, const Operator& row,
+                                        const OperatorRequest& request = {});
+
+/// Adds a short chain of operator families that compilers find hard (generators/motifs.cpp).
+bool add_motif(Builder& builder, int max_operators);
+
+/// Adds a piece of a real model, or a no-op (generators/snippets.cpp).
+bool add_model_piece(Builder& builder, int max_operators);
+std::optional<std::string> add_no_op(Builder& builder, const std::string& self);
+
+}  // namespace strain

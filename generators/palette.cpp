@@ -1,0 +1,170 @@
+#include "generators/palette.h"
+
+#include <algorithm>
+#include <map>
+
+namespace strain {
+namespace {
+
+/// The share of palettes that have each feature, in the order of Feature.
+constexpr std::array<double, feature_names.size()> feature_shares = {
+    0.5, 0.15, 0.6,  0.4,  0.25, 0.3,  0.5, 0.4, 0.45,
+    0.1, 0.05, 0.25, 0.15, 0.1,  0.08, 1.0, 0.6, 0.2};
+
+/// A family's share of the draws, whatever the number of its rows.
+double family_weight(Family family) {
+  switch (family) {
+    case Family::Pointwise: return 30;
+    case Family::View: return 16;
+    case Family::Reduction: return 11;
+    case Family::Move: return 9;
+    case Family::Cast:
+    case Family::Index: return 7;
+    case Family::Matmul:
+    case Family::Factory: return 3;
+    case Family::Scan:
+    case Family::Sort:
+    case Family::Softmax:
+    case Family::Pool:
+    case Family::Norm: return 2;
+    default: return 1;
+  }
+}
+
+/// Models are mostly made of these, and so are compilers' rewrite rules.
+double popularity(std::string_view name) {
+  constexpr std::array<std::string_view, 14> common = {
+      "add",   "mul",    "sub",       "div",     "where", "sum", "cat",
+      "slice", "select", "transpose", "permute", "view",  "to",  "constant_pad_nd"};
+  if (std::ranges::count(common, name) != 0) return 4;
+  return name.starts_with("special_") || (name.ends_with("_copy") && name != "index_copy") ? 0.3
+                                                                                           : 1;
+}
+
+template <typename Items, typename Weight>
+const typename Items::value_type* draw_weighted(const Items& items, const Weight& weight,
+                                                Random& random) {
+  double total = 0;
+  for (const auto& item : items) total += weight(item);
+  double remaining = random.unit() * total;
+  for (const auto& item : items) {
+    remaining -= weight(item);
+    if (remaining < 0) return &item;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool belongs_to(DType dtype, DTypes dtypes) {
+  switch (dtypes) {
+    case DTypes::Numeric: return dtype != DType::Bool;
+    case DTypes::Floating: return is_floating(dtype);
+    case DTypes::Integral: return !is_floating(dtype);
+    case DTypes::Any: break;
+  }
+  return true;
+}
+
+Palette::Palette(const GeneratorSettings& settings, Random random)
+    : settings_(settings), supported_(settings.supported.begin(), settings.supported.end()) {
+  focuses_operators_ = std::ranges::any_of(settings.only, [](const std::string& name) {
+    return !dtype_named(name) && std::ranges::count(feature_names, name) == 0;
+  });
+  choose_features(random);
+  choose_dtypes(random);
+  choose_operators(random);
+  step_ = random.pick({0.0, 0.0, 1.0, 0.25});
+  element_budget_ = random.pick({24, 64, 64, 160, 160, 400, 400, 1200});
+}
+
+bool Palette::is_excluded(std::string_view name) const {
+  return std::ranges::count(settings_.without, name) != 0;
+}
+
+bool Palette::is_focused(std::string_view name) const {
+  return std::ranges::count(settings_.only, name) != 0;
+}
+
+void Palette::choose_features(Random& random) {
+  for (size_t i = 0; i < feature_names.size(); ++i) {
+    const bool drawn = random.chance(feature_shares[i]);
+    features_[i] = !is_excluded(feature_names[i]) && (drawn || is_focused(feature_names[i]));
+  }
+}
+
+void Palette::choose_dtypes(Random& random) {
+  const bool focuses =
+      std::ranges::any_of(all_dtypes, [&](DType d) { return is_focused(name_of(d)); });
+  for (DType dtype : all_dtypes) {
+    const bool drawn = random.chance(dtype == DType::F32 ? 0.6 : 0.2);
+    if (is_excluded(name_of(dtype)) || (focuses && !is_focused(name_of(dtype)))) continue;
+    allowed_dtypes_.push_back(dtype);
+    if (drawn) favoured_dtypes_.push_back(dtype);
+  }
+  if (allowed_dtypes_.empty()) throw InputError("every dtype is excluded");
+}
+
+void Palette::choose_operators(Random& random) {
+  std::map<Family, double> popularity_of_family;
+  for (const Operator& row : operator_table()) {
+    if (row.slots.empty() || !allows(row.name)) continue;
+    rows_.push_back({&row, 0, popularity(row.name)});
+    popularity_of_family[row.family] += popularity(row.name);
+  }
+  if (rows_.empty()) throw InputError("no operator is left that the target supports");
+
+  std::map<Family, double> swarm_factor;
+  // Not zero, so that a graph can still be finished when the rest has nothing to work on.
+  for (const auto& [family, total] : popularity_of_family)
+    swarm_factor[family] = random.chance(0.55) ? 1 : 0.01;
+  for (auto& [row, weight, plain_weight] : rows_) {
+    plain_weight *= family_weight(row->family) / popularity_of_family[row->family];
+    const auto factor = settings_.weights.find(std::string(without_in_place_suffix(row->name)));
+    if (factor != settings_.weights.end()) plain_weight *= factor->second;
+    weight = plain_weight * swarm_factor[row->family];
+  }
+}
+
+bool Palette::allows(std::string_view op) const {
+  if (!supported_.empty() && !supported_.contains(op)) return false;
+  const std::string_view plain = without_in_place_suffix(op);
+  if (plain != op && is_excluded(feature_names[static_cast<size_t>(Feature::Mutation)]))
+    return false;
+  if (settings_.only.empty() && settings_.without.empty()) return true;
+  const Operator* row = find_operator(op);
+  const std::array names = {op, plain, row != nullptr ? name_of(row->family) : op};
+  return std::ranges::none_of(names, [&](auto name) { return is_excluded(name); }) &&
+         (!focuses_operators_ ||
+          std::ranges::any_of(names, [&](auto name) { return is_focused(name); }));
+}
+
+bool Palette::allows(DType dtype) const { return std::ranges::count(allowed_dtypes_, dtype) != 0; }
+
+const Operator& Palette::draw_operator(Random& random) const {
+  const WeightedRow* drawn =
+      draw_weighted(rows_, [](const WeightedRow& r) { return r.weight; }, random);
+  return *(drawn != nullptr ? drawn : &rows_.front())->row;
+}
+
+const Operator* Palette::draw_operator(std::string_view family_or_name, Random& random) const {
+  const auto weight = [&](const WeightedRow& r) {
+    return r.row->name == family_or_name || name_of(r.row->family) == family_or_name
+               ? r.plain_weight
+               : 0;
+  };
+  const WeightedRow* drawn = draw_weighted(rows_, weight, random);
+  return drawn != nullptr ? drawn->row : nullptr;
+}
+
+std::optional<DType> Palette::draw_dtype(DTypes dtypes, Random& random) const {
+  const auto weight = [&](DType dtype) {
+    if (!belongs_to(dtype, dtypes)) return 0.0;
+    if (std::ranges::count(favoured_dtypes_, dtype) != 0) return 1.0;
+    return dtype == DType::F32 ? 0.03 : 0.01;
+  };
+  const DType* drawn = draw_weighted(allowed_dtypes_, weight, random);
+  return drawn != nullptr ? std::optional(*drawn) : std::nullopt;
+}
+
+}  // namespace strain

@@ -1,0 +1,37 @@
+#include "generators/settings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "graph/operators.h"
+
+namespace strain {
+
+void check_settings(const GeneratorSettings& settings) {
+  if (settings.min_operators < 1 || settings.max_operators < settings.min_operators) {
+    throw InputError("a graph needs at least one operator, and a range goes from low to high");
+  }
+  std::set<std::string_view> families;
+  std::set<std::string_view> operators;
+  for (const Operator& row : operator_table()) {
+    families.insert(name_of(row.family));
+    if (!row.slots.empty()) operators.insert(without_in_place_suffix(row.name));
+  }
+  for (const auto* names : {&settings.only, &settings.without}) {
+    for (const std::string& name : *names) {
+      if (operators.contains(without_in_place_suffix(name)) || families.contains(name) ||
+          dtype_named(name) || std::ranges::count(feature_names, name) != 0) {
+        continue;
+      }
+      throw InputError(
+          fmt::format("'{}' is no dtype, and no operator that the generator knows.\n  families: "
+                      "{}\n  features: {}",
+                      name, fmt::join(families, " "), fmt::join(feature_names, " ")));
+    }
+  }
+}
+
+}  // namespace strain

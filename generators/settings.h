@@ -1,0 +1,58 @@
+// What a user, or a target's limits, can ask of the generator. This header needs no LibTorch.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace strain {
+
+/// The parts of the generator that can be switched off, beside operators, families and dtypes.
+enum class Feature : uint8_t {
+  Mutation,   ///< In-place operators, those that change a layout too.
+  Out,        ///< `out=` arguments.
+  Layouts,    ///< Inputs that are permuted, gapped, expanded or overlapping.
+  Offsets,    ///< Inputs at a storage offset.
+  Aliasing,   ///< Inputs that share a storage, or are one tensor.
+  Calls,      ///< More than one call.
+  Dynamic,    ///< Sizes that change between calls, and options(dynamic=True).
+  Scalars,    ///< Numbers as arguments of the graph.
+  Promotion,  ///< Operands of different dtypes.
+  Edges,      ///< Integer limits, signed zero, infinities and NaN.
+  Empty,      ///< Tensors without elements.
+  Constants,  ///< tensor(...) statements.
+  Gradients,
+  Parameters,
+  Breaks,
+  Options,
+  Motifs,  ///< Short chains aimed at functionalization, fusion and vectorization.
+  Models,  ///< Pieces of real models.
+};
+
+inline constexpr std::array<std::string_view, 18> feature_names = {
+    "mutation",  "out",        "layouts",   "offsets", "aliasing", "calls",
+    "dynamic",   "scalars",    "promotion", "edges",   "empty",    "constants",
+    "gradients", "parameters", "breaks",    "options", "motifs",   "models"};
+
+struct GeneratorSettings {
+  int min_operators = 2;
+  int max_operators = 10;
+  /// Names of operators, families, dtypes and features. Where `only` names operators or families,
+  /// no others are drawn, and likewise for dtypes. The features that it names are always on.
+  std::vector<std::string> only;
+  std::vector<std::string> without;
+  /// The operators that the target supports; empty for all.
+  std::vector<std::string> supported;
+  /// Compile options, such as "opt_level=2", and the share of graphs that get each.
+  std::map<std::string, double> options;
+  /// Factors on how often operators are drawn, by name.
+  std::map<std::string, double> weights;
+};
+
+/// Throws InputError when a name is unknown or the sizes make no sense.
+void check_settings(const GeneratorSettings& settings);
+
+}  // namespace strain

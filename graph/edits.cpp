@@ -1,0 +1,68 @@
+#include "graph/edits.h"
+
+#include <utility>
+
+#include "graph/inputs.h"
+
+namespace strain {
+namespace {
+
+void replace_in(Argument& argument, const std::string& from, const Argument& to) {
+  if (auto* list = std::get_if<Argument::List>(&argument.value)) {
+    for (Argument& item : *list) replace_in(item, from, to);
+  } else if (argument == variable(from)) {
+    argument = to;
+  }
+}
+
+}  // namespace
+
+void pin_seeds(Graph& graph) {
+  std::set<std::string> filled;
+  const auto pin = [&](TensorSpec& tensor, int call, int position) {
+    // A seed would make a later view redraw what it covers, unless it does so already.
+    const bool only_views = !tensor.storage.empty() && !filled.insert(tensor.storage).second &&
+                            tensor.range.empty() && !tensor.step && !tensor.edges;
+    if (!only_views && !tensor.seed) tensor.seed = default_seed(call, position);
+  };
+  for (int i = 0; i < std::ssize(graph.parameters); ++i) pin(graph.parameters[i].tensor, -1, i);
+  for (int call = 0; call < std::ssize(graph.calls); ++call) {
+    filled.clear();
+    std::vector<CallArgument>& arguments = graph.calls[call].arguments;
+    for (int i = 0; i < std::ssize(arguments); ++i) {
+      if (auto* tensor = std::get_if<TensorSpec>(&arguments[i])) pin(*tensor, call, i);
+    }
+  }
+}
+
+void remove_input(Graph& graph, size_t position) {
+  const CallArgument repetition = variable(graph.inputs[position]);
+  for (Call& call : graph.calls) {
+    CallArgument replacement = call.arguments[position];
+    for (size_t i = position + 1; i < call.arguments.size(); ++i) {
+      if (call.arguments[i] != repetition) continue;
+      call.arguments[i] = std::exchange(replacement, variable(graph.inputs[i]));
+    }
+    call.arguments.erase(call.arguments.begin() + static_cast<int>(position));
+  }
+  graph.inputs.erase(graph.inputs.begin() + static_cast<int>(position));
+}
+
+void replace_uses(Graph& graph, const std::string& from, const Argument& to) {
+  for (Statement& statement : graph.statements) {
+    for (Argument& argument : statement.arguments) replace_in(argument, from, to);
+    for (Keyword& keyword : statement.keywords) replace_in(keyword.value, from, to);
+  }
+  for (Argument& output : graph.outputs) replace_in(output, from, to);
+}
+
+std::set<std::string> used_names(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Statement& statement : graph.statements) {
+    for_each_use(statement, [&](const Name& name, Location) { names.insert(name.text); });
+  }
+  for (const Argument& output : graph.outputs) names.insert(output.get_if<Name>()->text);
+  return names;
+}
+
+}  // namespace strain

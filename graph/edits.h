@@ -1,0 +1,24 @@
+// Small changes to a graph that keep it well formed.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "graph/graph.h"
+
+namespace strain {
+
+/// Writes out every default seed, so that moving or removing arguments no longer changes values.
+void pin_seeds(Graph& graph);
+
+/// Removes an input and its argument in every call. A later argument that repeated it takes its
+/// place.
+void remove_input(Graph& graph, size_t position);
+
+/// Makes statements and outputs read `to` wherever they read `from`.
+void replace_uses(Graph& graph, const std::string& from, const Argument& to);
+
+/// The variables that statements or outputs read.
+std::set<std::string> used_names(const Graph& graph);
+
+}  // namespace strain

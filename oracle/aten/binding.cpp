@@ -1,0 +1,182 @@
+#include "oracle/aten/binding.h"
+
+#include <ATen/core/List.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace strain::aten {
+namespace {
+
+using c10::IValue;
+using c10::TypeKind;
+
+/// The operators whose Tensor slots take a number in Python.
+bool wraps_numbers(std::string_view op) {
+  constexpr std::array<std::string_view, 10> names = {
+      "add", "sub",    "subtract",    "mul",          "multiply",
+      "div", "divide", "true_divide", "floor_divide", "copy"};
+  return std::ranges::find(names, without_in_place_suffix(op)) != names.end();
+}
+
+std::optional<IValue> memory_format_named(const std::string& name) {
+  if (name == "contiguous_format") return at::MemoryFormat::Contiguous;
+  if (name == "preserve_format") return at::MemoryFormat::Preserve;
+  if (name == "channels_last") return at::MemoryFormat::ChannelsLast;
+  if (name == "channels_last_3d") return at::MemoryFormat::ChannelsLast3d;
+  return std::nullopt;
+}
+
+/// Fits a statement's arguments to one overload. Each conversion on the way has a cost.
+class Fitting {
+ public:
+  Fitting(const Overload& overload, const Variables& variables)
+      : overload_(overload), variables_(variables) {}
+
+  std::optional<Stack> fit(const Statement& statement) {
+    Stack stack;
+    size_t used = 0;
+    for (const c10::Argument& slot : overload_.schema->arguments()) {
+      const size_t position = slot.kwarg_only() ? statement.arguments.size() : stack.size();
+      const Argument* given = statement.find(position, slot.name());
+      std::optional<IValue> value =
+          given == nullptr ? slot.default_value() : coerce(*given, slot.real_type(), slot.N());
+      if (!value) return std::nullopt;
+      used += given != nullptr ? 1 : 0;
+      stack.push_back(std::move(*value));
+    }
+    if (used != statement.arguments.size() + statement.keywords.size()) return std::nullopt;
+    return stack;
+  }
+
+  /// Lower is better. Of two that fit alike, the one with fewer defaulted arguments wins.
+  std::pair<int, size_t> cost() const { return {cost_, overload_.roles.size()}; }
+
+ private:
+  /// Literals that need the slot's type to mean anything come back as nothing.
+  std::optional<IValue> plain_value(const Argument& argument) const {
+    if (const auto* name = argument.get_if<Name>()) return variables_.at(name->text);
+    if (const auto* flag = argument.get_if<bool>()) return *flag;
+    if (const auto* integer = argument.get_if<int64_t>()) return *integer;
+    if (const auto* real = argument.get_if<double>()) return *real;
+    if (argument.is<None>()) return IValue();
+    return std::nullopt;
+  }
+
+  std::optional<IValue> coerce(const Argument& argument, const c10::TypePtr& type,
+                               std::optional<int32_t> length = {}) {
+    std::optional<IValue> value = plain_value(argument);
+    if (type->kind() == TypeKind::OptionalType) {
+      return value && value->isNone() ? value : coerce(argument, type->containedType(0), length);
+    }
+    if (type->kind() == TypeKind::ListType) return coerce_list(argument, type, length);
+    if (value) return coerce_plain(*value, type->kind());
+    if (const auto* dtype = argument.get_if<DType>()) {
+      if (type->kind() == TypeKind::ScalarTypeType) return scalar_type_of(*dtype);
+    } else if (const auto* text = argument.get_if<std::string>()) {
+      if (type->kind() == TypeKind::StringType) return *text;
+      if (type->kind() == TypeKind::MemoryFormatType) return memory_format_named(*text);
+      if (type->kind() == TypeKind::LayoutType && *text == "strided") return at::kStrided;
+      if (type->kind() == TypeKind::DeviceObjType && *text == "cpu") return at::Device(at::kCPU);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<IValue> coerce_plain(const IValue& value, TypeKind kind) {
+    if (kind == TypeKind::TensorType && value.isScalar() && wraps_numbers(overload_.op)) {
+      return wrapped_number(value.toScalar());
+    }
+    if (kind == TypeKind::FloatType && value.isInt()) {
+      ++cost_;
+      return static_cast<double>(value.toInt());
+    }
+    if (kind == TypeKind::NumberType && value.isScalar()) {
+      ++cost_;
+      return value;
+    }
+    const bool fits =
+        (kind == TypeKind::TensorType && value.isTensor()) ||
+        (kind == TypeKind::FloatType && value.isDouble()) ||
+        (kind == TypeKind::BoolType && value.isBool()) ||
+        ((kind == TypeKind::IntType || kind == TypeKind::SymIntType) && value.isInt());
+    return fits ? std::optional(value) : std::nullopt;
+  }
+
+  std::optional<IValue> coerce_list(const Argument& argument, const c10::TypePtr& type,
+                                    std::optional<int32_t> length) {
+    const auto* items = argument.get_if<Argument::List>();
+    Argument::List repeated;
+    if (items == nullptr) {
+      // `int[2] stride` takes one integer for both.
+      if (!length) return std::nullopt;
+      ++cost_;
+      repeated.assign(*length, argument);
+      items = &repeated;
+    }
+    const c10::TypePtr element = type->containedType(0);
+    c10::impl::GenericList list(element->kind() == TypeKind::SymIntType ? c10::IntType::get()
+                                                                        : element);
+    for (const Argument& item : *items) {
+      const std::optional<IValue> value = coerce(item, element);
+      if (!value) return std::nullopt;
+      list.push_back(*value);
+    }
+    return list;
+  }
+
+  const Overload& overload_;
+  const Variables& variables_;
+  int cost_ = 0;
+};
+
+std::string list_schemas(const std::vector<const Overload*>& overloads) {
+  std::ostringstream text;
+  for (const Overload* overload : overloads) text << "\n  " << *overload->schema;
+  return text.str();
+}
+
+std::vector<const Overload*> candidates_for(const Statement& statement) {
+  if (statement.op == "from_file" || statement.op == "_print") {
+    throw InputError(fmt::format("'{}' reaches outside the graph", statement.op));
+  }
+  const std::vector<Overload>& all = overloads_of(statement.op);
+  if (all.empty()) throw InputError(fmt::format("ATen has no operator '{}'", statement.op));
+  std::vector<const Overload*> candidates;
+  for (const Overload& overload : all) {
+    if (overload.name == statement.overload) return {&overload};
+    candidates.push_back(&overload);
+  }
+  if (statement.overload.empty()) return candidates;
+  throw InputError(fmt::format("'{}' has no overload '{}'; it has:{}", statement.op,
+                               statement.overload, list_schemas(candidates)));
+}
+
+}  // namespace
+
+BoundCall bind_call(const Statement& statement, const Variables& variables) {
+  const std::vector<const Overload*> candidates = candidates_for(statement);
+  BoundCall call;
+  std::vector<const Overload*> best;
+  std::pair<int, size_t> best_cost;
+  for (const Overload* overload : candidates) {
+    Fitting fitting(*overload, variables);
+    std::optional<Stack> arguments = fitting.fit(statement);
+    if (!arguments || (!best.empty() && fitting.cost() > best_cost)) continue;
+    if (fitting.cost() != best_cost) best.clear();
+    best.push_back(overload);
+    best_cost = fitting.cost();
+    call = {overload, std::move(*arguments)};
+  }
+  if (best.empty()) {
+    throw InputError(fmt::format("these arguments fit no overload of '{}':{}", statement.op,
+                                 list_schemas(candidates)));
+  }
+  if (best.size() > 1) {
+    throw InputError(fmt::format("'{}' is ambiguous here; name one overload, as in {}.{}:{}",
+                                 statement.op, statement.op, best[0]->name, list_schemas(best)));
+  }
+  return call;
+}
+
+}  // namespace strain::aten

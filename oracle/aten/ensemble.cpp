@@ -1,0 +1,225 @@
+#include "oracle/aten/ensemble.h"
+
+#include <ATen/ops/zeros.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <algorithm>
+
+#include "oracle/aten/hazards.h"
+#include "oracle/aten/selection_hazards.h"
+
+namespace strain::aten {
+namespace {
+
+Envelope envelope_around(const at::Tensor& center) {
+  Envelope envelope{doubles_of(center), {}};
+  envelope.spread.resize(envelope.center.size());
+  return envelope;
+}
+
+void include(Envelope& envelope, const at::Tensor& sample) {
+  const std::vector<double> values = doubles_of(sample);
+  if (values.size() != envelope.center.size()) {
+    std::ranges::fill(envelope.spread, Envelope::undecided);
+    return;
+  }
+  for (size_t i = 0; i < values.size(); ++i) envelope.include(i, values[i]);
+}
+
+bool same_numbers(const Stack& left, const Stack& right) {
+  return std::ranges::equal(left, right, [](const c10::IValue& a, const c10::IValue& b) {
+    return !a.isScalar() || (b.isScalar() && a.toScalar().toDouble() == b.toScalar().toDouble());
+  });
+}
+
+std::vector<at::Tensor> gradients_of(const std::vector<at::Tensor>& outputs,
+                                     const std::vector<at::Tensor>& cotangents,
+                                     const std::vector<at::Tensor>& leaves) {
+  return torch::autograd::grad(outputs, leaves, cotangents, false, false, /*allow_unused=*/true);
+}
+
+bool reinterprets(const Step& step) {
+  return step.products.size() == 1 && step.products[0].kind == Product::Kind::View &&
+         !step.operands().empty() &&
+         step.products[0].tensor.scalar_type() != step.operands().front().scalar_type();
+}
+
+}  // namespace
+
+Ensemble::Ensemble(int disturbed_runs, uint64_t seed) {
+  for (int run = 0; run < disturbed_runs; ++run) {
+    runs_.emplace_back(run % 2 == 0 ? ShadowRun::Style::Unrounded : ShadowRun::Style::Rounded,
+                       splitmix(seed, run));
+  }
+  runs_.emplace_back(ShadowRun::Style::Undisturbed, 0);
+}
+
+void Ensemble::adopt(const at::Tensor& tensor) {
+  const at::ScalarType type = tensor.is_floating_point() ? at::kDouble : tensor.scalar_type();
+  for (ShadowRun& run : runs_) run.set_shadow(tensor, tensor.to(type, false, /*copy=*/true));
+}
+
+at::Tensor Ensemble::derive(const at::Tensor& tensor,
+                            c10::function_ref<at::Tensor(const at::Tensor&)> view) {
+  refresh_if_pinned(tensor);
+  at::Tensor result = view(tensor);
+  for (ShadowRun& run : runs_) run.set_shadow(result, view(run.shadow_of(tensor)));
+  return result;
+}
+
+Stack Ensemble::run(BoundCall call) {
+  if (!pinned_.empty()) {
+    std::vector<at::Tensor> tensors;
+    for (const c10::IValue& argument : call.arguments) collect_tensors(argument, tensors);
+    for (const at::Tensor& tensor : tensors) refresh_if_pinned(tensor);
+  }
+  Step step = run_declared(std::move(call));
+  if (reinterprets(step)) {
+    pin(step.operands().front());
+    return std::move(step.returns);
+  }
+  note_unsafe_operands(step);
+
+  std::vector<Mask> masks(step.products.size());
+  if (step.makes_elements()) {
+    masks = taint_.propagate(step);
+    std::ranges::transform(masks, find_hazards(step, runs_.back()), masks.begin(), either);
+  }
+  const bool is_differentiated = std::ranges::any_of(
+      step.products, [](const Product& product) { return product.tensor.requires_grad(); });
+  if (is_differentiated && pools_equal_elements(step, runs_.back())) gradients_undecided = true;
+  replay_everywhere(step);
+
+  for (size_t i = 0; i < masks.size(); ++i) {
+    const at::Tensor& tensor = step.products[i].tensor;
+    if (step.overload.changes_layout && step.overload.hazard == Hazard::Uninitialized) {
+      taint_.set(tensor, all_elements());
+    }
+    if (!step.products[i].has_new_elements()) continue;
+    const bool any = masks[i].defined() && masks[i].any().item<bool>();
+    gradients_undecided |= any && is_differentiated;
+    taint_.set(tensor, any ? masks[i] : Mask());
+    if (step.products[i].kind != Product::Kind::Written) continue;
+    written_.emplace(storage_of(tensor), tensor.storage());
+    if (pinned_.contains(storage_of(tensor))) taint_disputed_bits(tensor);
+  }
+  return std::move(step.returns);
+}
+
+/// An arbitrary index or divisor can stop a correct program, and an arbitrary number can do
+/// anything.
+void Ensemble::note_unsafe_operands(const Step& step) {
+  const auto any_tainted = [&](const std::vector<at::Tensor>& tensors) {
+    return std::ranges::any_of(tensors,
+                               [&](const at::Tensor& t) { return taint_.mask_of(t).defined(); });
+  };
+  const bool divides_integers = step.overload.divides && !step.precision;
+  if ((!step.overload.is_pointwise() && any_tainted(step.tensors({Role::Index}))) ||
+      ((divides_integers || step.products.empty()) && any_tainted(step.operands()))) {
+    unpredictable = "an index, divisor or number comes from undefined behaviour";
+  }
+}
+
+void Ensemble::replay_everywhere(const Step& step) {
+  for (ShadowRun& run : runs_) {
+    const std::optional<Stack> returns = run.replay(step, runs_.back());
+    if (!returns) {
+      unpredictable = "an operator fails or changes shape in a shadow run";
+    } else if (!same_numbers(step.returns, *returns)) {
+      unpredictable = "a number depends on rounding";
+    }
+  }
+}
+
+void Ensemble::pin(const at::Tensor& tensor) {
+  gradients_undecided |= tensor.requires_grad();
+  if (pinned_.contains(storage_of(tensor))) return;
+  taint_disputed_bits(derive(tensor, [](const at::Tensor& t) {
+    return t.detach().as_strided({storage_length(t)}, {1}, 0);
+  }));
+  pinned_.emplace(storage_of(tensor), tensor.storage());
+}
+
+void Ensemble::refresh_if_pinned(const at::Tensor& tensor) {
+  if (!pinned_.contains(storage_of(tensor))) return;
+  gradients_undecided |= tensor.requires_grad();
+  for (ShadowRun& run : runs_) run.copy_declared(tensor);
+}
+
+void Ensemble::taint_disputed_bits(const at::Tensor& tensor) {
+  const at::Tensor declared = tensor.detach();
+  // A NaN's bits are not specified, and it differs from itself.
+  const Mask disputed = declared.ne(declared);
+  for (const ShadowRun& run : runs_) {
+    const at::Tensor shadow = run.shadow_of(tensor).detach();
+    if (shadow.sizes() != declared.sizes()) return taint_.add(tensor, all_elements());
+    const at::Tensor wide = declared.to(shadow.scalar_type());
+    disputed.logical_or_(shadow.ne(wide)).logical_or_(shadow.signbit().ne(wide.signbit()));
+  }
+  if (disputed.any().item<bool>()) taint_.add(tensor, disputed);
+}
+
+Envelope Ensemble::envelope_of(const at::Tensor& tensor) {
+  refresh_if_pinned(tensor);
+  Envelope envelope = envelope_around(runs_.back().shadow_of(tensor));
+  include(envelope, tensor);
+  for (size_t run = 0; run + 1 < runs_.size(); ++run)
+    include(envelope, runs_[run].shadow_of(tensor));
+  if (const Mask mask = taint_.mask_of(tensor); mask.defined()) {
+    const bool* marked = mask.data_ptr<bool>();
+    for (size_t i = 0; i < std::min<size_t>(envelope.spread.size(), mask.numel()); ++i) {
+      if (marked[i]) envelope.spread[i] = Envelope::undecided;
+    }
+  }
+  return envelope;
+}
+
+std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Tensor>& outputs,
+                                                        const std::vector<at::Tensor>& cotangents,
+                                                        const std::vector<at::Tensor>& leaves) {
+  std::vector<Gradient> gradients(leaves.size());
+  if (outputs.empty() || leaves.empty()) return gradients;
+  std::vector<at::Tensor> declared;
+  try {
+    declared = gradients_of(outputs, cotangents, leaves);
+  } catch (const std::exception& error) {
+    throw InputError("eager cannot differentiate the graph: " + complaint_of(error));
+  }
+  std::vector<at::Tensor> wide_cotangents = cotangents;
+  for (at::Tensor& cotangent : wide_cotangents) cotangent = cotangent.to(at::kDouble);
+
+  for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
+    const auto shadows_of = [&](std::vector<at::Tensor> tensors) {
+      for (at::Tensor& tensor : tensors) tensor = run->shadow_of(tensor);
+      return tensors;
+    };
+    std::vector<at::Tensor> samples(leaves.size());
+    try {
+      samples = gradients_of(shadows_of(outputs), wide_cotangents, shadows_of(leaves));
+    } catch (const std::exception&) {
+      gradients_undecided = true;
+    }
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      if (!declared[i].defined()) continue;
+      const at::Tensor sample = samples[i].defined() ? samples[i] : at::zeros(leaves[i].sizes());
+      if (run == runs_.rbegin()) gradients[i] = {declared[i], envelope_around(sample)};
+      include(gradients[i].envelope, run == runs_.rbegin() ? declared[i] : sample);
+    }
+  }
+  for (Gradient& gradient : gradients) {
+    Envelope& envelope = gradient.envelope;
+    for (size_t i = 0; i < envelope.center.size(); ++i) {
+      // Whether 0 * inf is ever formed depends on how a derivative is written.
+      if (gradients_undecided || !std::isfinite(envelope.center[i])) {
+        envelope.spread[i] = Envelope::undecided;
+      }
+    }
+  }
+  return gradients;
+}
+
+void Ensemble::keep_only(const std::vector<at::Tensor>& tensors) {
+  for (ShadowRun& run : runs_) run.keep_only(tensors);
+}
+
+}  // namespace strain::aten

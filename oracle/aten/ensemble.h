@@ -1,0 +1,67 @@
+// The declared run together with its shadow runs and its taint, kept in step.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "oracle/aten/shadow_run.h"
+#include "oracle/aten/taint.h"
+#include "oracle/expectation.h"
+
+namespace strain::aten {
+
+class Ensemble {
+ public:
+  Ensemble(int disturbed_runs, uint64_t seed);
+
+  /// Starts to track a tensor whose values are exact and which aliases no tracked tensor.
+  void adopt(const at::Tensor& tensor);
+
+  /// Applies a view function to a tracked tensor and to its shadows, and tracks the result.
+  at::Tensor derive(const at::Tensor& tensor,
+                    c10::function_ref<at::Tensor(const at::Tensor&)> view);
+
+  /// Runs an operator everywhere, and returns the declared results. Throws InputError.
+  Stack run(BoundCall call);
+
+  Envelope envelope_of(const at::Tensor& tensor);
+
+  struct Gradient {
+    /// Undefined where the outputs do not depend on the leaf.
+    at::Tensor declared;
+    Envelope envelope;
+  };
+  /// Throws InputError when the declared run cannot be differentiated.
+  std::vector<Gradient> differentiate(const std::vector<at::Tensor>& outputs,
+                                      const std::vector<at::Tensor>& cotangents,
+                                      const std::vector<at::Tensor>& leaves);
+
+  bool was_written(const at::Tensor& tensor) const { return written_.contains(storage_of(tensor)); }
+
+  /// Frees the shadows of all other tensors.
+  void keep_only(const std::vector<at::Tensor>& tensors);
+
+  /// Why even shapes, or whether the call returns, are open; or empty.
+  std::string unpredictable;
+  bool gradients_undecided = false;
+
+ private:
+  using Storages = std::unordered_map<const c10::StorageImpl*, c10::Storage>;
+
+  void note_unsafe_operands(const Step& step);
+  void replay_everywhere(const Step& step);
+  void pin(const at::Tensor& tensor);
+  void refresh_if_pinned(const at::Tensor& tensor);
+  void taint_disputed_bits(const at::Tensor& tensor);
+
+  /// The undisturbed run comes last, since the others read its operands before it overwrites them.
+  std::vector<ShadowRun> runs_;
+  Taint taint_;
+  Storages written_;
+  /// Storages seen through several dtypes. No shadow can mirror that, so their shadows are copies
+  /// of the declared values, and what the runs disagree on is tainted.
+  Storages pinned_;
+};
+
+}  // namespace strain::aten

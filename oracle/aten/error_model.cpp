@@ -1,0 +1,119 @@
+#include "oracle/aten/error_model.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace strain::aten {
+namespace {
+
+/// Vector math libraries promise about this many units in the last place.
+constexpr double approximation_units = 4;
+
+/// About how many terms are added up for one element of the result.
+double terms_per_result(const Step& step) {
+  const Family family = step.overload.family;
+  if (family == Family::Pointwise || family == Family::Foreach) return 1;
+  const std::vector<at::Tensor> operands = step.operands();
+  if (operands.empty()) return 1;
+  const auto count = [](const at::Tensor& t) { return std::max<double>(1, t.numel()); };
+  if (family == Family::Reduction || family == Family::Pool || family == Family::Loss) {
+    return std::max(1.0, count(operands[0]) / count(step.products.front().tensor));
+  }
+  double most = 1;
+  for (const at::Tensor& operand : operands) {
+    for (int64_t size : operand.sizes()) most = std::max<double>(most, size);
+    if ((family == Family::Convolution || family == Family::Norm) && operand.dim() > 2) {
+      most = std::max(most, count(operand) / std::max<double>(1, operand.size(0)));
+    }
+  }
+  return most;
+}
+
+/// Rounding errors of a sequential sum mostly cancel, but those of equal terms pile up.
+double error_growth(double terms) {
+  constexpr double longest_plain_loop = 4096;
+  return std::max(std::sqrt(terms), std::min(terms, longest_plain_loop) / 16);
+}
+
+/// The number of grid points that `values` span, on the coarsest binary grid that holds them and 1.
+double grid_span(const std::vector<double>& values) {
+  constexpr double finest = 0x1p16;
+  double largest = 1;
+  auto bits = static_cast<uint64_t>(finest);
+  for (double value : values) {
+    if (!std::isfinite(value)) continue;
+    const double scaled = std::fabs(value) * finest;
+    if (scaled >= 0x1p63 || scaled != static_cast<double>(static_cast<int64_t>(scaled))) {
+      return std::numeric_limits<double>::infinity();
+    }
+    bits |= static_cast<int64_t>(scaled);
+    largest = std::max(largest, std::fabs(value));
+  }
+  return largest * finest / static_cast<double>(uint64_t{1} << std::countr_zero(bits));
+}
+
+/// Whether every partial sum of products of the operands, in any order, fits the precision.
+bool sums_exactly(const Step& step, const std::vector<at::Tensor>& operands, double terms) {
+  const double capacity = 1 / epsilon_of(*step.precision);
+  double span = terms;
+  for (size_t i = 0; i < step.arguments.size(); ++i) {
+    const c10::IValue& argument = step.arguments[i];
+    if (argument.isTensor() && argument.toTensor().defined() &&
+        is_wrapped_number(argument.toTensor())) {
+      span *= grid_span(doubles_of(argument.toTensor()));
+    } else if (step.roles[i] == Role::Number && argument.isScalar()) {
+      span *= grid_span({argument.toScalar().toDouble()});
+    } else if (step.roles[i] == Role::Number && argument.isList()) {
+      return false;
+    }
+  }
+  for (const at::Tensor& operand : operands) {
+    if (span <= capacity) span *= grid_span(doubles_of(operand));
+  }
+  return span <= capacity;
+}
+
+bool keeps_dtype(const Step& step) {
+  return std::ranges::all_of(step.operands(), [&](const at::Tensor& operand) {
+    return operand.scalar_type() == step.products.front().tensor.scalar_type();
+  });
+}
+
+}  // namespace
+
+ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands) {
+  ErrorModel model;
+  model.is_plain_copy = step.rounding == Rounding::Copy && keeps_dtype(step);
+  if (!step.precision) return model;
+
+  const DType precision = *step.precision;
+  const DType compute = compute_dtype(precision);
+  const double terms = terms_per_result(step);
+  // Scatters add in the tensor's own dtype; all else adds half types in f32.
+  const DType accumulator = step.overload.family == Family::Index ? precision : compute;
+  const double summation = terms > 1 ? rounding_error(accumulator) * error_growth(terms) : 0;
+  const double approximation = approximation_units * epsilon_of(compute);
+  const double one_rounding = rounding_error(precision);
+
+  // The gradient of a broadcast operand is a sum over the results.
+  const auto results = static_cast<double>(step.products.front().tensor.numel());
+  model.gradient_error =
+      2 * one_rounding + summation + rounding_error(compute) * error_growth(results);
+
+  if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
+    model.operand_error = one_rounding + summation;
+    model.results = {summation};
+  } else if (step.rounding == Rounding::Approximate) {
+    model.operand_error = epsilon_of(compute) + summation;
+    model.results = {approximation + summation};
+  } else if (step.rounding == Rounding::Composite) {
+    model.operand_error = one_rounding + approximation + summation;
+    model.results = {model.operand_error, approximation};
+  } else {
+    return model;
+  }
+  model.always_rounds = true;
+  return model;
+}
+
+}  // namespace strain::aten

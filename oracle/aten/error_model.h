@@ -1,0 +1,27 @@
+// How much error an honest implementation may make in one step (docs/oracle.md).
+#pragma once
+
+#include <vector>
+
+#include "oracle/aten/step.h"
+#include "oracle/noise.h"
+
+namespace strain::aten {
+
+struct ErrorModel {
+  /// The relative error of every element of every floating operand, which exposes cancellation.
+  double operand_error = 0;
+  /// For every element of the results, beyond their rounding.
+  Amplitude results;
+  /// Whether results are rounded even where their dtype holds them exactly.
+  bool always_rounds = false;
+  /// Whether no element changes at all.
+  bool is_plain_copy = false;
+  /// For each gradient that flows into or out of the step.
+  double gradient_error = 0;
+};
+
+/// `operands` are one run's tensors for step.operands(), which decide whether a sum is exact.
+ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands);
+
+}  // namespace strain::aten

@@ -1,0 +1,329 @@
+#include "oracle/evaluation.h"
+
+#include <ATen/Parallel.h>
+#include <fmt/format.h>
+#include <torch/version.h>
+
+#include <algorithm>
+
+#include "graph/builtins.h"
+#include "graph/inputs.h"
+#include "oracle/aten/ensemble.h"
+
+namespace strain {
+namespace {
+
+using aten::Stack;
+using c10::IValue;
+
+struct SilentWarnings : c10::WarningHandler {
+  void process(const c10::Warning&) override {}
+};
+
+void configure_libtorch() {
+  static SilentWarnings handler;
+  // One thread keeps sums in one order, and workers already fill the cores.
+  [[maybe_unused]] static const bool once = (at::set_num_threads(1), true);
+  c10::WarningUtils::set_warning_handler(&handler);
+}
+
+IValue ivalue_of(Number number) {
+  return std::visit([](auto value) { return IValue(value); }, number);
+}
+
+Stack flattened(const Stack& returns) {
+  Stack values;
+  for (const IValue& value : returns) {
+    if (value.isList()) {
+      values.insert(values.end(), value.toListRef().begin(), value.toListRef().end());
+    } else {
+      values.push_back(value);
+    }
+  }
+  for (IValue& value : values) {
+    if (value.isTensor() && !value.toTensor().defined()) value = IValue();
+  }
+  return values;
+}
+
+at::Tensor cotangent_for(const at::Tensor& output, size_t call, size_t position) {
+  const DType dtype = aten::dtype_of(output);
+  Bytes bytes(output.numel() * size_of(dtype));
+  for (int64_t i = 0; i < output.numel(); ++i) {
+    store_element(dtype, &bytes[i * size_of(dtype)], cotangent(call, position, i));
+  }
+  return aten::flat_tensor(dtype, bytes).view(output.sizes());
+}
+
+}  // namespace
+
+struct Evaluation::State {
+  struct Input {
+    IValue value;
+    bool is_leaf = false;
+  };
+
+  aten::Ensemble ensemble;
+  aten::Variables variables;
+  std::vector<std::string> names_in_order;
+  std::vector<Input> inputs;
+  /// The input storages, as flat tensors.
+  std::vector<at::Tensor> storages;
+  Checkpoint after_parameters;
+
+  void define(const std::string& name, IValue value) {
+    variables[name] = std::move(value);
+    names_in_order.push_back(name);
+  }
+
+  void bind(const std::vector<std::string>& names, const std::vector<bool>& leaves,
+            const Frame& frame) {
+    const size_t first_input = inputs.size();
+    const size_t first_storage = storages.size();
+    for (size_t i = 0; i < names.size(); ++i) {
+      const Value& value = frame.values.at(i);
+      Input input{{}, leaves[i]};
+      if (const auto* view = std::get_if<TensorView>(&value)) {
+        if (first_storage + view->storage == storages.size()) {
+          storages.push_back(aten::flat_tensor(view->dtype, frame.storages[view->storage]));
+          ensemble.adopt(storages.back());
+        }
+        input.value = input_tensor(storages.at(first_storage + view->storage), *view, leaves[i]);
+      } else if (const auto* same = std::get_if<SameAs>(&value)) {
+        input = inputs[first_input + same->position];
+      } else if (const auto* flag = std::get_if<bool>(&value)) {
+        input.value = *flag;
+      } else if (const auto* integer = std::get_if<int64_t>(&value)) {
+        input.value = *integer;
+      } else if (const auto* real = std::get_if<double>(&value)) {
+        input.value = *real;
+      }
+      define(names[i], input.value);
+      inputs.push_back(std::move(input));
+    }
+  }
+
+  at::Tensor input_tensor(const at::Tensor& storage, const TensorView& view, bool is_leaf) {
+    return ensemble.derive(storage, [&](const at::Tensor& flat) {
+      const at::Tensor tensor = flat.as_strided(view.shape, view.strides, view.offset);
+      return is_leaf ? tensor.detach().requires_grad_() : tensor;
+    });
+  }
+
+  IValue value_of(const Argument& argument) const {
+    if (const auto* name = argument.get_if<Name>()) return variables.at(name->text);
+    const std::optional<Number> number = number_of(argument);
+    return number ? ivalue_of(*number) : IValue();
+  }
+
+  at::Tensor first_tensor(const Statement& statement) const {
+    const IValue value = value_of(statement.arguments.at(0));
+    if (!value.isTensor()) throw InputError(statement.op + " needs a tensor");
+    return value.toTensor();
+  }
+
+  IValue run_size(const Statement& statement) const {
+    const at::Tensor tensor = first_tensor(statement);
+    const IValue dim = value_of(statement.arguments.at(1));
+    if (!dim.isInt() || dim.toInt() < -tensor.dim() || dim.toInt() >= tensor.dim()) {
+      throw InputError(fmt::format("size needs one of the tensor's {} dimensions", tensor.dim()));
+    }
+    return tensor.size(dim.toInt());
+  }
+
+  /// Nothing when an operand is not a number, and so the statement is ATen's.
+  std::optional<Stack> run_arithmetic(const Statement& statement) const {
+    const size_t count = statement.op == "neg" ? 1 : 2;
+    if (statement.arguments.size() != count || !statement.keywords.empty()) return std::nullopt;
+    const std::optional<Number> left = aten::number_in(value_of(statement.arguments.front()));
+    const std::optional<Number> right = aten::number_in(value_of(statement.arguments.back()));
+    if (!left || !right) return std::nullopt;
+    return Stack{ivalue_of(apply_arithmetic(statement.op, *left, *right))};
+  }
+
+  std::optional<Stack> run_builtin(Builtin builtin, const Statement& statement) {
+    switch (builtin) {
+      case Builtin::Size: return Stack{run_size(statement)};
+      case Builtin::Arithmetic: return run_arithmetic(statement);
+      case Builtin::GraphBreak: return Stack{};
+      case Builtin::Data:
+        return Stack{ensemble.derive(first_tensor(statement),
+                                     [](const at::Tensor& t) { return t.variable_data(); })};
+      case Builtin::Tensor: break;
+    }
+    const Recording constant = constant_of(statement);
+    const at::Tensor tensor =
+        aten::flat_tensor(constant.dtype, constant.bytes).view(constant.shape);
+    ensemble.adopt(tensor);
+    return Stack{tensor};
+  }
+
+  Stack run(Statement& statement) {
+    if (const std::optional<Builtin> builtin = builtin_of(statement)) {
+      if (std::optional<Stack> results = run_builtin(*builtin, statement))
+        return std::move(*results);
+    }
+    aten::BoundCall call = aten::bind_call(statement, variables);
+    const aten::Overload& overload = *call.overload;
+    Stack results = flattened(ensemble.run(std::move(call)));
+    statement.overload = overload.name;
+    return results;
+  }
+
+  void add_gradients(const Graph& graph, size_t call, aten::Observer& observer,
+                     CallExpectation& into) {
+    std::vector<at::Tensor> outputs;
+    std::vector<at::Tensor> cotangents;
+    for (size_t position = 0; position < graph.outputs.size(); ++position) {
+      const IValue output = value_of(graph.outputs[position]);
+      if (!output.isTensor() || !output.toTensor().requires_grad()) continue;
+      outputs.push_back(output.toTensor());
+      cotangents.push_back(cotangent_for(outputs.back(), call, position));
+    }
+    std::vector<at::Tensor> leaves;
+    for (const Input& input : inputs) {
+      if (input.is_leaf) leaves.push_back(input.value.toTensor());
+    }
+    const auto gradients = ensemble.differentiate(outputs, cotangents, leaves);
+    auto next = gradients.begin();
+    for (const Input& input : inputs) {
+      const aten::Ensemble::Gradient gradient =
+          input.is_leaf ? *next++ : aten::Ensemble::Gradient{};
+      into.eager.gradients.push_back(observer.observe(gradient.declared));
+      into.gradients.push_back(gradient.envelope);
+    }
+  }
+};
+
+Evaluation::Evaluation(int disturbed_runs, uint64_t seed)
+    : state_(std::make_unique<State>(State{aten::Ensemble(disturbed_runs, seed)})) {
+  configure_libtorch();
+}
+
+Evaluation::Evaluation(Evaluation&&) noexcept = default;
+Evaluation& Evaluation::operator=(Evaluation&&) noexcept = default;
+Evaluation::~Evaluation() = default;
+
+void Evaluation::bind_parameters(const Graph& graph, const Frame& frame) {
+  std::vector<std::string> names;
+  std::vector<bool> leaves;
+  for (const Parameter& parameter : graph.parameters) {
+    names.push_back(parameter.name);
+    leaves.push_back(parameter.tensor.grad);
+  }
+  state_->bind(names, leaves, frame);
+  state_->after_parameters = checkpoint();
+}
+
+void Evaluation::bind_arguments(const std::vector<std::string>& names,
+                                const std::vector<CallArgument>& arguments, const Frame& frame) {
+  std::vector<bool> leaves;
+  for (const CallArgument& argument : arguments) {
+    const auto* tensor = std::get_if<TensorSpec>(&argument);
+    leaves.push_back(tensor != nullptr && tensor->grad);
+  }
+  state_->bind(names, leaves, frame);
+}
+
+void Evaluation::execute(Statement& statement, const std::function<std::string()>& name_results) {
+  Stack results;
+  try {
+    results = state_->run(statement);
+  } catch (const InputError& error) {
+    throw InputError(error.what(), statement.location);
+  }
+  while (name_results && statement.results.size() < results.size()) {
+    statement.results.push_back(name_results());
+  }
+  if (!statement.results.empty() && statement.results.size() != results.size()) {
+    throw InputError(fmt::format("{} gives {} results, and {} are named", statement.op,
+                                 results.size(), statement.results.size()),
+                     statement.location);
+  }
+  for (size_t i = 0; i < statement.results.size(); ++i) {
+    if (statement.results[i] != unused_result) state_->define(statement.results[i], results[i]);
+  }
+}
+
+std::optional<TensorFacts> Evaluation::facts(const std::string& name) const {
+  const IValue& value = state_->variables.at(name);
+  if (!value.isTensor()) return std::nullopt;
+  const at::Tensor& tensor = value.toTensor();
+  TensorFacts facts{aten::view_of(tensor), aten::storage_of(tensor)};
+  facts.requires_grad = tensor.requires_grad();
+  if (tensor.numel() == 0) return facts;
+
+  const auto count = static_cast<double>(tensor.numel());
+  const auto tolerances = state_->ensemble.envelope_of(tensor).tolerances(facts.view.dtype);
+  facts.judged_share =
+      1 - static_cast<double>(std::ranges::count(tolerances, Envelope::undecided)) / count;
+  std::vector<double> values = aten::doubles_of(tensor);
+  std::erase_if(values, [](double element) { return !std::isfinite(element); });
+  facts.finite_share = static_cast<double>(values.size()) / count;
+  if (values.empty()) return facts;
+  facts.lowest = facts.highest = values[0];
+  facts.smallest_magnitude = std::fabs(values[0]);
+  for (double element : values) {
+    facts.lowest = std::min(facts.lowest, element);
+    facts.highest = std::max(facts.highest, element);
+    facts.smallest_magnitude = std::min(facts.smallest_magnitude, std::fabs(element));
+  }
+  return facts;
+}
+
+bool Evaluation::is_unpredictable() const { return !state_->ensemble.unpredictable.empty(); }
+
+bool Evaluation::gradients_are_undecided() const { return state_->ensemble.gradients_undecided; }
+
+Evaluation::Checkpoint Evaluation::checkpoint() const {
+  return {state_->names_in_order.size(), state_->inputs.size(), state_->storages.size(),
+          is_unpredictable(), gradients_are_undecided()};
+}
+
+void Evaluation::roll_back(const Checkpoint& checkpoint) {
+  for (auto& names = state_->names_in_order; names.size() > checkpoint.variables;
+       names.pop_back()) {
+    state_->variables.erase(names.back());
+  }
+  state_->inputs.resize(checkpoint.inputs);
+  state_->storages.resize(checkpoint.storages);
+  if (!checkpoint.unpredictable) state_->ensemble.unpredictable.clear();
+  state_->ensemble.gradients_undecided = checkpoint.gradients_undecided;
+}
+
+CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {
+  aten::Ensemble& ensemble = state_->ensemble;
+  CallExpectation expectation;
+  aten::Observer observer(expectation.eager);
+  for (const at::Tensor& storage : state_->storages) {
+    observer.observe(storage);
+    expectation.storage_dtypes.push_back(aten::dtype_of(storage));
+    expectation.storages.push_back(ensemble.was_written(storage) ? ensemble.envelope_of(storage)
+                                                                 : Envelope{});
+  }
+  for (const State::Input& input : state_->inputs) {
+    expectation.eager.inputs.push_back(observer.observe(input.value));
+  }
+  for (const Argument& name : graph.outputs) {
+    const IValue output = state_->value_of(name);
+    expectation.eager.outputs.push_back(observer.observe(output));
+    expectation.outputs.push_back(output.isTensor() ? ensemble.envelope_of(output.toTensor())
+                                                    : Envelope{});
+  }
+  if (runs_backward(graph, call)) state_->add_gradients(graph, call, observer, expectation);
+  expectation.unpredictable = ensemble.unpredictable;
+
+  // A parameter may carry the trouble into the next call.
+  state_->after_parameters.unpredictable = !graph.parameters.empty();
+  roll_back(state_->after_parameters);
+  std::vector<at::Tensor> kept = state_->storages;
+  for (const State::Input& input : state_->inputs) aten::collect_tensors(input.value, kept);
+  ensemble.keep_only(kept);
+  return expectation;
+}
+
+bool is_aten_operator(const std::string& name) { return !aten::overloads_of(name).empty(); }
+
+std::string libtorch_release() { return TORCH_VERSION; }
+
+}  // namespace strain

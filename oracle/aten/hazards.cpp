@@ -1,0 +1,176 @@
+#include "oracle/aten/hazards.h"
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+
+#include "oracle/aten/selection_hazards.h"
+
+namespace strain::aten {
+namespace {
+
+bool goes_element_by_element(const Step& step) {
+  return step.overload.is_pointwise() || step.overload.family == Family::Cast;
+}
+
+template <typename Predicate>
+Mask elements_where(const at::Tensor& tensor, const Predicate& predicate) {
+  const std::vector<double> values = doubles_of(tensor);
+  if (std::ranges::none_of(values, predicate)) return {};
+  Mask mask = at::zeros(tensor.sizes(), at::kBool);
+  std::ranges::transform(values, mask.data_ptr<bool>(), predicate);
+  return mask;
+}
+
+/// The results that the floating operand elements with that property can reach.
+template <typename Predicate>
+Mask reached_by(const Step& step, const ShadowRun& before, const at::Tensor& product,
+                const Predicate& predicate) {
+  Mask reached;
+  for (const at::Tensor& operand : step.operands()) {
+    if (!operand.is_floating_point()) continue;
+    const Mask mask = elements_where(before.shadow_of(operand), predicate);
+    if (!mask.defined()) continue;
+    if (!goes_element_by_element(step) || !at::is_expandable_to(mask.sizes(), product.sizes())) {
+      return all_elements();
+    }
+    reached = either(reached, mask);
+  }
+  return reached;
+}
+
+/// C++ leaves the conversion of NaN and of out-of-range floats to integers undefined.
+Mask undefined_casts(const Step& step, const ShadowRun& before, const at::Tensor& product) {
+  const DType dtype = dtype_of(product);
+  const bool converts = step.rounding == Rounding::Copy || step.is_given_dtype();
+  if (!is_integer(dtype) || !converts || step.overload.family == Family::Factory) return {};
+  const double low = static_cast<double>(lowest_integer(dtype)) - 1;
+  const double high = static_cast<double>(highest_integer(dtype)) + 1;
+  return reached_by(step, before, product, [&](double value) {
+    // Rounding could carry an inexact value over the edge.
+    const double room = value == std::trunc(value) && std::fabs(value) < 0x1p24 ? 1 : 0.99;
+    return !(value > low * room && value < high * room);
+  });
+}
+
+/// What infinities and near-overflows do inside a formula depends on how it is written.
+Mask extreme_operands(const Step& step, const ShadowRun& before, const at::Tensor& product) {
+  const Family family = step.overload.family;
+  const bool is_formula = step.rounding == Rounding::Composite || family == Family::Matmul ||
+                          family == Family::Convolution;
+  const bool accumulates = step.rounding >= Rounding::Sum && !step.overload.is_pointwise();
+  if (!step.precision || family == Family::Factory || (!is_formula && !accumulates)) return {};
+  const double limit = std::sqrt(largest_finite(compute_dtype(*step.precision))) / 16;
+  return reached_by(step, before, product, [&](double value) {
+    // Masking with -inf, or with a huge negative number, is what softmax is for.
+    if (family == Family::Softmax && value < 0) return false;
+    return std::isfinite(value) ? std::fabs(value) > limit : is_formula;
+  });
+}
+
+/// The results with that property when the step runs in f64 on transformed operands.
+template <typename Transform, typename Predicate>
+Mask rerun_results_where(const Step& step, const ShadowRun& before, const Transform& transform,
+                         const Predicate& predicate) {
+  Stack arguments = step.arguments;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Role role = step.roles[i];
+    if (role == Role::DType && !arguments[i].isNone()) arguments[i] = at::kDouble;
+    if (role != Role::Data && role != Role::Updated && role != Role::Out) continue;
+    arguments[i] = map_tensors(arguments[i], [&](const at::Tensor& tensor) {
+      if (is_wrapped_number(tensor)) return tensor;
+      return transform(before.shadow_of(tensor).detach().to(at::kDouble, false, /*copy=*/true));
+    });
+  }
+  const std::vector<at::Tensor> results =
+      step.products_in(arguments, step.overload.call(arguments));
+  if (step.returns.size() == 1 && step.returns[0].isTensor())
+    return elements_where(results[0], predicate);
+  const auto has_any = [&](const at::Tensor& t) { return elements_where(t, predicate).defined(); };
+  return std::ranges::any_of(results, has_any) ? all_elements() : Mask();
+}
+
+/// Narrower integers wrap by way of a conversion, but overflow in i32 and i64 is undefined.
+Mask integer_overflow(const Step& step, const ShadowRun& before, const at::Tensor& product) {
+  const DType dtype = dtype_of(product);
+  if ((dtype != DType::I32 && dtype != DType::I64) || step.precision ||
+      step.rounding < Rounding::Once || step.overload.divides ||
+      step.overload.family == Family::Factory) {
+    return {};
+  }
+  const auto limit = static_cast<double>(highest_integer(dtype));
+  return rerun_results_where(step, before, std::identity(),
+                             [&](double value) { return !(std::fabs(value) < limit); });
+}
+
+/// In some order of multiplication, the large factors all come first, or the small ones.
+Mask extreme_partial_products(const Step& step, const ShadowRun& before) {
+  if (!step.precision) return {};
+  const double limit = largest_finite(*step.precision) / 16;
+  const auto large = [](const at::Tensor& t) { return t.abs().clamp_min(1); };
+  const auto small = [](const at::Tensor& t) {
+    return t.abs().clamp_max(1).masked_fill(t.eq(0), 1);
+  };
+  return either(
+      rerun_results_where(step, before, large, [&](double v) { return !(v < limit); }),
+      rerun_results_where(step, before, small, [&](double v) { return !(v > 1 / limit); }));
+}
+
+bool share_elements(const at::Tensor& left, const at::Tensor& right) {
+  if (!left.is_alias_of(right)) return false;
+  if (left.itemsize() != right.itemsize()) return true;
+  std::vector<bool> covered(storage_length(left));
+  for_each_position(left, [&](int64_t position) { covered[position] = true; });
+  bool shared = false;
+  for_each_position(right, [&](int64_t position) { shared |= covered[position]; });
+  return shared;
+}
+
+/// The order in which an operator reads and writes elements is its own business.
+bool write_overlaps(const Step& step, const at::Tensor& written) {
+  if (!written.is_non_overlapping_and_dense() && overlaps_itself(view_of(written))) return true;
+  const auto clashes = [&](const at::Tensor& other) {
+    return share_elements(written, other) &&
+           !(goes_element_by_element(step) && view_of(other) == view_of(written));
+  };
+  return std::ranges::any_of(step.tensors({Role::Data, Role::Index}), clashes) ||
+         std::ranges::count_if(step.tensors({Role::Updated, Role::Out}), clashes) > 1;
+}
+
+Mask listed_hazard(const Step& step, const ShadowRun& before, size_t product) {
+  switch (step.overload.hazard) {
+    case Hazard::Nothing: return {};
+    case Hazard::Ties: return tied_indices(step, before, product);
+    case Hazard::Duplicates: return elements_written_twice(step);
+    case Hazard::Product: return extreme_partial_products(step, before);
+    case Hazard::Uninitialized: break;
+  }
+  return all_elements();
+}
+
+Mask hazards_of(const Step& step, const ShadowRun& before, size_t index) {
+  const auto& [product, kind] = step.products[index];
+  if (kind == Product::Kind::Written && write_overlaps(step, product)) return all_elements();
+  try {
+    Mask mask = listed_hazard(step, before, index);
+    for (const auto rule : {undefined_casts, extreme_operands, integer_overflow}) {
+      mask = either(mask, rule(step, before, product));
+    }
+    return mask.defined() ? mask.expand(product.sizes()) : mask;
+  } catch (const std::exception&) {
+    return all_elements();  // A form of the operator that a rule was not written for.
+  }
+}
+
+}  // namespace
+
+std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before) {
+  std::vector<Mask> masks(step.products.size());
+  for (size_t i = 0; i < masks.size(); ++i) {
+    if (step.products[i].has_new_elements()) masks[i] = hazards_of(step, before, i);
+  }
+  return masks;
+}
+
+}  // namespace strain::aten

@@ -1,0 +1,15 @@
+// Where one step has undefined or unspecified behaviour.
+#pragma once
+
+#include <vector>
+
+#include "oracle/aten/shadow_run.h"
+#include "oracle/aten/taint.h"
+
+namespace strain::aten {
+
+/// For each product of the step, the elements that no implementation is bound to. `before` must not
+/// have replayed the step yet: it holds the operands as they were.
+std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before);
+
+}  // namespace strain::aten

@@ -1,0 +1,84 @@
+#include "oracle/aten/selection_hazards.h"
+
+#include <ATen/core/List.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/zeros.h>
+
+namespace strain::aten {
+namespace {
+
+/// The elements that equal another one along `dim`. NaNs sort as equals.
+Mask repeated_along(const at::Tensor& tensor, int64_t dim) {
+  Mask repeated = at::zeros(tensor.sizes(), at::kBool);
+  const int64_t pairs = tensor.size(dim) - 1;
+  if (pairs < 1) return repeated;
+  const auto [sorted, order] = tensor.sort(dim);
+  const at::Tensor lower = sorted.narrow(dim, 0, pairs);
+  const Mask equal = lower.eq(sorted.narrow(dim, 1, pairs)).logical_or(lower.isnan());
+  repeated.narrow(dim, 0, pairs).logical_or_(equal);
+  repeated.narrow(dim, 1, pairs).logical_or_(equal);
+  return repeated.scatter(dim, order, repeated);
+}
+
+/// A pool's indices count through its spatial dimensions, of which its name gives the number.
+int64_t first_pooled_dim(const Step& step) {
+  const std::string& op = step.overload.op;
+  return -static_cast<int64_t>(op.at(op.find_first_of("123")) - '0');
+}
+
+at::Tensor operand_before(const Step& step, const ShadowRun& before) {
+  return before.shadow_of(step.operands().at(0)).detach();
+}
+
+}  // namespace
+
+Mask tied_indices(const Step& step, const ShadowRun& before, size_t product) {
+  const size_t index_product = step.overload.op.starts_with("arg") ? 0 : 1;
+  if (product != index_product || step.overload.flag(step.arguments, "stable")) return {};
+  at::Tensor source = operand_before(step, before);
+  const at::Tensor& result = step.products[product].tensor;
+  if (source.dim() == 0 || result.numel() == 0) return {};
+
+  const c10::IValue* given = step.overload.argument(step.arguments, "dim");
+  int64_t dim = -1;
+  at::Tensor indices = result;
+  if (given != nullptr && given->isInt()) {
+    dim = given->toInt();
+    if (indices.dim() < source.dim()) indices = indices.unsqueeze(dim);
+  } else {
+    const int64_t first = step.overload.family == Family::Pool ? first_pooled_dim(step) : 0;
+    source = source.flatten(first);
+    indices = indices.flatten(first);
+  }
+  return repeated_along(source, dim).gather(dim, indices).reshape(result.sizes());
+}
+
+bool pools_equal_elements(const Step& step, const ShadowRun& before) {
+  if (step.overload.hazard != Hazard::Ties || step.overload.family != Family::Pool) return false;
+  const at::Tensor planes = operand_before(step, before).flatten(first_pooled_dim(step));
+  return repeated_along(planes, -1).any().item<bool>();
+}
+
+Mask elements_written_twice(const Step& step) {
+  const auto argument = [&](std::string_view name) {
+    const c10::IValue* value = step.overload.argument(step.arguments, name);
+    TORCH_CHECK(value != nullptr, "it is not a scatter of a known form");
+    return *value;
+  };
+  const bool writes_one_value = step.operands().size() < 2 || step.operands()[1].numel() == 1;
+  if (step.rounding != Rounding::Copy || writes_one_value) return {};
+
+  const at::Tensor counts = at::zeros(step.products[0].tensor.sizes(), at::kFloat);
+  const std::string_view op = without_in_place_suffix(step.overload.op);
+  if (op.find("index_put") != std::string_view::npos) {
+    return counts.index_put_(argument("indices").toOptionalTensorList(), at::ones({}), true).gt(1);
+  }
+  const at::Tensor index = argument("index").toTensor();
+  if (op == "put") return counts.put_(index, at::ones(index.sizes()), true).gt(1);
+  const int64_t dim = argument("dim").toInt();
+  const at::Tensor ones = at::ones(step.operands()[1].sizes());
+  if (op == "index_copy") return counts.index_add_(dim, index, ones).gt(1);
+  return counts.scatter_add_(dim, index, ones).gt(1);
+}
+
+}  // namespace strain::aten

@@ -1,0 +1,265 @@
+#include "oracle/aten/shadow_run.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/ops/zeros.h>
+#include <c10/core/DefaultDtype.h>
+
+#include <algorithm>
+
+namespace strain::aten {
+namespace {
+
+/// While it lives, integers promote to f64, and factories make f64.
+class WideDefault {
+ public:
+  WideDefault() { c10::set_default_dtype(caffe2::TypeMeta::Make<double>()); }
+  WideDefault(const WideDefault&) = delete;
+  WideDefault& operator=(const WideDefault&) = delete;
+  ~WideDefault() { c10::set_default_dtype(caffe2::TypeMeta::Make<float>()); }
+};
+
+at::ScalarType widened(at::ScalarType type) {
+  return at::isFloatingType(type) ? at::kDouble : type;
+}
+
+c10::IValue widened_dtype(const c10::IValue& dtype) {
+  return dtype.isNone() ? dtype : c10::IValue(widened(dtype.toScalarType()));
+}
+
+bool mirrors(const at::Tensor& shadow, const at::Tensor& declared) {
+  return shadow.scalar_type() == widened(declared.scalar_type()) &&
+         shadow.strides() == declared.strides() &&
+         shadow.storage_offset() == declared.storage_offset();
+}
+
+/// `tensor`'s values on a new storage, laid out as `layout`'s is. Gradients flow through it.
+at::Tensor widened_like(const at::Tensor& tensor, const at::Tensor& layout) {
+  at::Tensor result = at::zeros({storage_length(layout)}, widened(layout.scalar_type()))
+                          .as_strided(layout.sizes(), layout.strides(), layout.storage_offset());
+  // copy_ refuses an expanded destination, so each such dimension is written once.
+  at::Tensor destination = result;
+  at::Tensor source = tensor;
+  for (int64_t d = 0; d < layout.dim(); ++d) {
+    if (layout.stride(d) != 0 || layout.size(d) < 2) continue;
+    destination = destination.narrow(d, 0, 1);
+    source = source.narrow(d, 0, 1);
+  }
+  destination.copy_(source);
+  return result;
+}
+
+/// An f64 result that needs more bits than f32 has may already have been rounded.
+bool is_exact_in(DType dtype, double value) {
+  return round_to(dtype == DType::F64 ? DType::F32 : dtype, value) == value;
+}
+
+bool has_large_integers(const at::Tensor& tensor, DType precision) {
+  const double limit = 2 / epsilon_of(precision);
+  if (static_cast<double>(highest_integer(dtype_of(tensor))) <= limit) return false;
+  return std::ranges::any_of(doubles_of(tensor), [&](double v) { return std::fabs(v) > limit; });
+}
+
+}  // namespace
+
+const at::Tensor& ShadowRun::shadow_of(const at::Tensor& declared) const {
+  const auto found = entries_.find(declared.unsafeGetTensorImpl());
+  return found == entries_.end() ? declared : found->second.shadow;
+}
+
+void ShadowRun::set_shadow(const at::Tensor& declared, at::Tensor shadow) {
+  entries_[declared.unsafeGetTensorImpl()] = {declared, std::move(shadow)};
+}
+
+void ShadowRun::copy_declared(const at::Tensor& declared) {
+  set_shadow(declared,
+             declared.detach()
+                 .as_strided({storage_length(declared)}, {1}, 0)
+                 .to(widened(declared.scalar_type()), false, /*copy=*/true)
+                 .as_strided(declared.sizes(), declared.strides(), declared.storage_offset()));
+}
+
+void ShadowRun::keep_only(const std::vector<at::Tensor>& declared) {
+  decltype(entries_) kept;
+  for (const at::Tensor& tensor : declared)
+    kept.insert(entries_.extract(tensor.unsafeGetTensorImpl()));
+  entries_ = std::move(kept);
+}
+
+std::optional<Stack> ShadowRun::replay(const Step& step, const ShadowRun& undisturbed) {
+  try {
+    const WideDefault wide;
+    return step.makes_elements() ? replay_arithmetic(step, undisturbed) : replay_layout(step);
+  } catch (const std::exception&) {
+    for (const Product& product : step.products) copy_declared(product.tensor);
+    return std::nullopt;
+  }
+}
+
+Stack ShadowRun::replay_layout(const Step& step) {
+  const auto is_view = [](const Product& product) { return product.kind == Product::Kind::View; };
+  const bool returns_its_operand = !step.products.empty() && !step.overload.changes_layout &&
+                                   std::ranges::none_of(step.products, is_view);
+  if (returns_its_operand) return step.returns;
+
+  Stack arguments;
+  for (size_t i = 0; i < step.arguments.size(); ++i) {
+    arguments.push_back(
+        step.roles[i] == Role::DType
+            ? widened_dtype(step.arguments[i])
+            : map_tensors(step.arguments[i], [&](const at::Tensor& t) { return shadow_of(t); }));
+  }
+  Stack returns = step.overload.call(arguments);
+  const std::vector<at::Tensor> shadows = step.products_in(arguments, returns);
+  for (size_t i = 0; i < step.products.size(); ++i) {
+    if (is_view(step.products[i])) set_shadow(step.products[i].tensor, shadows.at(i));
+  }
+  return returns;
+}
+
+Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbed) {
+  std::vector<at::Tensor> operands = step.operands();
+  for (at::Tensor& operand : operands) operand = shadow_of(operand);
+  const ErrorModel model =
+      style_ == Style::Undisturbed ? ErrorModel{} : error_model(step, operands);
+
+  Stack arguments;
+  for (size_t i = 0; i < step.arguments.size(); ++i) {
+    arguments.push_back(shadow_argument(step, i, model, undisturbed));
+  }
+  Stack returns = step.overload.call(arguments);
+
+  const std::vector<at::Tensor> shadows = step.products_in(arguments, returns);
+  for (size_t i = 0; i < step.products.size(); ++i) {
+    const auto& [declared, kind] = step.products[i];
+    at::Tensor shadow = shadows.at(i);
+    TORCH_CHECK(shadow.sizes() == declared.sizes(), "a shape depends on rounding");
+    if (kind == Product::Kind::Fresh) {
+      // A cast between floating dtypes returns its operand here, and must be a copy.
+      const auto shares = [&](const at::Tensor& operand) { return operand.is_alias_of(shadow); };
+      if (!mirrors(shadow, declared) || std::ranges::any_of(operands, shares)) {
+        shadow = widened_like(shadow, declared);
+      }
+    }
+    if (kind == Product::Kind::Fresh || kind == Product::Kind::View) set_shadow(declared, shadow);
+    if (step.products[i].has_new_elements()) disturb_result(step, declared, model);
+  }
+  return returns;
+}
+
+c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const ErrorModel& model,
+                                       const ShadowRun& undisturbed) {
+  const c10::IValue& argument = step.arguments[position];
+  const Role role = step.roles[position];
+  if (role == Role::DType) return widened_dtype(argument);
+  if (role == Role::Number && argument.isScalar()) return shadow_number(step, argument.toScalar());
+  if (argument.isNone() && step.precision && step.overload.op.ends_with("rms_norm") &&
+      step.overload.schema->arguments()[position].name() == "eps") {
+    return epsilon_of(compute_dtype(*step.precision));  // The default follows the dtype.
+  }
+  return map_tensors(argument, [&](const at::Tensor& tensor) {
+    if (is_wrapped_number(tensor)) return wrapped_number(shadow_number(step, tensor.item()));
+    if (role != Role::Data && role != Role::Updated) return shadow_of(tensor);
+    return shadow_operand(step, tensor, role == Role::Updated, model, undisturbed);
+  });
+}
+
+at::Scalar ShadowRun::shadow_number(const Step& step, const at::Scalar& number) {
+  // A range's length is computed from its bounds as they were written.
+  const bool is_range = step.overload.family == Family::Factory && step.rounding != Rounding::Copy;
+  if (!step.precision || is_range) return number;
+  const double value = number.toDouble();
+  double rounded = round_to(compute_dtype(*step.precision), value);
+  if (style_ != Style::Undisturbed && noise_.coin()) {
+    // A number that meets a half tensor may or may not be rounded to it first.
+    const double narrow = round_to(*step.precision, value);
+    if (std::isnormal(narrow)) rounded = narrow;
+  }
+  return rounded == value ? number : at::Scalar(rounded);
+}
+
+at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declared, bool in_place,
+                                     const ErrorModel& model, const ShadowRun& undisturbed) {
+  const at::Tensor& shadow = shadow_of(declared);
+  if (style_ == Style::Undisturbed || step.overload.family == Family::Factory) return shadow;
+  const bool floating = declared.is_floating_point();
+  if (!floating && (in_place || !step.precision || !step.overload.is_pointwise() ||
+                    !has_large_integers(shadow, *step.precision))) {
+    return shadow;
+  }
+  if (model.is_plain_copy && !shadow.requires_grad()) return shadow;
+
+  const DType precision = step.precision.value_or(dtype_of(declared));
+  const bool narrows = !floating || epsilon_of(precision) > epsilon_of(dtype_of(declared));
+  // A compiler may compute a value anew for each use, and round it in only some of them.
+  const double per_use = floating ? rounding_error(dtype_of(declared)) : 0;
+  const std::vector<double> exact = doubles_of(undisturbed.shadow_of(declared));
+  std::vector<double> values = doubles_of(shadow);
+  TORCH_CHECK(values.size() == exact.size(), "the runs have parted");
+  bool changed = false;
+  for (size_t i = 0; i < values.size() && !model.is_plain_copy; ++i) {
+    double relative = std::max(model.operand_error, values[i] != exact[i] ? per_use : 0);
+    const bool is_cast = narrows && round_to(precision, values[i]) != values[i];
+    if (is_cast) relative = std::max(relative, rounding_error(precision));
+    if (relative == 0) continue;
+    values[i] = is_cast && style_ == Style::Rounded ? round_to(precision, values[i])
+                                                    : noise_.disturb(values[i], {relative});
+    changed = true;
+  }
+  if (!changed && !shadow.requires_grad()) return shadow;
+
+  if (in_place) {
+    const std::vector<int64_t> positions = element_positions(view_of(shadow));
+    double* storage = storage_doubles(shadow);
+    for (size_t i = 0; i < values.size(); ++i) storage[positions[i]] = values[i];
+    return shadow;
+  }
+  at::Tensor copy = shadow.requires_grad()
+                        ? shadow.clone(at::MemoryFormat::Contiguous)
+                        : at::Tensor(at::detail::empty_cpu(shadow.sizes(), at::kDouble));
+  std::ranges::copy(values, storage_doubles(copy));
+  disturb_gradient(
+      copy, {model.gradient_error + per_use, model.results.absolute, underflow_error(precision)});
+  return copy;
+}
+
+void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
+                               const ErrorModel& model) {
+  if (style_ == Style::Undisturbed || !declared.is_floating_point()) return;
+  const at::Tensor& shadow = shadow_of(declared);
+  const DType dtype = dtype_of(declared);
+  const DType precision = step.precision.value_or(dtype);
+  disturb_gradient(shadow, {model.gradient_error, 0, underflow_error(precision)});
+  if (model.is_plain_copy) return;
+
+  const Amplitude amplitude{model.results.relative + rounding_error(precision),
+                            model.results.absolute, underflow_error(precision)};
+  const auto is_rounded = [&](double value) {
+    if (model.always_rounds) return true;
+    if (step.rounding == Rounding::Once) return !is_exact_in(precision, value);
+    return round_to(dtype, value) != value;
+  };
+  double* storage = storage_doubles(shadow);
+  for_each_position(shadow, [&](int64_t position) {
+    double& value = storage[position];
+    if (is_rounded(value)) {
+      value = noise_.disturb(value, amplitude);
+      if (style_ == Style::Rounded) value = round_to(dtype, value);
+    }
+    // Which zero or which NaN comes out of max(0, -0) or of a sum is not specified.
+    if (!(std::fabs(value) > 0) && step.rounding != Rounding::Copy && noise_.coin()) value = -value;
+  });
+}
+
+void ShadowRun::disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude) {
+  if (!shadow.requires_grad()) return;
+  const auto noise = std::make_shared<Noise>(noise_.fork());
+  shadow.register_hook([amplitude, noise](const at::Tensor& gradient) {
+    if (!gradient.defined()) return gradient;
+    at::Tensor copy = gradient.clone(at::MemoryFormat::Contiguous);
+    double* storage = storage_doubles(copy);
+    for_each_position(copy, [&](int64_t p) { storage[p] = noise->disturb(storage[p], amplitude); });
+    return copy;
+  });
+}
+
+}  // namespace strain::aten

@@ -1,0 +1,63 @@
+// One more run of the graph, in which every floating tensor is f64.
+//
+// Simply widening the dtypes would change the graph's meaning, so the run follows the declared one:
+// each tensor has a shadow with its very layout and aliasing, and operators are replayed singly.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "oracle/aten/error_model.h"
+#include "oracle/aten/step.h"
+#include "oracle/noise.h"
+
+namespace strain::aten {
+
+class ShadowRun {
+ public:
+  enum class Style : uint8_t {
+    Undisturbed,
+    /// Disturbs inexact results, then rounds them to their dtype, so that equality can happen.
+    Rounded,
+    /// Disturbs them and keeps the extra bits, as a compiler does that skips roundings.
+    Unrounded,
+  };
+
+  ShadowRun(Style style, uint64_t seed) : style_(style), noise_(seed) {}
+
+  const at::Tensor& shadow_of(const at::Tensor& declared) const;
+  void set_shadow(const at::Tensor& declared, at::Tensor shadow);
+
+  /// Gives `declared` a new shadow that holds its storage's present values and aliases nothing.
+  void copy_declared(const at::Tensor& declared);
+
+  /// Replays a step, before `undisturbed` has. Returns its results, or nothing when this run fails
+  /// or gets other shapes; its shadows then hold the declared results.
+  std::optional<Stack> replay(const Step& step, const ShadowRun& undisturbed);
+
+  /// Drops the shadows of all other tensors.
+  void keep_only(const std::vector<at::Tensor>& declared);
+
+ private:
+  struct Entry {
+    /// Held so that its address is not reused.
+    at::Tensor declared;
+    at::Tensor shadow;
+  };
+
+  Stack replay_layout(const Step& step);
+  Stack replay_arithmetic(const Step& step, const ShadowRun& undisturbed);
+  c10::IValue shadow_argument(const Step& step, size_t position, const ErrorModel& model,
+                              const ShadowRun& undisturbed);
+  at::Scalar shadow_number(const Step& step, const at::Scalar& number);
+  at::Tensor shadow_operand(const Step& step, const at::Tensor& declared, bool in_place,
+                            const ErrorModel& model, const ShadowRun& undisturbed);
+  void disturb_result(const Step& step, const at::Tensor& declared, const ErrorModel& model);
+  void disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude);
+
+  Style style_;
+  Noise noise_;
+  std::unordered_map<const c10::TensorImpl*, Entry> entries_;
+};
+
+}  // namespace strain::aten

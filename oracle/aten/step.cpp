@@ -1,0 +1,161 @@
+#include "oracle/aten/step.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/native/TypeProperties.h>
+
+#include <algorithm>
+
+namespace strain::aten {
+namespace {
+
+/// The norms update their running statistics in training, and their schemas do not say so.
+std::vector<Role> roles_in(const BoundCall& call) {
+  const Overload& overload = *call.overload;
+  std::vector<Role> roles = overload.roles;
+  if (overload.family != Family::Norm || (!overload.flag(call.arguments, "training") &&
+                                          !overload.flag(call.arguments, "use_input_stats"))) {
+    return roles;
+  }
+  for (size_t i = 0; i < roles.size(); ++i) {
+    if (overload.schema->arguments()[i].name().starts_with("running_")) roles[i] = Role::Updated;
+  }
+  return roles;
+}
+
+/// Scatters that add are listed as copies, since most of their forms are.
+Rounding rounding_of(const BoundCall& call) {
+  if (call.overload->flag(call.arguments, "accumulate")) return Rounding::Sum;
+  const bool reduces = call.overload->argument(call.arguments, "reduce") != nullptr;
+  return reduces ? Rounding::Composite : call.overload->rounding;
+}
+
+Stack call_without_randomness(const Overload& overload, const Stack& arguments) {
+  if (!overload.is_random) return overload.call(arguments);
+  const at::Generator& generator = at::detail::getDefaultCPUGenerator();
+  const at::Tensor before = generator.get_state();
+  Stack returns = overload.call(arguments);
+  if (!before.equal(generator.get_state())) {
+    throw InputError("it draws random numbers, so two runs cannot be compared");
+  }
+  return returns;
+}
+
+std::vector<Product> classify_products(const Step& step) {
+  const std::vector<at::Tensor> written = step.tensors({Role::Updated, Role::Out});
+  const std::vector<at::Tensor> read = step.tensors({Role::Data, Role::Index});
+  std::vector<Product> products;
+  for (const at::Tensor& tensor : step.products_in(step.arguments, step.returns)) {
+    if (tensor.layout() != at::kStrided || tensor.is_nested() || !tensor.is_cpu()) {
+      throw InputError("its result is not a dense tensor");
+    }
+    if (view_of(tensor).extent() > storage_length(tensor)) {
+      throw InputError("its result reaches outside its storage");
+    }
+    const auto is_it = [&](const at::Tensor& other) { return other.is_same(tensor); };
+    const auto shares = [&](const at::Tensor& other) { return other.is_alias_of(tensor); };
+    Product::Kind kind = Product::Kind::Fresh;
+    if (std::ranges::any_of(written, is_it)) {
+      const bool is_listed = std::ranges::any_of(products, is_it, &Product::tensor);
+      kind =
+          is_listed || step.overload.changes_layout ? Product::Kind::Same : Product::Kind::Written;
+    } else if (std::ranges::any_of(read, is_it)) {
+      kind = Product::Kind::Same;
+    } else if (std::ranges::any_of(read, shares)) {
+      kind = Product::Kind::View;
+    }
+    products.push_back({tensor, kind});
+  }
+  return products;
+}
+
+std::optional<DType> floating(at::ScalarType type) {
+  return at::isFloatingType(type) ? std::optional(dtype_of(type)) : std::nullopt;
+}
+
+at::ScalarType promoted_type(const Step& step) {
+  at::native::ResultTypeState state;
+  std::vector<at::Tensor> tensors;
+  for (size_t i = 0; i < step.arguments.size(); ++i) {
+    const c10::IValue& argument = step.arguments[i];
+    if (step.roles[i] == Role::Data || step.roles[i] == Role::Updated) {
+      collect_tensors(argument, tensors);
+    } else if (step.roles[i] == Role::Number && argument.isScalar() &&
+               step.overload.is_pointwise()) {
+      state = at::native::update_result_type_state(argument.toScalar(), state);
+    }
+  }
+  for (const at::Tensor& tensor : tensors) {
+    state = at::native::update_result_type_state(tensor, state);
+  }
+  return at::native::result_type(state);
+}
+
+std::optional<DType> precision_of(const Step& step) {
+  const auto first = std::ranges::find_if(step.products, &Product::has_new_elements);
+  if (first == step.products.end()) return std::nullopt;
+  const std::optional<DType> result = floating(first->tensor.scalar_type());
+  if (step.rounding == Rounding::Copy || step.overload.family == Family::Factory ||
+      step.is_given_dtype()) {
+    return result;
+  }
+  const std::optional<DType> promoted = floating(promoted_type(step));
+  if (!result) return promoted;
+  // The sine of an integer is computed in f32, whatever it is then stored in.
+  const DType computed = promoted.value_or(DType::F32);
+  return epsilon_of(computed) > epsilon_of(*result) ? computed : *result;
+}
+
+}  // namespace
+
+std::vector<at::Tensor> Step::tensors(std::initializer_list<Role> wanted) const {
+  std::vector<at::Tensor> found;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (std::ranges::find(wanted, roles[i]) != wanted.end()) collect_tensors(arguments[i], found);
+  }
+  std::erase_if(found, is_wrapped_number);
+  return found;
+}
+
+std::vector<at::Tensor> Step::products_in(const Stack& run_arguments,
+                                          const Stack& run_returns) const {
+  std::vector<at::Tensor> found;
+  for (const c10::IValue& value : run_returns) collect_tensors(value, found);
+  for (size_t i = 0; i < roles.size(); ++i) {
+    if (roles[i] == Role::Updated || roles[i] == Role::Out)
+      collect_tensors(run_arguments[i], found);
+  }
+  return found;
+}
+
+bool Step::makes_elements() const {
+  return std::ranges::any_of(products, &Product::has_new_elements);
+}
+
+bool Step::is_given_dtype() const {
+  for (size_t i = 0; i < roles.size(); ++i) {
+    if (roles[i] == Role::DType && !arguments[i].isNone()) return true;
+  }
+  return false;
+}
+
+Step run_declared(BoundCall call) {
+  std::vector<Role> roles = roles_in(call);
+  const Rounding rounding = rounding_of(call);
+  Step step{*call.overload, std::move(call.arguments), std::move(roles), rounding};
+  try {
+    step.returns = call_without_randomness(step.overload, step.arguments);
+    step.products = classify_products(step);
+    step.precision = precision_of(step);
+  } catch (const std::exception& error) {
+    throw InputError("eager refuses " + step.overload.op + ": " + complaint_of(error));
+  }
+  return step;
+}
+
+std::string complaint_of(const std::exception& error) {
+  const auto* from_libtorch = dynamic_cast<const c10::Error*>(&error);
+  const std::string text = from_libtorch != nullptr ? from_libtorch->msg() : error.what();
+  return text.substr(0, text.find('\n'));
+}
+
+}  // namespace strain::aten

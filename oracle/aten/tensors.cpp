@@ -1,0 +1,115 @@
+#include "oracle/aten/tensors.h"
+
+#include <ATen/ScalarOps.h>
+#include <ATen/core/List.h>
+#include <ATen/ops/empty.h>
+
+#include <cstring>
+
+#include "graph/error.h"
+
+namespace strain::aten {
+namespace {
+
+constexpr std::array scalar_types = {at::kBool, at::kByte, at::kChar,     at::kShort, at::kInt,
+                                     at::kLong, at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
+
+template <typename T>
+std::vector<double> read_doubles(const at::Tensor& tensor) {
+  const auto* storage = static_cast<const T*>(tensor.storage().data());
+  std::vector<double> values(tensor.numel());
+  double* next = values.data();
+  const auto read = [&](int64_t position) { *next++ = static_cast<double>(storage[position]); };
+  if (tensor.is_contiguous()) {
+    for_each_position(tensor, read);
+  } else {
+    for (int64_t position : element_positions(view_of(tensor))) read(position);
+  }
+  return values;
+}
+
+}  // namespace
+
+at::ScalarType scalar_type_of(DType dtype) { return scalar_types[static_cast<size_t>(dtype)]; }
+
+DType dtype_of(at::ScalarType type) {
+  const auto found = std::ranges::find(scalar_types, type);
+  if (found == scalar_types.end()) {
+    throw InputError(std::string("the graph language has no dtype ") + c10::toString(type));
+  }
+  return static_cast<DType>(found - scalar_types.begin());
+}
+
+TensorView view_of(const at::Tensor& tensor) {
+  return {dtype_of(tensor), tensor.sizes().vec(), tensor.strides().vec(), tensor.storage_offset()};
+}
+
+at::Tensor flat_tensor(DType dtype, const Bytes& bytes) {
+  at::Tensor flat = at::empty({std::ssize(bytes) / size_of(dtype)}, scalar_type_of(dtype));
+  if (!bytes.empty()) std::memcpy(flat.data_ptr(), bytes.data(), flat.nbytes());
+  return flat;
+}
+
+at::Tensor wrapped_number(const at::Scalar& number) {
+  at::Tensor tensor = c10::scalar_to_tensor(number);
+  tensor.unsafeGetTensorImpl()->set_wrapped_number(true);
+  return tensor;
+}
+
+std::vector<double> doubles_of(const at::Tensor& tensor) {
+  switch (dtype_of(tensor)) {
+    case DType::Bool:
+    case DType::U8: return read_doubles<uint8_t>(tensor);
+    case DType::I8: return read_doubles<int8_t>(tensor);
+    case DType::I16: return read_doubles<int16_t>(tensor);
+    case DType::I32: return read_doubles<int32_t>(tensor);
+    case DType::I64: return read_doubles<int64_t>(tensor);
+    case DType::F16: return read_doubles<at::Half>(tensor);
+    case DType::BF16: return read_doubles<at::BFloat16>(tensor);
+    case DType::F32: return read_doubles<float>(tensor);
+    case DType::F64: break;
+  }
+  return read_doubles<double>(tensor);
+}
+
+void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
+  if (value.isTensor()) {
+    if (value.toTensor().defined()) tensors.push_back(value.toTensor());
+  } else if (value.isList()) {
+    for (const c10::IValue& item : value.toListRef()) collect_tensors(item, tensors);
+  }
+}
+
+c10::IValue map_tensors(const c10::IValue& value,
+                        c10::function_ref<at::Tensor(const at::Tensor&)> replace) {
+  if (value.isTensor()) return value.toTensor().defined() ? replace(value.toTensor()) : value;
+  if (!value.isTensorList() && !value.isOptionalTensorList()) return value;
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const c10::IValue& item : value.toListRef()) list.push_back(map_tensors(item, replace));
+  return list;
+}
+
+std::optional<Number> number_in(const c10::IValue& value) {
+  if (value.isBool()) return value.toBool();
+  if (value.isInt()) return value.toInt();
+  if (value.isDouble()) return value.toDouble();
+  return std::nullopt;
+}
+
+Value Observer::observe(const c10::IValue& value) {
+  if (const std::optional<Number> number = number_in(value)) {
+    return std::visit([](auto plain) { return Value{plain}; }, *number);
+  }
+  if (!value.isTensor() || !value.toTensor().defined()) return None{};
+  const at::Tensor& tensor = value.toTensor();
+  TensorView view = view_of(tensor);
+  const auto [entry, is_new] = numbers_.try_emplace(storage_of(tensor), numbers_.size());
+  if (is_new) {
+    const auto* data = static_cast<const std::byte*>(tensor.storage().data());
+    result_.storages.emplace_back(data, data + tensor.storage().nbytes());
+  }
+  view.storage = entry->second;
+  return view;
+}
+
+}  // namespace strain::aten

@@ -1,0 +1,86 @@
+// Between Strain's plain data and ATen's tensors. LibTorch's headers stay inside oracle/aten/.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/outcome.h"
+
+namespace strain::aten {
+
+using Stack = std::vector<c10::IValue>;
+
+at::ScalarType scalar_type_of(DType dtype);
+
+/// Throws InputError for a dtype that the language lacks.
+DType dtype_of(at::ScalarType type);
+inline DType dtype_of(const at::Tensor& tensor) { return dtype_of(tensor.scalar_type()); }
+
+TensorView view_of(const at::Tensor& tensor);
+
+inline const c10::StorageImpl* storage_of(const at::Tensor& tensor) {
+  return tensor.storage().unsafeGetStorageImpl();
+}
+
+/// How many elements of the tensor's dtype its storage holds.
+inline int64_t storage_length(const at::Tensor& tensor) {
+  return static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize());
+}
+
+/// A new flat tensor that holds `bytes`.
+at::Tensor flat_tensor(DType dtype, const Bytes& bytes);
+
+/// A number in a Tensor slot. Unlike a 0-d tensor, it does not widen the result's dtype.
+at::Tensor wrapped_number(const at::Scalar& number);
+inline bool is_wrapped_number(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->is_wrapped_number();
+}
+
+/// The elements in row-major order.
+std::vector<double> doubles_of(const at::Tensor& tensor);
+
+/// Appends the defined tensors in `value`, those in lists too.
+void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors);
+
+/// `value` with each defined tensor replaced.
+c10::IValue map_tensors(const c10::IValue& value,
+                        c10::function_ref<at::Tensor(const at::Tensor&)> replace);
+
+/// Calls `visit(position)` for each element, in row-major order if the tensor is contiguous. A
+/// position counts elements from the start of the storage.
+template <typename Visit>
+void for_each_position(const at::Tensor& tensor, const Visit& visit) {
+  if (tensor.is_non_overlapping_and_dense()) {
+    const int64_t end = tensor.storage_offset() + tensor.numel();
+    for (int64_t position = tensor.storage_offset(); position < end; ++position) visit(position);
+    return;
+  }
+  for (int64_t position : element_positions(view_of(tensor))) visit(position);
+}
+
+/// The start of an f64 tensor's storage. Autograd does not notice writes through it.
+inline double* storage_doubles(const at::Tensor& tensor) {
+  TORCH_CHECK(tensor.scalar_type() == at::kDouble, "a shadow is not f64");
+  return static_cast<double*>(tensor.storage().mutable_data());
+}
+
+std::optional<Number> number_in(const c10::IValue& value);
+
+/// Copies tensors into a CallResult, giving each storage one number. It tells storages apart by
+/// address, so the tensors must outlive it.
+class Observer {
+ public:
+  explicit Observer(CallResult& result) : result_(result) {}
+
+  Value observe(const c10::IValue& value);
+
+ private:
+  CallResult& result_;
+  std::unordered_map<const c10::StorageImpl*, int> numbers_;
+};
+
+}  // namespace strain::aten

@@ -1,0 +1,56 @@
+// The errors that one disturbed run adds to f64 values, in imitation of a dtype's rounding.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "graph/dtype.h"
+#include "graph/random.h"
+
+namespace strain {
+
+/// The dtype that arithmetic on `dtype` is done in.
+constexpr DType compute_dtype(DType dtype) { return is_half(dtype) ? DType::F32 : dtype; }
+
+/// The largest relative error of one rounding. In f64 half a unit would itself be rounded away.
+inline double rounding_error(DType dtype) {
+  return dtype == DType::F64 ? epsilon_of(dtype) : epsilon_of(dtype) / 2;
+}
+
+/// What a tiny value can lose: half of f16's subnormal spacing, or all of a flushed subnormal.
+constexpr double underflow_error(DType dtype) {
+  if (dtype == DType::F16) return 0x1p-25;
+  return dtype == DType::F64 ? 0x1p-1022 : 0x1p-126;
+}
+
+struct Amplitude {
+  double relative = 0;
+  /// Applies to zero too.
+  double absolute = 0;
+  /// Applies to all but zero.
+  double underflow = 0;
+};
+
+class Noise {
+ public:
+  explicit Noise(uint64_t seed) : random_(seed) {}
+
+  double disturb(double value, const Amplitude& amplitude) {
+    if (!std::isfinite(value)) return value;
+    const double most = std::fabs(value) * amplitude.relative + amplitude.absolute +
+                        (value == 0 ? 0 : amplitude.underflow);
+    if (most == 0) return value;
+    // Large errors are the likelier ones, so that few runs already show most of the spread.
+    const uint64_t bits = random_.next();
+    const double sign = static_cast<double>(bits & 2) - 1;
+    return value + sign * most * std::sqrt(unit_interval(bits));
+  }
+
+  bool coin() { return (random_.next() & 1) != 0; }
+  Noise fork() { return Noise(random_.next()); }
+
+ private:
+  Random random_;
+};
+
+}  // namespace strain
