@@ -15,11 +15,6 @@ constexpr double least_judged_share = 0.9;
 /// Beyond this, values overflow or lose their integers within a few more operators.
 constexpr double tame_magnitude = 1e5;
 
-bool writes(const Statement& statement) {
-  return without_in_place_suffix(statement.op) != statement.op ||
-         find_keyword(statement.keywords, "out") != nullptr;
-}
-
 }  // namespace
 
 Builder::Builder(const Palette& palette, Random& random, size_t calls, StatementHook hook)
@@ -130,7 +125,7 @@ bool Builder::is_dull(const Statement& statement, const Tensor& result) {
 }
 
 std::optional<std::vector<std::string>> Builder::try_add(Statement statement) {
-  if (writes(statement)) ++writes_;
+  if (statement_writes(statement)) ++writes_;
   try {
     if (hook_) hook_(statement);
     const std::string prefix = statement.op == "size" ? "s" : "t";
@@ -162,7 +157,7 @@ std::optional<std::vector<std::string>> Builder::try_add(Statement statement) {
       for (Tensor& tensor : tensors_) tensor.is_unread &= tensor.name != used.text;
     });
   }
-  if (writes(statement) && !refresh_after_write(statement)) return std::nullopt;
+  if (statement_writes(statement) && !refresh_after_write(statement)) return std::nullopt;
   for (Tensor& result : results) {
     // Autograd refuses a write to a view of a leaf.
     result.is_writable &= std::ranges::none_of(tensors_, [&](const Tensor& other) {

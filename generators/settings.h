@@ -50,6 +50,8 @@ struct GeneratorSettings {
   std::map<std::string, double> options;
   /// Factors on how often operators are drawn, by name.
   std::map<std::string, double> weights;
+
+  bool operator==(const GeneratorSettings&) const = default;
 };
 
 /// Throws InputError when a name is unknown or the sizes make no sense.

@@ -78,4 +78,9 @@ std::string_view without_in_place_suffix(std::string_view name) {
   return name;
 }
 
+bool statement_writes(const Statement& statement) {
+  return without_in_place_suffix(statement.op) != statement.op ||
+         find_keyword(statement.keywords, "out") != nullptr;
+}
+
 }  // namespace strain

@@ -150,4 +150,7 @@ const Operator* find_operator(std::string_view name);
 /// "add" for "add_".
 std::string_view without_in_place_suffix(std::string_view name);
 
+/// Whether it is an in-place or an `out=` form.
+bool statement_writes(const Statement& statement);
+
 }  // namespace strain

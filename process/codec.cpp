@@ -201,36 +201,4 @@ Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs) {
   });
 }
 
-Json encode_verdict(const Verdict& verdict) {
-  Json json;
-  json["verdict"] = name_of(verdict.status);
-  if (verdict.is_finding()) json["kind"] = name_of(verdict.kind);
-  if (!verdict.reason.empty()) json["reason"] = verdict.reason;
-  if (!verdict.detail.empty()) json["detail"] = verdict.detail;
-  if (!verdict.variable.empty()) json["variable"] = verdict.variable;
-  if (!verdict.log.empty()) json["log"] = verdict.log;
-  if (!verdict.notes.empty()) json["notes"] = verdict.notes;
-  json["elements"] = verdict.elements;
-  json["judged"] = verdict.judged;
-  return json;
-}
-
-Verdict decode_verdict(const Json& json) {
-  return decoding([&] {
-    const auto status = status_named(json.at("verdict").get<std::string>());
-    const auto kind = kind_named(json.value("kind", "value"));
-    if (!status || !kind) throw ProtocolError("a verdict is malformed");
-    Verdict verdict{*status,
-                    *kind,
-                    json.value("reason", ""),
-                    json.value("detail", ""),
-                    json.value("log", ""),
-                    json.value("variable", "")};
-    verdict.notes = json.value("notes", verdict.notes);
-    verdict.elements = json.at("elements").get<int64_t>();
-    verdict.judged = json.at("judged").get<int64_t>();
-    return verdict;
-  });
-}
-
 }  // namespace strain

@@ -7,7 +7,6 @@
 #include "graph/graph.h"
 #include "graph/inputs.h"
 #include "graph/outcome.h"
-#include "graph/verdict.h"
 #include "process/message.h"
 
 namespace strain {
@@ -24,8 +23,5 @@ Test decode_test(const Json& json, std::vector<Bytes>& blobs);
 
 Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs);
 Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs);
-
-Json encode_verdict(const Verdict& verdict);
-Verdict decode_verdict(const Json& json);
 
 }  // namespace strain

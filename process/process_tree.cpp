@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -28,7 +29,7 @@ int64_t resident_bytes(pid_t root) {
     std::ifstream statm("/proc/" + std::to_string(process) + "/statm");
     int64_t size = 0;
     int64_t resident = 0;
-    if (statm >> size >> resident) pages += resident;
+    if (statm >> size >> resident) pages = std::max(pages, resident);
   }
   return pages * sysconf(_SC_PAGESIZE);
 }

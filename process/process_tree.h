@@ -11,7 +11,7 @@ namespace strain {
 /// `root` and all its living descendants.
 std::vector<pid_t> process_tree(pid_t root);
 
-/// Their resident memory together. Pages that forks share are counted for each.
+/// The resident memory of the largest of them. A sum would count again what forks share.
 int64_t resident_bytes(pid_t root);
 
 }  // namespace strain

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/error.h"
 #include "process/message.h"
 
 namespace strain {
@@ -25,7 +26,8 @@ struct Command {
 struct Limits {
   /// For one request.
   Seconds time{60};
-  /// Of the worker and all its descendants. An address-space limit would kill AddressSanitizer.
+  /// Of the worker, and of each of its descendants. An address-space limit would kill
+  /// AddressSanitizer.
   int64_t resident_bytes = int64_t{4} << 30;
 };
 

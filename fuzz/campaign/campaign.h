@@ -1,0 +1,47 @@
+// A campaign: lanes that generate, run and judge graphs, and reduce what fails.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+#include "fuzz/checker.h"
+#include "generators/settings.h"
+#include "reports/finding.h"
+
+namespace strain {
+
+struct CampaignOptions {
+  TargetOptions target;
+  GeneratorSettings generator;
+  std::filesystem::path folder;
+  /// The search ends at whichever of these comes first.
+  std::optional<Seconds> time;
+  std::optional<int64_t> count;
+  /// For the reductions that are pending when it ends; by default as long as the search took. With
+  /// 0, nothing is reduced at all, and every failure waits in the folder.
+  std::optional<Seconds> reduce_time;
+  /// By default the folder's last seed, or else a random one.
+  std::optional<uint64_t> seed;
+  int jobs = 1;
+  /// Shard `shard` of `shards`, counted from 1, takes every `shards`th graph of the seed.
+  int shard = 1;
+  int shards = 1;
+};
+
+struct CampaignObserver {
+  /// Once, when the target has proved itself.
+  std::function<void(const Subject& subject, uint64_t seed)> on_start;
+  /// A few times a second.
+  std::function<void(const Tally& tally, size_t findings, double seconds)> on_progress;
+};
+
+/// Runs to its end or until interrupted, and leaves the report in the folder too. The observer is
+/// called on this thread. Throws InputError and EnvironmentError.
+CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserver& observer);
+
+/// `settings`, kept to what the target supports.
+GeneratorSettings fitted_to(Target& target, GeneratorSettings settings);
+
+}  // namespace strain

@@ -1,0 +1,103 @@
+#include "fuzz/campaign/signature.h"
+
+#include <algorithm>
+#include <set>
+
+#include "graph/builtins.h"
+#include "graph/operators.h"
+
+namespace strain {
+namespace {
+
+std::string note_of(const Verdict& verdict, const std::string& name) {
+  const auto note = verdict.notes.find(name);
+  return note == verdict.notes.end() ? "" : note->second;
+}
+
+/// The reducer turns every operator that does not matter into one of these, and one view is as good
+/// as another at making a layout.
+bool is_filler(const Statement& statement) {
+  const Operator* row = find_operator(statement.op);
+  return row != nullptr &&
+         (row->family == Family::View || row->name == "add" || row->name == "clone");
+}
+
+std::string operator_of(const Statement& statement) {
+  return std::string(without_in_place_suffix(statement.op));
+}
+
+bool has_shared_inputs(const Graph& graph) {
+  return std::ranges::any_of(graph.calls, [](const Call& call) {
+    return std::ranges::any_of(call.arguments, [](const CallArgument& argument) {
+      const auto* tensor = std::get_if<TensorSpec>(&argument);
+      return tensor != nullptr ? !tensor->storage.empty() : std::get<Argument>(argument).is<Name>();
+    });
+  });
+}
+
+/// What is left to tell by when only fillers remain.
+std::string structure_of(const Graph& graph) {
+  std::string traits;
+  if (has_shared_inputs(graph)) traits += graph.calls.size() > 1 ? " changing-aliases" : " aliases";
+  bool writes = false;
+  bool relayouts = false;
+  for (const Statement& statement : graph.statements) {
+    if (builtin_of(statement) || !statement_writes(statement)) continue;
+    const Operator* row = find_operator(statement.op);
+    (row != nullptr && row->family == Family::View ? relayouts : writes) = true;
+  }
+  if (relayouts) return traits + " layout-change";
+  return writes ? traits + " write" : traits;
+}
+
+}  // namespace
+
+std::optional<Signature> evident_signature(const Verdict& verdict) {
+  if (const std::string pass = note_of(verdict, "pass"); !pass.empty() && pass != "none") {
+    return Signature{"pass " + pass};
+  }
+  if (verdict.kind != Kind::Error) return std::nullopt;
+  return Signature{"error " + verdict.reason};
+}
+
+Signature signature_of(const Failure& reduced) {
+  const Verdict& verdict = reduced.verdict;
+  if (std::optional<Signature> evident = evident_signature(verdict)) return *evident;
+
+  // A wrong value is the same bug whether it is returned or written to an input.
+  const Kind kind = verdict.kind == Kind::Mutation ? Kind::WrongValue : verdict.kind;
+  Signature signature{std::string(name_of(kind)) + " " + note_of(verdict, "stage")};
+  if (kind == Kind::Crash) signature.group += " " + verdict.reason;
+  std::set<std::string> essential;
+  for (const Statement& statement : reduced.graph.statements) {
+    if (!builtin_of(statement) && !is_filler(statement)) essential.insert(operator_of(statement));
+  }
+  // Stale guards and overlapping inputs go wrong whichever operators follow.
+  if (essential.empty() || has_shared_inputs(reduced.graph)) {
+    signature.group += structure_of(reduced.graph);
+  } else {
+    signature.operators.assign(essential.begin(), essential.end());
+  }
+  return signature;
+}
+
+bool is_same_bug(const Signature& known, const Signature& other) {
+  if (known.group != other.group || known.operators.empty() != other.operators.empty())
+    return false;
+  return std::ranges::includes(known.operators, other.operators) ||
+         std::ranges::includes(other.operators, known.operators);
+}
+
+std::vector<size_t> statements_of_bug(const Signature& known, const Graph& graph) {
+  std::vector<size_t> positions;
+  std::set<std::string> present;
+  for (size_t position = 0; position < graph.statements.size(); ++position) {
+    const std::string op = operator_of(graph.statements[position]);
+    if (std::ranges::count(known.operators, op) == 0) continue;
+    positions.push_back(position);
+    present.insert(op);
+  }
+  return present.size() == known.operators.size() ? positions : std::vector<size_t>{};
+}
+
+}  // namespace strain

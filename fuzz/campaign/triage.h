@@ -1,0 +1,25 @@
+// What a campaign does with a suspect. Most are duplicates, so it tries the cheap ways of telling
+// first.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "fuzz/campaign/store.h"
+#include "fuzz/minimize.h"
+
+namespace strain {
+
+/// Counts a failure towards a known finding if its verdict alone says that it is one.
+bool count_if_evidently_known(Store& store, const Verdict& verdict);
+
+/// Files a suspect under a known finding, or reduces, confirms and records it. False when it does
+/// not fail again in a fresh process.
+bool triage(Checker& checker, Store& store, const Subject& subject, const Suspect& suspect,
+            Clock::time_point deadline);
+
+/// Factors below 1 for the operators of bugs that keep being met, so that the search moves on. None
+/// reaches 0: an operator with one bug may well have another.
+std::map<std::string, double> operator_weights(const std::vector<Finding>& findings);
+
+}  // namespace strain

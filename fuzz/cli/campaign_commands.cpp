@@ -1,0 +1,103 @@
+// fuzz and gen: the commands that generate graphs.
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "fuzz/cli/io.h"
+#include "graph/files.h"
+#include "process/interrupt.h"
+#include "reports/json.h"
+#include "reports/text.h"
+
+namespace strain::cli {
+namespace {
+
+constexpr Seconds default_search_time{60};
+constexpr double seconds_between_log_lines = 10;
+
+/// One line that rewrites itself on a terminal, and a line now and then in a log.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (is_terminal_) std::fputs("\r\x1b[K", stderr);
+  }
+
+  void show(const Tally& tally, size_t findings, double seconds) {
+    if (is_terminal_) {
+      // With wrapping off, a narrow window cuts the line instead of scrolling.
+      fmt::print(stderr, "\r\x1b[?7l{}\x1b[K\x1b[?7h", describe_progress(tally, findings, seconds));
+    } else if (seconds >= next_line_) {
+      next_line_ = seconds + seconds_between_log_lines;
+      say(describe_progress(tally, findings, seconds));
+    }
+  }
+
+ private:
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  double next_line_ = seconds_between_log_lines;
+};
+
+std::string default_folder() {
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  return fmt::format("strain-out/{:%Y%m%d-%H%M%S}-{}", now, getpid());
+}
+
+CampaignReport run_with_progress(const CampaignOptions& options) {
+  ProgressLine progress;
+  const auto on_start = [&](const Subject& subject, uint64_t seed) {
+    say(fmt::format("testing {}", describe_subject(subject)));
+    say(fmt::format("seed {}, {} jobs, into {}", seed, options.jobs, options.folder.string()));
+  };
+  return run_campaign(options, {on_start, std::bind_front(&ProgressLine::show, &progress)});
+}
+
+}  // namespace
+
+int fuzz(const Arguments& arguments) {
+  CampaignOptions options = arguments.campaign;
+  options.folder = arguments.out.empty() ? default_folder() : arguments.out;
+  if (!options.time && !options.count) options.time = default_search_time;
+  const CampaignReport report = run_with_progress(options);
+  print_result(arguments, report_to_json(report), describe_campaign(report));
+  if (report.has_new_findings()) return found;
+  if (interrupting_signal() != 0) throw Interrupted();
+  const bool only_reduces = options.count == 0;
+  if (report.tally.agree + report.tally.failing == 0 && !only_reduces) {
+    throw EnvironmentError("the campaign judged no graph at all");
+  }
+  return nothing_found;
+}
+
+int gen(const Arguments& arguments) {
+  GeneratorSettings settings = arguments.campaign.generator;
+  check_settings(settings);
+  if (arguments.has_target) {
+    Target target(arguments.target());
+    settings = fitted_to(target, settings);
+  }
+  const uint64_t seed = arguments.campaign.seed.value_or(0);
+  Reference reference({});
+  Json files = Json::array();
+  for (uint64_t index = 0; std::cmp_less(files.size(), arguments.campaign.count.value_or(1));
+       ++index) {
+    const OrDeath<PreparedTest> generated = reference.generate(settings, seed, index);
+    if (const auto* death = std::get_if<Death>(&generated)) {
+      const Verdict verdict = verdict_on_reference(*death);
+      say(fmt::format("graph {} is left out: {}; {}", index, verdict.reason, verdict.detail));
+      if (index > 2 * files.size() + 10) throw EnvironmentError("the reference keeps stopping");
+      continue;
+    }
+    const std::filesystem::path path =
+        std::filesystem::path(arguments.out) / fmt::format("{}-{:06}.graph", seed, index);
+    save_graph(std::get<PreparedTest>(generated).test.graph, path);
+    files.push_back(path.string());
+  }
+  print_result(arguments, {{"seed", seed}, {"graphs", files.size()}, {"files", files}},
+               fmt::format("wrote {} graphs to {}\n", files.size(), arguments.out));
+  return nothing_found;
+}
+
+}  // namespace strain::cli

@@ -1,0 +1,40 @@
+// The subcommands. Each returns the exit status, or throws InputError, EnvironmentError or
+// Interrupted.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/campaign/campaign.h"
+
+namespace strain::cli {
+
+enum ExitStatus : int { nothing_found = 0, found = 1, bad_input = 2, broken_environment = 3 };
+
+/// Everything that the command line can say; each command reads its part.
+struct Arguments {
+  CampaignOptions campaign;
+  /// Whether --target was given.
+  bool has_target = false;
+  bool json = false;
+  std::string file;
+  std::vector<std::string> paths;
+  std::string out;
+  std::string format;
+  std::string stage;
+
+  const TargetOptions& target() const { return campaign.target; }
+};
+
+int fuzz(const Arguments& arguments);
+int gen(const Arguments& arguments);
+int run(const Arguments& arguments);
+int reduce(const Arguments& arguments);
+int replay(const Arguments& arguments);
+int import_script(const Arguments& arguments);
+int export_graph(const Arguments& arguments);
+int compile(const Arguments& arguments);
+int doctor(const Arguments& arguments);
+
+}  // namespace strain::cli

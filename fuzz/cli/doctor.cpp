@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "fuzz/cli/io.h"
+#include "graph/operators.h"
+#include "reports/json.h"
+#include "reports/text.h"
+
+namespace strain::cli {
+namespace {
+
+size_t generated_operator_count() {
+  std::set<std::string_view> names;
+  for (const Operator& row : operator_table()) {
+    if (!row.slots.empty()) names.insert(without_in_place_suffix(row.name));
+  }
+  return names.size();
+}
+
+}  // namespace
+
+/// Our own targets are always examined, since they start at once; others when they are named.
+int doctor(const Arguments& arguments) {
+  std::vector<TargetOptions> targets = {{.name = "cpu"}, {.name = "interp"}};
+  TargetOptions named = arguments.target();
+  if (!arguments.has_target && !named.python.empty()) named.name = "inductor";
+  std::erase_if(targets, [&](const TargetOptions& target) { return target.name == named.name; });
+  targets.insert(targets.begin(), named);
+
+  Json json = {{"version", STRAIN_VERSION},
+               {"operators", generated_operator_count()},
+               {"faults", Json::array()}};
+  std::string text = fmt::format("Strain {}, with {} operators to draw from\n", STRAIN_VERSION,
+                                 generated_operator_count());
+  std::vector<std::string> faults;
+  std::vector<std::string> others = target_names();
+  bool is_broken = false;
+  for (const TargetOptions& target : targets) {
+    std::erase(others, target.name);
+    Json& entry = json["targets"][target.name];
+    try {
+      Checker checker(target);
+      checker.prove_that_failures_show();
+      const Subject subject = checker.subject();
+      const TargetInfo& info = checker.target().info();
+      entry = subject_to_json(subject);
+      entry["ok"] = true;
+      if (!info.operators.empty()) entry["operators"] = info.operators;
+      if (!info.faults.empty()) faults = info.faults;
+      text += fmt::format("ok      {}\n", describe_subject(subject));
+    } catch (const EnvironmentError& error) {
+      is_broken = true;
+      entry = {{"ok", false}, {"error", error.what()}};
+      text += printable(fmt::format("BROKEN  {}: {}\n", target.name, error.what()));
+    }
+  }
+  json["faults"] = faults;
+  text += fmt::format("not examined (use --target): {}\nfaults: {}\n", fmt::join(others, ", "),
+                      fmt::join(faults, ", "));
+  print_result(arguments, json, text);
+  return is_broken ? broken_environment : nothing_found;
+}
+
+}  // namespace strain::cli

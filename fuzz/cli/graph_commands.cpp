@@ -1,0 +1,120 @@
+// run, reduce and replay: the commands that judge given graphs.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "fuzz/cli/io.h"
+#include "fuzz/minimize.h"
+#include "fuzz/replay.h"
+#include "graph/files.h"
+#include "graph/printer.h"
+#include "reports/json.h"
+#include "reports/text.h"
+
+namespace strain::cli {
+namespace {
+
+constexpr Seconds default_reduce_time{480};
+
+/// A broken installation fails every graph, so the target must vouch for a failure that is not a
+/// wrong result.
+Verdict judge_file(Checker& checker, Graph& graph, const std::string& file) {
+  Verdict verdict = confirm_file(checker, graph, file);
+  if (verdict.is_finding() && (verdict.kind == Kind::Error || verdict.kind == Kind::Crash)) {
+    checker.prove_that_failures_show();
+  }
+  return verdict;
+}
+
+}  // namespace
+
+int run(const Arguments& arguments) {
+  Checker checker(arguments.target());
+  Graph graph = load_input(arguments);
+  const Verdict verdict = judge_file(checker, graph, arguments.file);
+  Json json = verdict_to_json(verdict);
+  json.update(subject_to_json(checker.subject()));
+  print_result(arguments, json, describe_verdict(verdict));
+  return verdict.is_finding() ? found : nothing_found;
+}
+
+int reduce(const Arguments& arguments) {
+  refuse_to_overwrite_input(arguments);
+  const Clock::time_point deadline = after(arguments.campaign.time.value_or(default_reduce_time));
+  Checker checker(arguments.target());
+  Failure failure{load_input(arguments), {}};
+  failure.verdict = judge_file(checker, failure.graph, arguments.file);
+  if (!failure.verdict.is_finding()) {
+    throw InputError(fmt::format("{} does not fail on {}, so there is nothing to reduce ({}{}{})",
+                                 arguments.file, arguments.target().name, failure.verdict.word(),
+                                 failure.verdict.reason.empty() ? "" : ": ",
+                                 failure.verdict.reason));
+  }
+
+  int operators = operator_count(failure.graph);
+  say(fmt::format("reducing a failure of kind {} in {} operators", failure.verdict.word(),
+                  operators));
+  const auto keep = [&](const Failure& smaller) {
+    save_graph(smaller.graph, arguments.out);
+    const int now = operator_count(smaller.graph);
+    if (now != std::exchange(operators, now)) say(fmt::format("{} operators", now));
+  };
+  keep(failure);
+  Failure reduced = minimize(checker, failure, deadline, keep).value_or(failure);
+  keep(reduced);
+  reduced.verdict.notes.merge(checker.blame(reduced.graph, reduced.verdict));
+
+  Json json = verdict_to_json(reduced.verdict);
+  json.update({{"operators", operators},
+               {"graph", arguments.out},
+               {"title", title_of(reduced.verdict, operator_names(reduced.graph))}});
+  reduced.verdict.log.clear();
+  print_result(arguments, json,
+               fmt::format("{}\n{}wrote {}\n", print_graph(reduced.graph),
+                           describe_verdict(reduced.verdict), arguments.out));
+  return found;
+}
+
+int replay(const Arguments& arguments) {
+  std::vector<std::pair<std::string, Graph>> cases;
+  for (const auto& path : find_graphs(
+           arguments.paths.empty() ? std::vector{bundled_corpus().string()} : arguments.paths)) {
+    cases.emplace_back(path.string(), load_graph(path));
+  }
+  Checker checker(arguments.target());
+  checker.prove_that_failures_show();
+  const Subject subject = checker.subject();
+  say("testing " + describe_subject(subject));
+
+  Json results = Json::array();
+  std::map<std::string, int> counts = {{"passed", 0}, {"failed", 0}, {"skipped", 0}};
+  for (auto& [file, graph] : cases) {
+    const std::vector<std::string> expected =
+        expected_verdicts(graph, subject, arguments.target().faults);
+    Json result = {{"result", "skipped"}, {"reason", "no expectation for this release and ISA"}};
+    std::string line = fmt::format("skipped  {}: no expectation for this release and ISA\n", file);
+    if (!expected.empty()) {
+      const Verdict verdict = confirm_file(checker, graph, file);
+      const bool passed = std::ranges::count(expected, verdict.word()) != 0;
+      result = verdict_to_json(verdict);
+      result["result"] = passed ? "passed" : "failed";
+      line = passed ? fmt::format("ok       {}: {}\n", file, verdict.word())
+                    : fmt::format("FAILED   {}: expected {}, got {}", file,
+                                  fmt::join(expected, " or "), describe_verdict(verdict));
+    }
+    ++counts[result["result"]];
+    result.update({{"graph", file}, {"expected", expected}});
+    results.push_back(std::move(result));
+    if (!arguments.json) fmt::print("{}", printable(line));
+    std::fflush(stdout);
+  }
+  Json json = counts;
+  json["cases"] = results;
+  print_result(arguments, json,
+               fmt::format("{} passed, {} failed, {} skipped\n", counts["passed"], counts["failed"],
+                           counts["skipped"]));
+  return counts["failed"] > 0 ? found : nothing_found;
+}
+
+}  // namespace strain::cli

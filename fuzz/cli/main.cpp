@@ -1,0 +1,185 @@
+// The supervisor's command line. docs/commands.md describes it.
+#include <sched.h>
+
+#include <CLI/CLI.hpp>
+
+#include "fuzz/cli/flag_values.h"
+#include "fuzz/cli/io.h"
+#include "process/interrupt.h"
+
+namespace strain::cli {
+namespace {
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+class CommandLine {
+ public:
+  CommandLine() : app_("Strain: a differential fuzzer for tensor compilers", "strain") {
+    arguments_.campaign.jobs = usable_cores();
+    app_.set_version_flag("--version", "Strain " STRAIN_VERSION);
+    app_.require_subcommand(1);
+    app_.footer(
+        "Examples:\n"
+        "  strain fuzz --time 60s --fault tail-store\n"
+        "  strain fuzz --time 30m --target inductor --out nightly\n"
+        "  strain reduce model.py --target inductor -o small.graph\n\n"
+        "Exit status: 0 nothing new found, 1 a finding, 2 bad usage or input, 3 a broken "
+        "environment");
+    define_generating_commands();
+    define_file_commands();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? nothing_found : bad_input;
+    }
+    return command_(arguments_);
+  }
+
+ private:
+  using Command = int (*)(const Arguments&);
+
+  template <typename Apply>
+  static void add_text(CLI::App& app, const std::string& flag, const std::string& type,
+                       const std::string& help, Apply apply) {
+    app.add_option_function<std::string>(flag, apply, help)->type_name(type);
+  }
+
+  static void add_duration(CLI::App& app, const std::string& flag, std::optional<Seconds>& into,
+                           const std::string& help) {
+    add_text(app, flag, "TIME", help,
+             [&into](const std::string& text) { into = parse_duration(text); });
+  }
+
+  CLI::App& add_command(const std::string& name, Command command, const std::string& help) {
+    CLI::App& app = *app_.add_subcommand(name, help);
+    app.callback([this, command] { command_ = command; });
+    TargetOptions& target = arguments_.campaign.target;
+    add_text(app, "--target", "NAME",
+             "cpu (the default), interp, inductor, aot_eager, export, or a worker program",
+             [this](const std::string& text) {
+               arguments_.campaign.target.name = text;
+               arguments_.has_target = true;
+             });
+    app.add_option("--python", target.python,
+                   "The Python, and so the PyTorch, of the Python targets")
+        ->type_name("EXE");
+    app.add_option("--device", target.device, "Where the Python targets put tensors")
+        ->check(CLI::IsMember({"cpu", "cuda"}));
+    app.add_option("--fault", target.faults, "Plant a known bug in our compiler; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->delimiter(',');
+    app.add_flag("--sanitize", target.sanitize, "Build Inductor's kernels with AddressSanitizer");
+    add_duration(app, "--timeout", target.timeout, "The target's time for one graph");
+    app.add_option("--memory", target.memory_mib, "The target's resident memory (default 4096)")
+        ->type_name("MIB")
+        ->check(CLI::Range(1, 1 << 30));
+    app.add_flag("--json", arguments_.json, "Print one JSON object on standard output");
+    return app;
+  }
+
+  void add_generator_options(CLI::App& app) {
+    CampaignOptions& campaign = arguments_.campaign;
+    app.add_option("--count", campaign.count, "How many graphs")->check(CLI::NonNegativeNumber);
+    app.add_option("--seed", campaign.seed, "The same seed gives the same graphs")
+        ->check(CLI::NonNegativeNumber);
+    add_text(app, "--operators", "N|MIN-MAX", "Operators in a graph (default 2-10)",
+             [&campaign](const std::string& text) {
+               std::tie(campaign.generator.min_operators, campaign.generator.max_operators) =
+                   parse_range(text);
+             });
+    app.add_option("--only", campaign.generator.only,
+                   "Operators, families, dtypes or features to focus on")
+        ->type_name("NAME,...")
+        ->delimiter(',');
+    app.add_option("--without", campaign.generator.without,
+                   "Operators, families, dtypes or features to leave out")
+        ->type_name("NAME,...")
+        ->delimiter(',');
+  }
+
+  void define_generating_commands() {
+    CampaignOptions& campaign = arguments_.campaign;
+    CLI::App& fuzzing = add_command("fuzz", fuzz, "Run a campaign");
+    add_generator_options(fuzzing);
+    add_duration(fuzzing, "--time", campaign.time,
+                 "How long to search (default 60s, unless --count is given)");
+    add_duration(fuzzing, "--reduce-time", campaign.reduce_time,
+                 "How long pending reductions may take afterwards");
+    fuzzing.add_option("--jobs", campaign.jobs, "Parallel lanes (default: one for each core)")
+        ->check(CLI::Range(1, 4096));
+    fuzzing.add_option("--out", arguments_.out, "The campaign's folder; the same one continues it")
+        ->type_name("DIR");
+    add_text(fuzzing, "--shard", "I/N", "Take every Nth graph of the seed",
+             [&campaign](const std::string& text) {
+               std::tie(campaign.shard, campaign.shards) = parse_shard(text);
+             });
+
+    CLI::App& generating = add_command("gen", gen, "Write generated graphs");
+    add_generator_options(generating);
+    generating.add_option("--out", arguments_.out, "The folder to write to")
+        ->type_name("DIR")
+        ->required();
+  }
+
+  CLI::App& add_file_command(const std::string& name, Command command, const std::string& help,
+                             bool writes) {
+    CLI::App& app = add_command(name, command, help);
+    app.add_option("file", arguments_.file, "A .graph file, a Python script or a .pt2 archive")
+        ->required();
+    if (writes)
+      app.add_option("-o,--out", arguments_.out, "The file to write")
+          ->type_name("FILE")
+          ->required();
+    return app;
+  }
+
+  void define_file_commands() {
+    add_file_command("run", cli::run, "Give one graph's verdict", false);
+    add_duration(
+        add_file_command("reduce", reduce, "Find the smallest graph with the same failure", true),
+        "--time", arguments_.campaign.time, "How long to try (default 8m)");
+    add_command("replay", replay, "Check graphs against their expected verdicts")
+        .add_option("paths", arguments_.paths, "Files or folders (default: the bundled corpus)");
+    add_file_command("import", import_script, "Write a script's or an archive's graph", true);
+    add_file_command("export", export_graph, "Write a reproducer that needs no Strain", true)
+        .add_option("--as", arguments_.format, "The reproducer's format")
+        ->required()
+        ->check(CLI::IsMember({"python"}));
+    add_file_command("compile", compile, "Show a stage of our compiler", false)
+        .add_option("--emit", arguments_.stage, "The stage; an unknown one lists them")
+        ->type_name("STAGE")
+        ->required();
+    add_command("doctor", doctor, "Say what is installed, and what is really being tested");
+  }
+
+  CLI::App app_;
+  Arguments arguments_;
+  Command command_ = nullptr;
+};
+
+}  // namespace
+}  // namespace strain::cli
+
+int main(int argc, char** argv) {
+  using namespace strain;
+  handle_interrupts();
+  try {
+    return cli::CommandLine().run(argc, argv);
+  } catch (const InputError& error) {
+    cli::say(error.what());
+    return cli::bad_input;
+  } catch (const Interrupted& error) {
+    cli::say(error.what());
+    return 128 + interrupting_signal();
+  } catch (const std::exception& error) {
+    cli::say(error.what());
+    return cli::broken_environment;
+  }
+}

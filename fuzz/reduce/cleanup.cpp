@@ -1,0 +1,108 @@
+#include "fuzz/reduce/cleanup.h"
+
+#include <algorithm>
+
+#include "graph/builtins.h"
+#include "graph/edits.h"
+#include "graph/operators.h"
+
+namespace strain::reduce {
+namespace {
+
+constexpr int64_t max_listed_elements = 64;
+
+void for_each_definition(Graph& graph, const std::function<void(std::string&, char)>& visit) {
+  for (Parameter& parameter : graph.parameters) visit(parameter.name, 'w');
+  for (std::string& input : graph.inputs) visit(input, 'x');
+  for (Statement& statement : graph.statements) {
+    for (std::string& result : statement.results) {
+      if (result != unused_result) visit(result, 't');
+    }
+  }
+}
+
+}  // namespace
+
+bool has_effect(const Statement& statement) {
+  return statement_writes(statement) || builtin_of(statement) == Builtin::GraphBreak;
+}
+
+void remove_dead_code(Graph& graph) {
+  std::set<std::string> live;
+  for (const Argument& output : graph.outputs) live.insert(output.get_if<Name>()->text);
+  std::vector<Statement> kept;
+  for (auto statement = graph.statements.rbegin(); statement != graph.statements.rend();
+       ++statement) {
+    const auto is_live = [&](const std::string& name) { return live.contains(name); };
+    if (!has_effect(*statement) && std::ranges::none_of(statement->results, is_live)) continue;
+    for_each_use(*statement, [&](const Name& name) { live.insert(name.text); });
+    kept.push_back(std::move(*statement));
+  }
+  graph.statements.assign(std::make_move_iterator(kept.rbegin()),
+                          std::make_move_iterator(kept.rend()));
+  std::erase_if(graph.parameters,
+                [&](const Parameter& parameter) { return !live.contains(parameter.name); });
+  for (size_t position = graph.inputs.size(); position-- > 0;) {
+    if (!live.contains(graph.inputs[position])) remove_input(graph, position);
+  }
+}
+
+void return_unread_values(Graph& graph) {
+  const std::set<std::string> used = used_names(graph);
+  for (const Statement& statement : graph.statements) {
+    const auto is_used = [&](const std::string& name) { return used.contains(name); };
+    if (builtin_of(statement) || std::ranges::any_of(statement.results, is_used)) continue;
+    const auto named = std::ranges::find_if(statement.results,
+                                            [](const auto& name) { return name != unused_result; });
+    if (named != statement.results.end()) graph.outputs.push_back(variable(*named));
+  }
+}
+
+void rename_variables(Graph& graph) {
+  std::map<std::string, std::string> renamed;
+  std::map<char, int> counts;
+  for_each_definition(graph, [&](std::string& name, char stem) {
+    name = renamed[name] = stem + std::to_string(counts[stem]++);
+  });
+  const auto rename = [&](Name& name) { name.text = renamed.at(name.text); };
+  for (Statement& statement : graph.statements) for_each_use(statement, rename);
+  for (Argument& output : graph.outputs) rename(std::get<Name>(output.value));
+  for (Call& call : graph.calls) {
+    for (CallArgument& argument : call.arguments) {
+      auto* plain = std::get_if<Argument>(&argument);
+      if (plain != nullptr && plain->is<Name>()) rename(std::get<Name>(plain->value));
+    }
+  }
+}
+
+void set_elements(Graph& graph, TensorSpec& tensor, Bytes packed) {
+  tensor.values.clear();
+  tensor.recording.clear();
+  const int64_t count = element_count(tensor.shape);
+  if (count <= max_listed_elements) {
+    for (int64_t i = 0; i < count; ++i) {
+      tensor.values.push_back(
+          literal(load_element(tensor.dtype, &packed[i * size_of(tensor.dtype)])));
+    }
+    return;
+  }
+  // Named after its contents, so that equal text means equal graphs.
+  const std::string_view bytes(reinterpret_cast<const char*>(packed.data()), packed.size());
+  tensor.recording = std::string(name_of(tensor.dtype)) + "-" +
+                     std::to_string(std::hash<std::string_view>()(bytes));
+  graph.recordings[tensor.recording] =
+      std::make_shared<Recording>(Recording{tensor.dtype, tensor.shape, std::move(packed)});
+  if (graph.recordings_file.empty()) graph.recordings_file = "recordings.safetensors";
+}
+
+Bytes listed_elements(const Graph& graph, const TensorSpec& tensor) {
+  if (!tensor.recording.empty()) return graph.recordings.at(tensor.recording)->bytes;
+  const int64_t size = size_of(tensor.dtype);
+  Bytes packed(tensor.values.size() * size);
+  for (size_t i = 0; i < tensor.values.size(); ++i) {
+    store_element(tensor.dtype, &packed[i * size], *number_of(tensor.values[i]));
+  }
+  return packed;
+}
+
+}  // namespace strain::reduce

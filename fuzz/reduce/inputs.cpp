@@ -1,0 +1,116 @@
+// Passes that make inputs ordinary: in their layout, their dtype and their values.
+#include <algorithm>
+#include <cmath>
+
+#include "fuzz/reduce/cleanup.h"
+#include "fuzz/reduce/passes.h"
+
+namespace strain::reduce {
+namespace {
+
+using Change = std::function<void(Graph&, TensorSpec&)>;
+
+/// Edits that change every tensor at once, and then each alone.
+void add_changes(Edits& edits, const Graph& graph, const Change& change) {
+  int count = 0;
+  Graph copy = graph;
+  for_each_tensor(copy, [&](TensorSpec&) { ++count; });
+  for (int only = -1; only < count; ++only) {
+    edits.emplace_back([=](Graph& g) {
+      int next = 0;
+      for_each_tensor(g, [&](TensorSpec& tensor) {
+        if (next++ == only || only < 0) change(g, tensor);
+      });
+      return true;
+    });
+  }
+}
+
+bool parameters_to_inputs(Graph& graph) {
+  for (const Parameter& parameter : graph.parameters) {
+    graph.inputs.push_back(parameter.name);
+    for (Call& call : graph.calls) call.arguments.emplace_back(parameter.tensor);
+  }
+  graph.parameters.clear();
+  return true;
+}
+
+void convert(Graph& graph, TensorSpec& tensor, DType dtype) {
+  if (tensor.dtype == dtype) return;
+  const Bytes old = listed_elements(graph, tensor);
+  const int64_t count = std::ssize(old) / size_of(tensor.dtype);
+  Bytes converted(count * size_of(dtype));
+  for (int64_t i = 0; i < count; ++i) {
+    store_element(dtype, &converted[i * size_of(dtype)],
+                  load_element(tensor.dtype, &old[i * size_of(tensor.dtype)]));
+  }
+  if (!is_floating(tensor.dtype)) tensor.step = 1;
+  tensor.dtype = dtype;
+  if (count > 0) set_elements(graph, tensor, std::move(converted));
+}
+
+/// Replaces listed values with drawn ones between the same bounds.
+void draw_instead(Graph& graph, TensorSpec& tensor) {
+  const Bytes elements = listed_elements(graph, tensor);
+  if (elements.empty()) return;
+  double low = std::numeric_limits<double>::max();
+  double high = -low;
+  for (size_t at = 0; at < elements.size(); at += size_of(tensor.dtype)) {
+    const double value = as_double(load_element(tensor.dtype, &elements[at]));
+    if (!(std::fabs(value) < 0x1p53)) continue;
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  tensor.values.clear();
+  tensor.recording.clear();
+  if (low > high) return;
+  const auto bound = [&](double value) {
+    return is_floating(tensor.dtype) ? Argument{value} : Argument{static_cast<int64_t>(value)};
+  };
+  tensor.range = {bound(std::floor(low * 8) / 8), bound(std::ceil(high * 8) / 8)};
+}
+
+}  // namespace
+
+Edits simplify_inputs(const Graph& graph, const Context&) {
+  Edits edits = {parameters_to_inputs};
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.grad = false; });
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.storage.clear(); });
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.strides.reset(); });
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.offset = 0; });
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) {
+    tensor.offset = std::min<int64_t>(tensor.offset, 1);
+  });
+  return edits;
+}
+
+Edits simplify_dtypes(const Graph& graph, const Context&) {
+  Edits edits;
+  for (const DType dtype : all_dtypes) {
+    edits.emplace_back([=](Graph& g) {
+      for_each_tensor(g, [&](TensorSpec& tensor) {
+        if (tensor.dtype == dtype) convert(g, tensor, DType::F32);
+      });
+      return true;
+    });
+  }
+  add_changes(edits, graph, [](Graph& g, TensorSpec& tensor) { convert(g, tensor, DType::F32); });
+  return edits;
+}
+
+Edits simplify_values(const Graph& graph, const Context&) {
+  Edits edits;
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) {
+    tensor.values.clear();
+    tensor.recording.clear();
+    tensor.range.clear();
+    tensor.step.reset();
+    tensor.edges = false;
+  });
+  add_changes(edits, graph, draw_instead);
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.edges = false; });
+  add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.range.clear(); });
+  return edits;
+}
+
+}  // namespace strain::reduce

@@ -1,0 +1,128 @@
+#include "fuzz/reduce/reducer.h"
+
+#include <span>
+#include <unordered_set>
+
+#include "fuzz/reduce/cleanup.h"
+#include "graph/edits.h"
+#include "graph/printer.h"
+
+namespace strain {
+namespace {
+
+using namespace reduce;
+
+/// Each operator that goes makes every later candidate cheaper, so these run to a standstill first.
+constexpr std::array<Pass, 6> removing_passes = {drop_calls,   drop_outputs,      return_earlier,
+                                                 cut_prefixes, bypass_statements, cut_statements};
+constexpr std::array<Pass, 9> simplifying_passes = {
+    drop_options,    inline_numbers, simplify_inputs, simplify_arguments, simplify_operators,
+    simplify_dtypes, shrink_lengths, drop_dimensions, simplify_values};
+
+/// For the reader only: short names, and no seeds where the default ones fail as well.
+Edits tidy(const Graph&, const Context&) {
+  const auto rename = [](Graph& graph) {
+    rename_variables(graph);
+    return true;
+  };
+  const auto unpin = [=](Graph& graph) {
+    for_each_tensor(graph, [](TensorSpec& tensor) { tensor.seed.reset(); });
+    return rename(graph);
+  };
+  return {unpin, rename};
+}
+
+class Reducer {
+ public:
+  Reducer(Failure failure, const ReducerSetup& setup)
+      : setup_(setup), original_(failure.verdict), best_(std::move(failure)) {
+    // They were about the larger graph.
+    best_.graph.comments.clear();
+    best_.graph.expectations.clear();
+    // Arguments that move would otherwise be drawn anew.
+    pin_seeds(best_.graph);
+    is_new(best_.graph);
+  }
+
+  Failure run() && {
+    do {
+      while (run_passes(removing_passes)) {
+      }
+    } while (run_passes(simplifying_passes));
+    run_pass(tidy);
+    return std::move(best_);
+  }
+
+ private:
+  bool run_passes(std::span<const Pass> passes) {
+    bool improved = false;
+    for (const Pass pass : passes) improved |= run_pass(pass);
+    return improved;
+  }
+
+  /// After a success the edits are listed anew, and the pass goes on from the same place.
+  bool run_pass(Pass pass) {
+    bool improved = false;
+    for (size_t next = 0; std::chrono::steady_clock::now() < setup_.deadline;) {
+      const Context context{best_.verdict.variable, setup_.evaluate};
+      const Edits edits = pass(best_.graph, context);
+      std::vector<Graph> candidates;
+      std::vector<size_t> positions;
+      for (; next < edits.size() && candidates.size() < setup_.batch; ++next) {
+        if (std::optional<Graph> candidate = apply(edits[next])) {
+          candidates.push_back(std::move(*candidate));
+          positions.push_back(next);
+        }
+      }
+      if (candidates.empty()) break;
+      if (const std::optional<size_t> accepted = accept_first(candidates)) {
+        next = positions[*accepted];
+        improved = true;
+      }
+    }
+    return improved;
+  }
+
+  std::optional<Graph> apply(const Edit& edit) {
+    Graph candidate = best_.graph;
+    if (!edit(candidate)) return std::nullopt;
+    remove_dead_code(candidate);
+    return is_new(candidate) ? std::optional(std::move(candidate)) : std::nullopt;
+  }
+
+  bool is_new(const Graph& graph) {
+    return seen_.insert(std::hash<std::string>()(print_graph(graph))).second;
+  }
+
+  /// The one gate.
+  std::optional<size_t> accept_first(std::vector<Graph>& candidates) {
+    std::vector<Verdict> verdicts = setup_.screen(candidates);
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      if (!is_same_failure(original_, verdicts[i])) continue;
+      best_ = {std::move(candidates[i]), std::move(verdicts[i])};
+      is_new(best_.graph);
+      if (setup_.on_progress) setup_.on_progress(best_);
+      return i;
+    }
+    return std::nullopt;
+  }
+
+  const ReducerSetup& setup_;
+  Verdict original_;
+  Failure best_;
+  std::unordered_set<size_t> seen_;
+};
+
+}  // namespace
+
+Failure reduce_failure(Failure failure, const ReducerSetup& setup) {
+  return Reducer(std::move(failure), setup).run();
+}
+
+bool is_same_failure(const Verdict& failure, const Verdict& other) {
+  if (!other.is_finding() || other.kind != failure.kind) return false;
+  // Which check notices corrupted memory first depends on what lies next to it.
+  return failure.kind == Kind::Memory || other.reason == failure.reason;
+}
+
+}  // namespace strain

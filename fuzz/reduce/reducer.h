@@ -1,0 +1,35 @@
+// Shrinks a failing graph while it keeps failing in the same way.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <vector>
+
+#include "fuzz/reduce/passes.h"
+#include "graph/verdict.h"
+
+namespace strain {
+
+struct Failure {
+  Graph graph;
+  Verdict verdict;
+};
+
+struct ReducerSetup {
+  /// A verdict for each candidate, valid or not. It may resolve their overloads.
+  std::function<std::vector<Verdict>(std::vector<Graph>&)> screen;
+  reduce::Evaluate evaluate;
+  /// How many candidates are worth screening at once.
+  size_t batch = 1;
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  /// Told of each smaller failure, so that an interrupt loses nothing.
+  std::function<void(const Failure&)> on_progress;
+};
+
+/// The smallest failure found by the deadline; `failure` itself if there is none.
+Failure reduce_failure(Failure failure, const ReducerSetup& setup);
+
+/// Whether `other` is the same failure as `failure`, as far as a verdict can tell.
+bool is_same_failure(const Verdict& failure, const Verdict& other);
+
+}  // namespace strain

@@ -1,0 +1,119 @@
+#include "fuzz/reference/reference.h"
+
+#include "fuzz/reference/settings_json.h"
+#include "graph/parser.h"
+#include "graph/printer.h"
+#include "reports/json.h"
+#include "targets/catalog.h"
+
+namespace strain {
+namespace {
+
+Message request_about(const char* name, const Test& test) {
+  Message message;
+  message.header["request"] = name;
+  message.header["test"] = encode_test(test, message.blobs);
+  return message;
+}
+
+/// The worker reads the graph as we print it, which is not how the user wrote it.
+Location original_location(const Graph& graph, Location in_print) {
+  const Graph printed = parse_graph(print_graph(graph));
+  for (size_t i = 0; i < printed.statements.size(); ++i) {
+    if (printed.statements[i].location.line == in_print.line) return graph.statements[i].location;
+  }
+  for (size_t i = 0; i < printed.calls.size(); ++i) {
+    if (printed.calls[i].location.line == in_print.line) return graph.calls[i].location;
+  }
+  return graph.location;
+}
+
+}  // namespace
+
+Verdict verdict_on_reference(const Death& death) {
+  Verdict verdict = Verdict::undecided("the reference, eager LibTorch, stopped: " + death.summary);
+  verdict.detail = "it was running " + death.note;
+  verdict.log = death.log;
+  return verdict;
+}
+
+Reference::Reference(Limits limits)
+    : limits_(limits),
+      worker_({{sibling_program("strain-reference-worker")},
+               {{"OMP_NUM_THREADS", "1"}, {"MKL_NUM_THREADS", "1"}}}) {}
+
+std::string Reference::release() {
+  const Reply reply = worker_.request({{{"request", "hello"}}, {}}, Limits());
+  if (const auto* death = std::get_if<Death>(&reply)) {
+    throw EnvironmentError("the reference worker cannot start (" + death->summary + ")\n" +
+                           death->log);
+  }
+  return std::get<Message>(reply).header.value("release", "");
+}
+
+Reply Reference::request(const Message& message) {
+  if (!worker_.is_running()) release();
+  Reply reply = worker_.request(message, limits_);
+  if (std::holds_alternative<Death>(reply)) settings_.reset();
+  return reply;
+}
+
+OrDeath<PreparedTest> Reference::generate(const GeneratorSettings& settings, uint64_t seed,
+                                          uint64_t index) {
+  Message message{{{"request", "generate"}, {"seed", seed}, {"index", index}}, {}};
+  if (settings_ != settings) message.header["settings"] = *(settings_ = settings);
+  Reply reply = request(message);
+  if (auto* death = std::get_if<Death>(&reply)) return std::move(*death);
+  const Json& answer = std::get<Message>(reply).header;
+  PreparedTest prepared{{parse_graph(answer.at("graph").get_ref<const std::string&>()), {}},
+                        answer.at("ticket")};
+  prepared.test.inputs = make_inputs(prepared.test.graph);
+  return prepared;
+}
+
+OrDeath<PreparedTest> Reference::prepare(Graph graph) {
+  Inputs inputs = make_inputs(graph);
+  PreparedTest prepared{{std::move(graph), std::move(inputs)}};
+  Reply reply;
+  try {
+    reply = request(request_about("prepare", prepared.test));
+  } catch (const InputError& error) {
+    throw InputError(error.what(), original_location(prepared.test.graph, error.location()));
+  }
+  if (auto* death = std::get_if<Death>(&reply)) return std::move(*death);
+  const Json& answer = std::get<Message>(reply).header;
+  std::vector<Statement>& statements = prepared.test.graph.statements;
+  for (size_t i = 0; i < statements.size(); ++i)
+    answer.at("overloads").at(i).get_to(statements[i].overload);
+  answer.at("ticket").get_to(prepared.ticket);
+  return prepared;
+}
+
+std::optional<std::vector<CallResult>> Reference::results_of(const Graph& graph) {
+  Message message = request_about("prepare", {graph, make_inputs(graph)});
+  message.header["results"] = true;
+  try {
+    Reply reply = request(message);
+    auto* answer = std::get_if<Message>(&reply);
+    if (answer == nullptr) return std::nullopt;
+    return decode_outcome(answer->header.at("outcome"), answer->blobs).calls;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+Verdict Reference::judge(const PreparedTest& prepared, const Outcome& outcome, bool thorough) {
+  Message message = request_about("judge", prepared.test);
+  message.header["outcome"] = encode_outcome(outcome, message.blobs);
+  message.header["ticket"] = prepared.ticket;
+  message.header["thorough"] = thorough;
+  try {
+    const Reply reply = request(message);
+    if (const auto* death = std::get_if<Death>(&reply)) return verdict_on_reference(*death);
+    return verdict_from_json(std::get<Message>(reply).header);
+  } catch (const InputError&) {
+    return Verdict::undecided("eager accepts the graph only some of the time");
+  }
+}
+
+}  // namespace strain

@@ -1,0 +1,13 @@
+// Generator settings as they travel to the reference worker.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "generators/settings.h"
+
+namespace strain {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeneratorSettings, min_operators, max_operators, only, without,
+                                   supported, options, weights)
+
+}  // namespace strain

@@ -1,0 +1,91 @@
+// The reference worker: the one program that holds LibTorch. It generates graphs and judges
+// results.
+#include <unistd.h>
+
+#include <map>
+
+#include "fuzz/reference/settings_json.h"
+#include "generators/generator.h"
+#include "graph/printer.h"
+#include "oracle/evaluation.h"
+#include "process/codec.h"
+#include "process/serve.h"
+#include "reports/json.h"
+
+namespace strain {
+namespace {
+
+constexpr size_t max_kept_expectations = 64;
+
+void note_statement(const Statement& statement) { leave_note(print_statement(statement)); }
+
+class ReferenceWorker {
+ public:
+  Message handle(Message& request) {
+    const auto name = request.header.at("request").get<std::string>();
+    if (name == "hello") return {{{"release", libtorch_release()}}, {}};
+    if (name == "generate") return generate_graph(request.header);
+    Test test = decode_test(request.header.at("test"), request.blobs);
+    return name == "prepare" ? prepare(test, request.header)
+                             : judge_outcome(std::move(test), request);
+  }
+
+ private:
+  Message generate_graph(const Json& request) {
+    if (request.contains("settings")) request["settings"].get_to(settings_);
+    Generated generated =
+        generate(settings_, request.at("seed"), request.at("index"), note_statement);
+    Message reply;
+    reply.header["graph"] = print_graph(generated.graph);
+    reply.header["ticket"] = keep(std::move(generated.expected));
+    return reply;
+  }
+
+  Message prepare(Test& test, const Json& request) {
+    Expectations expected = expect(test.graph, test.inputs, note_statement);
+    Message reply;
+    Json& overloads = reply.header["overloads"] = Json::array();
+    for (const Statement& statement : test.graph.statements)
+      overloads.push_back(statement.overload);
+    if (request.value("results", false)) {
+      Outcome eager;
+      for (CallExpectation& call : expected) eager.calls.push_back(std::move(call.eager));
+      reply.header["outcome"] = encode_outcome(eager, reply.blobs);
+    } else {
+      reply.header["ticket"] = keep(std::move(expected));
+    }
+    return reply;
+  }
+
+  Message judge_outcome(Test test, Message& request) {
+    const Outcome outcome = decode_outcome(request.header.at("outcome"), request.blobs);
+    auto kept = kept_.extract(request.header.at("ticket").get<uint64_t>());
+    Expectations expected =
+        kept ? std::move(kept.mapped()) : expect(test.graph, test.inputs, note_statement);
+    const Rigor rigor = request.header.at("thorough").get<bool>() ? Rigor::Thorough : Rigor::Quick;
+    leave_note("more disturbed runs");
+    return {verdict_to_json(
+                judge(std::move(test.graph), test.inputs, std::move(expected), outcome, rigor)),
+            {}};
+  }
+
+  /// Saves running the graph again when its result comes to be judged.
+  uint64_t keep(Expectations expected) {
+    if (kept_.size() == max_kept_expectations) kept_.erase(kept_.begin());
+    kept_[++last_ticket_] = std::move(expected);
+    return last_ticket_;
+  }
+
+  GeneratorSettings settings_;
+  std::map<uint64_t, Expectations> kept_;
+  /// A successor must not honour this process's tickets.
+  uint64_t last_ticket_ = static_cast<uint64_t>(getpid()) << 40;
+};
+
+}  // namespace
+}  // namespace strain
+
+int main() {
+  strain::ReferenceWorker worker;
+  return strain::serve([&](strain::Message& request) { return worker.handle(request); });
+}

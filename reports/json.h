@@ -1,0 +1,24 @@
+// The records as JSON: what `--json` prints and what a campaign folder stores.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "reports/finding.h"
+
+namespace strain {
+
+/// The readers throw nlohmann::json::exception or InputError on what the writers would not write.
+nlohmann::json verdict_to_json(const Verdict& verdict);
+Verdict verdict_from_json(const nlohmann::json& json);
+
+nlohmann::json finding_to_json(const Finding& finding);
+Finding finding_from_json(const nlohmann::json& json);
+
+nlohmann::json subject_to_json(const Subject& subject);
+nlohmann::json report_to_json(const CampaignReport& report);
+
+/// Indented, with a final newline; bytes that are not UTF-8 are replaced.
+std::string print_json(const nlohmann::json& json);
+
+}  // namespace strain

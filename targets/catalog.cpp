@@ -1,0 +1,94 @@
+#include "targets/catalog.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace strain {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<std::string_view, 2> native_targets = {"cpu", "interp"};
+constexpr std::array<std::string_view, 3> pytorch_targets = {"inductor", "aot_eager", "export"};
+
+TargetPlan plan_native(const TargetOptions& options) {
+  if (options.device != "cpu")
+    throw InputError(fmt::format("{} runs on the CPU only", options.name));
+  TargetPlan plan{{{sibling_program("strain-native-worker"), options.name}}, {Seconds(30)}};
+  for (const std::string& fault : options.faults) {
+    plan.command.words.insert(plan.command.words.end(), {"--fault", fault});
+  }
+  if (options.name == "cpu") plan.compile_options = {{"opt_level=2", 0.05}};
+  return plan;
+}
+
+TargetPlan plan_pytorch(const TargetOptions& options) {
+  std::vector<std::string> arguments = {"serve", options.name, "--device", options.device};
+  if (options.sanitize) arguments.emplace_back("--sanitize");
+  TargetPlan plan{pytorch_adapter(options.python, arguments), {Seconds(600)}, true, "python"};
+  if (options.name == "export") plan.compile_options = {{"attention='math'", 0.5}};
+  if (options.name == "inductor") {
+    plan.compile_options = {{"cpp__simdlen=256", 0.1},
+                            {"cpp__enable_tiling_heuristics=False", 0.1}};
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::vector<std::string> TargetOptions::flags() const {
+  std::vector<std::string> words = {"--target", name};
+  if (!python.empty()) words.insert(words.end(), {"--python", python});
+  if (device != "cpu") words.insert(words.end(), {"--device", device});
+  for (const std::string& fault : faults) words.insert(words.end(), {"--fault", fault});
+  if (sanitize) words.emplace_back("--sanitize");
+  return words;
+}
+
+TargetPlan plan_target(const TargetOptions& options) {
+  const bool is_native = std::ranges::count(native_targets, options.name) != 0;
+  if (!is_native && !options.faults.empty()) {
+    throw InputError(
+        "--fault plants a bug in our own compiler; use it with --target cpu or interp");
+  }
+  TargetPlan plan;
+  if (is_native) {
+    plan = plan_native(options);
+  } else if (std::ranges::count(pytorch_targets, options.name) != 0) {
+    plan = plan_pytorch(options);
+  } else if (fs::is_regular_file(options.name) && access(options.name.c_str(), X_OK) == 0) {
+    plan.command.words = {fs::absolute(options.name)};
+  } else {
+    throw InputError(
+        fmt::format("there is no target '{}'. Choose one of {}, or an executable that speaks the "
+                    "worker protocol",
+                    options.name, fmt::join(target_names(), ", ")));
+  }
+  if (options.timeout) plan.limits.time = *options.timeout;
+  plan.limits.resident_bytes = options.memory_mib << 20;
+  return plan;
+}
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names(native_targets.begin(), native_targets.end());
+  names.insert(names.end(), pytorch_targets.begin(), pytorch_targets.end());
+  return names;
+}
+
+Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments) {
+  Command command{
+      {python.empty() ? STRAIN_PYTHON : python, STRAIN_SOURCE_DIR "/targets/python/main.py"}};
+  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+fs::path sibling_program(const std::string& name) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+fs::path bundled_corpus() { return STRAIN_SOURCE_DIR "/corpus"; }
+
+}  // namespace strain

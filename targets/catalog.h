@@ -1,0 +1,54 @@
+// The targets by name, and how each one's worker is started.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "process/worker.h"
+
+namespace strain {
+
+/// The user's choices.
+struct TargetOptions {
+  std::string name = "cpu";
+  /// Empty for the bundled Python.
+  std::string python;
+  std::string device = "cpu";
+  std::vector<std::string> faults;
+  bool sanitize = false;
+  /// For one graph; nothing for the target's default.
+  std::optional<Seconds> timeout;
+  int64_t memory_mib = 4096;
+
+  /// The command-line flags that select the same target again.
+  std::vector<std::string> flags() const;
+};
+
+struct TargetPlan {
+  Command command;
+  Limits limits;
+  /// Whether a `plain` run gets a fresh process from the worker itself, which is slow to restart.
+  bool isolates_plain_runs = false;
+  /// The reproducer format that each finding gets, or empty.
+  std::string reproducer_format;
+  /// Options worth varying, and the share of graphs that get each.
+  std::map<std::string, double> compile_options;
+};
+
+/// Throws InputError for an unknown target, and for options that it does not take.
+TargetPlan plan_target(const TargetOptions& options);
+
+std::vector<std::string> target_names();
+
+/// Runs the PyTorch adapter with those arguments, in that Python or the bundled one.
+Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments);
+
+/// A program that was built beside this one.
+std::filesystem::path sibling_program(const std::string& name);
+
+std::filesystem::path bundled_corpus();
+
+}  // namespace strain

@@ -1,0 +1,73 @@
+#include "targets/deaths.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+namespace strain {
+namespace {
+
+/// What follows `marker` on its line, up to one of `ends`.
+std::optional<std::string> text_after(const std::string& log, std::string_view marker,
+                                      std::string_view ends = "\n") {
+  const size_t found = log.find(marker);
+  if (found == std::string::npos) return std::nullopt;
+  const size_t begin = found + marker.size();
+  return log.substr(begin, log.find_first_of(ends, begin) - begin);
+}
+
+std::optional<Outcome> sanitizer_report(const std::string& log) {
+  if (log.find("ERROR: LeakSanitizer") != std::string::npos)
+    return Outcome{Outcome::Status::Memory, "memory leak"};
+  const std::optional<std::string> error = text_after(log, "ERROR: AddressSanitizer: ", " :\n");
+  if (!error) return std::nullopt;
+
+  constexpr std::array<std::string_view, 6> signals = {"SEGV", "BUS",  "FPE",
+                                                       "ILL",  "ABRT", "stack-overflow"};
+  if (std::ranges::count(signals, *error) != 0) return Outcome{Outcome::Status::Crash, *error};
+
+  // One overrun gets any of these names, depending on what happens to lie behind the buffer.
+  constexpr std::array<std::string_view, 3> overruns = {"heap-buffer-overflow", "use-after-poison",
+                                                        "unknown-crash"};
+  std::string message = std::ranges::count(overruns, *error) != 0 ? "out-of-bounds" : *error;
+  if (log.find("\nWRITE of size") != std::string::npos) message += " write";
+  if (log.find("\nREAD of size") != std::string::npos) message += " read";
+  return Outcome{Outcome::Status::Memory, message};
+}
+
+bool allocator_aborted(const std::string& log) {
+  constexpr std::array<std::string_view, 7> complaints = {"corrupted size vs. prev_size",
+                                                          "corrupted double-linked list",
+                                                          "double free or corruption",
+                                                          "free(): ",
+                                                          "malloc(): ",
+                                                          "realloc(): ",
+                                                          "munmap_chunk(): "};
+  return std::ranges::any_of(
+      complaints, [&](std::string_view text) { return log.find(text) != std::string::npos; });
+}
+
+Outcome read_death(const Death& death) {
+  if (std::optional<Outcome> report = sanitizer_report(death.log)) return *report;
+  if (death.cause == Death::Cause::Timeout) return {Outcome::Status::Timeout, "no answer in time"};
+  if (death.cause == Death::Cause::Memory) return {Outcome::Status::Memory, "runaway memory"};
+  if (allocator_aborted(death.log)) return {Outcome::Status::Memory, "heap corruption"};
+  if (death.cause == Death::Cause::BadReply) return {Outcome::Status::Crash, "malformed reply"};
+  if (const auto condition = text_after(death.log, "Assertion `", "'\n")) {
+    return {Outcome::Status::Crash, "assertion " + *condition};
+  }
+  if (const auto complaint = text_after(death.log, "LLVM ERROR: ", ":\n")) {
+    return {Outcome::Status::Crash, "LLVM error: " + *complaint};
+  }
+  return {Outcome::Status::Crash, death.summary};
+}
+
+}  // namespace
+
+Outcome outcome_of(const Death& death) {
+  Outcome outcome = read_death(death);
+  outcome.log = death.log + "The worker stopped: " + death.summary + "\n";
+  return outcome;
+}
+
+}  // namespace strain

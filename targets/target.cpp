@@ -1,0 +1,169 @@
+#include "targets/target.h"
+
+#include <fmt/format.h>
+
+#include "graph/parser.h"
+#include "targets/deaths.h"
+
+namespace strain {
+namespace {
+
+/// Importing PyTorch and probing the vector ISA on a cold, busy machine takes minutes.
+constexpr Seconds start_up_time{600};
+
+Message request_about(const char* name, const Test& test) {
+  Message message;
+  message.header["request"] = name;
+  message.header["test"] = encode_test(test, message.blobs);
+  return message;
+}
+
+Outcome read_outcome(const Json& json, std::vector<Bytes>& blobs) {
+  try {
+    return decode_outcome(json, blobs);
+  } catch (const ProtocolError& error) {
+    return outcome_of({Death::Cause::BadReply, error.what()});
+  }
+}
+
+EnvironmentError stopped(const std::string& target, std::string_view during, const Death& death) {
+  return EnvironmentError(fmt::format("the {} worker stopped during {} ({})\n{}", target, during,
+                                      death.summary, death.log));
+}
+
+}  // namespace
+
+Target::Target(TargetOptions options)
+    : options_(std::move(options)), plan_(plan_target(options_)), worker_(plan_.command) {}
+
+/// Every new process is greeted, so that a target that cannot start is never taken for a finding.
+void Target::greet() {
+  const Reply reply = worker_.request(
+      {{{"request", "hello"}}, {}},
+      {start_up_time, std::max(plan_.limits.resident_bytes, Limits().resident_bytes)});
+  if (const auto* death = std::get_if<Death>(&reply))
+    throw stopped(options_.name, "start-up", *death);
+  has_run_tests_ = false;
+  if (info_) return;
+  const Json& hello = std::get<Message>(reply).header;
+  if (hello.value("protocol", 0) != protocol_version) {
+    throw EnvironmentError(
+        fmt::format("{} does not speak protocol {}", options_.name, protocol_version));
+  }
+  TargetInfo info{hello.value("release", "unknown"), std::max<size_t>(hello.value("batch", 1), 1)};
+  info.facts = hello.value("facts", info.facts);
+  info.requests = hello.value("requests", info.requests);
+  info.faults = hello.value("faults", info.faults);
+  info.operators = hello.value("operators", info.operators);
+  info.gradients = hello.value("gradients", info.gradients);
+  info_ = std::move(info);
+}
+
+const TargetInfo& Target::info() {
+  if (!info_) greet();
+  return *info_;
+}
+
+Reply Target::request(const Message& message, size_t tests) {
+  if (!worker_.is_running()) greet();
+  has_run_tests_ = true;
+  return worker_.request(
+      message, {plan_.limits.time * static_cast<double>(tests), plan_.limits.resident_bytes});
+}
+
+Message Target::require_answer(const Message& message) {
+  const auto name = message.header.at("request").get<std::string>();
+  if (!info().requests.contains(name)) {
+    throw InputError(fmt::format("the target {} has no '{}' to offer", options_.name, name));
+  }
+  Reply reply = request(message);
+  if (const auto* death = std::get_if<Death>(&reply)) throw stopped(options_.name, name, *death);
+  return std::get<Message>(std::move(reply));
+}
+
+std::vector<Outcome> Target::run(std::span<const Test> tests, RunMode mode) {
+  if (tests.empty()) return {};
+  if (mode.plain && has_run_tests_ && !plan_.isolates_plain_runs) worker_.stop();
+  Message message;
+  message.header["request"] = "run";
+  message.header["plain"] = mode.plain;
+  message.header["sanitize"] = mode.sanitize || options_.sanitize;
+  if (mode.sabotage) message.header["sabotage"] = true;
+  for (const Test& test : tests)
+    message.header["tests"].push_back(encode_test(test, message.blobs));
+
+  Reply reply = request(message, tests.size());
+  std::vector<Outcome> outcomes;
+  if (auto* answer = std::get_if<Message>(&reply)) {
+    for (const Json& json : answer->header["outcomes"])
+      outcomes.push_back(read_outcome(json, answer->blobs));
+    if (outcomes.size() == tests.size()) return outcomes;
+    throw EnvironmentError(fmt::format("{} gave {} outcomes for {} tests", options_.name,
+                                       outcomes.size(), tests.size()));
+  }
+  if (tests.size() == 1) return {outcome_of(std::get<Death>(reply))};
+  // Nobody knows which test of the batch it was.
+  for (const Test& test : tests) outcomes.push_back(std::move(run({&test, 1}, mode).front()));
+  return outcomes;
+}
+
+std::optional<Graph> Target::canary() {
+  if (!info().requests.contains("canary")) return std::nullopt;
+  return parse_graph(require_answer({{{"request", "canary"}}, {}}).header.value("test", ""));
+}
+
+std::optional<BlameVariant> Target::blame(const Test& test, Kind kind, int number,
+                                          const std::set<std::string>& settled) {
+  if (!info().requests.contains("blame")) return std::nullopt;
+  Message message = request_about("blame", test);
+  message.header["kind"] = name_of(kind);
+  message.header["variant"] = number;
+  message.header["known"] = settled;
+  Reply reply = request(message);
+  std::optional<Outcome> fatal;
+  if (const auto* death = std::get_if<Death>(&reply)) {
+    // The variant took its name with it; asking again without running it gives that.
+    fatal = outcome_of(*death);
+    message.header["run"] = false;
+    reply = request(message);
+  }
+  auto* answer = std::get_if<Message>(&reply);
+  if (answer == nullptr || answer->header["variants"].empty()) return std::nullopt;
+  const Json& json = answer->header["variants"][0];
+  BlameVariant variant{json.value("note", ""), json.value("value", ""), std::move(fatal)};
+  if (json.contains("outcome")) variant.outcome = read_outcome(json["outcome"], answer->blobs);
+  return variant;
+}
+
+Reproducer Target::reproducer(const Test& test, const std::string& format, const Verdict* finding,
+                              const std::string& title) {
+  Message message = request_about("reproducer", test);
+  message.header["format"] = format;
+  message.header["check"] = finding != nullptr;
+  if (finding != nullptr) {
+    message.header["finding"] = {{"kind", name_of(finding->kind)},
+                                 {"title", title},
+                                 {"detail", finding->detail},
+                                 {"notes", finding->notes}};
+  }
+  const Json answer = require_answer(message).header;
+  Reproducer reproducer{{}, answer.value("main", "")};
+  reproducer.files = answer.value("files", reproducer.files);
+  if (answer.contains("fails")) reproducer.fails = answer["fails"].get<bool>();
+  const auto is_plain_name = [](const auto& file) {
+    return file.first.find('/') == std::string::npos;
+  };
+  if (!reproducer.files.contains(reproducer.main) ||
+      !std::ranges::all_of(reproducer.files, is_plain_name)) {
+    throw EnvironmentError(options_.name + " gave a malformed reproducer");
+  }
+  return reproducer;
+}
+
+std::string Target::emit(const Test& test, const std::string& stage) {
+  Message message = request_about("emit", test);
+  message.header["stage"] = stage;
+  return require_answer(message).header.value("text", "");
+}
+
+}  // namespace strain

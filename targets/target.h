@@ -1,0 +1,90 @@
+// A compiler under test, behind its worker. docs/protocol.md has the requests.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/verdict.h"
+#include "process/codec.h"
+#include "targets/catalog.h"
+
+namespace strain {
+
+struct TargetInfo {
+  std::string release;
+  /// How many tests are best sent at once.
+  size_t batch = 1;
+  std::map<std::string, std::string> facts;
+  std::set<std::string> requests;
+  std::vector<std::string> faults;
+  /// Empty for all.
+  std::vector<std::string> operators;
+  bool gradients = true;
+};
+
+struct RunMode {
+  /// In a fresh process, and with none of the shortcuts that make campaigns fast.
+  bool plain = false;
+  bool sanitize = false;
+  /// With the bug that the target's canary needs.
+  bool sabotage = false;
+};
+
+/// The test run in another way; `outcome` is missing when `note` was already settled.
+struct BlameVariant {
+  std::string note;
+  std::string value;
+  std::optional<Outcome> outcome;
+};
+
+struct Reproducer {
+  /// Text by file name.
+  std::map<std::string, std::string> files;
+  std::string main;
+  /// Whether it failed by itself, if that was checked.
+  std::optional<bool> fails;
+};
+
+/// A death of the worker during a run is that test's outcome. Other failures of the target are
+/// EnvironmentErrors, and its refusals InputErrors.
+class Target {
+ public:
+  explicit Target(TargetOptions options);
+
+  const TargetOptions& options() const { return options_; }
+  const TargetPlan& plan() const { return plan_; }
+  const TargetInfo& info();
+
+  /// One outcome for each test.
+  std::vector<Outcome> run(std::span<const Test> tests, RunMode mode);
+
+  /// A graph that a run with `sabotage` gets wrong, if the target has one.
+  std::optional<Graph> canary();
+
+  /// Nothing past the last variant.
+  std::optional<BlameVariant> blame(const Test& test, Kind kind, int number,
+                                    const std::set<std::string>& settled);
+
+  /// With a `finding`, the reproducer is checked, and comes with a draft bug report.
+  Reproducer reproducer(const Test& test, const std::string& format, const Verdict* finding,
+                        const std::string& title);
+
+  std::string emit(const Test& test, const std::string& stage);
+
+ private:
+  Reply request(const Message& message, size_t tests = 1);
+  Message require_answer(const Message& message);
+  void greet();
+
+  TargetOptions options_;
+  TargetPlan plan_;
+  Worker worker_;
+  std::optional<TargetInfo> info_;
+  bool has_run_tests_ = false;
+};
+
+}  // namespace strain
