@@ -12,10 +12,12 @@ from strain_torch.graph import DTYPES
 from strain_torch.protocol import Channel
 
 MAIN = Path(__file__).parents[2] / "targets/python/main.py"
+# Another release can be tried, though the tests of known bugs are for the bundled one.
+PYTHON = os.environ.get("STRAIN_TEST_PYTHON", sys.executable)
 
 
 class Client:
-    def __init__(self, *arguments, python=sys.executable, **environment):
+    def __init__(self, *arguments, python=PYTHON, **environment):
         self.process = subprocess.Popen(
             [python, MAIN, "serve", *arguments],
             stdin=subprocess.PIPE,

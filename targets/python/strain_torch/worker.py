@@ -125,7 +125,7 @@ class Worker(contextlib.ExitStack):
         entries = []
         for variant in variants:
             entry: Json = {"note": variant.note, "value": variant.value}
-            if variant.note not in request.get("known", []):
+            if request.get("run", True) and variant.note not in request.get("known", []):
                 entry["outcome"] = self._observe([test], variant, plain=False)[0]
             entries.append(entry)
         return {"variants": entries}

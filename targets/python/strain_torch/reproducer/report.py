@@ -61,7 +61,7 @@ def _checks(test: Test, target: str, finding: Json, script: Json) -> list[str]:
         lines.append(
             "Floats are also compared with a float64 run, and pass if eager is as far from it."
             if "assert_accurate(" in script["text"]
-            else "There is no float64 baseline: the inputs cannot be widened, or that hides the bug."
+            else "There is no float64 baseline: the inputs cannot be widened, or it hides the bug."
         )
         if any(_RANKING.search(statement.op) for statement in test.graph.statements):
             lines.append(
