@@ -44,6 +44,7 @@ Index Specializer::describe_integer(Source source, int64_t value, Signature& sig
 Indices Specializer::describe_strides(int argument, const TensorView& view, const Indices& shape,
                                       Signature& signature) {
   std::vector<std::pair<int64_t, int>> ascending;
+  ascending.reserve(shape.size());
   for (int d = 0; d < std::ssize(shape); ++d) ascending.emplace_back(view.strides[d], d);
   std::sort(ascending.begin(), ascending.end());
 

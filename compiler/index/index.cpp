@@ -22,7 +22,8 @@ int64_t wrapping_multiply(int64_t left, int64_t right) {
 /// Products of more factors come first, so that the first term leads in long division.
 std::strong_ordering compare_factors(const Term& left, const Term& right) {
   if (left.factors == right.factors) return std::strong_ordering::equal;
-  if (const auto order = right.factors->size() <=> left.factors->size(); order != 0) return order;
+  if (const auto order = right.factors->size() <=> left.factors->size(); std::is_neq(order))
+    return order;
   return *left.factors <=> *right.factors;
 }
 
@@ -128,10 +129,11 @@ Index extreme(Kind kind, const Index& left, const Index& right) {
 }  // namespace
 
 Index::Index(int64_t constant, std::vector<Term> terms) : constant_(constant) {
-  std::sort(terms.begin(), terms.end(),
-            [](const Term& left, const Term& right) { return compare_factors(left, right) < 0; });
+  std::sort(terms.begin(), terms.end(), [](const Term& left, const Term& right) {
+    return std::is_lt(compare_factors(left, right));
+  });
   for (size_t i = 1; i < terms.size(); ++i) {
-    if (compare_factors(terms[i - 1], terms[i]) != 0) continue;
+    if (std::is_neq(compare_factors(terms[i - 1], terms[i]))) continue;
     terms[i].coefficient = wrapping_add(terms[i].coefficient, terms[i - 1].coefficient);
     terms[i - 1].coefficient = 0;
   }
@@ -139,9 +141,8 @@ Index::Index(int64_t constant, std::vector<Term> terms) : constant_(constant) {
   if (!terms.empty()) terms_ = std::make_shared<std::vector<Term>>(std::move(terms));
 }
 
-Index::Index(Atom atom)
-    : terms_(std::make_shared<std::vector<Term>>(
-          1, Term{1, std::make_shared<Factors>(1, std::move(atom))})) {}
+Index::Index(const Atom& atom)
+    : terms_(std::make_shared<std::vector<Term>>(1, Term{1, std::make_shared<Factors>(1, atom)})) {}
 
 Index Index::symbol(int id, int64_t minimum) { return Index(Atom{Kind::Symbol, id, minimum}); }
 
@@ -164,14 +165,15 @@ const Atom* Index::as_atom() const {
 }
 
 std::strong_ordering operator<=>(const Index& left, const Index& right) {
-  if (const auto order = left.constant_ <=> right.constant_; order != 0) return order;
+  if (const auto order = left.constant_ <=> right.constant_; std::is_neq(order)) return order;
   if (left.terms_ == right.terms_) return std::strong_ordering::equal;
   const auto first = left.terms();
   const auto second = right.terms();
-  if (const auto order = first.size() <=> second.size(); order != 0) return order;
+  if (const auto order = first.size() <=> second.size(); std::is_neq(order)) return order;
   for (size_t i = 0; i < first.size(); ++i) {
-    if (const auto order = first[i].coefficient <=> second[i].coefficient; order != 0) return order;
-    if (const auto order = compare_factors(first[i], second[i]); order != 0) return order;
+    if (const auto order = first[i].coefficient <=> second[i].coefficient; std::is_neq(order))
+      return order;
+    if (const auto order = compare_factors(first[i], second[i]); std::is_neq(order)) return order;
   }
   return std::strong_ordering::equal;
 }

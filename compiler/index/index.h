@@ -27,7 +27,7 @@ class Index {
   Index(int64_t constant = 0) : constant_(constant) {}
   /// Sorts and merges the terms.
   Index(int64_t constant, std::vector<Term> terms);
-  explicit Index(Atom atom);
+  explicit Index(const Atom& atom);
 
   /// A value that is fixed during one call, and never below `minimum`, which is not negative.
   static Index symbol(int id, int64_t minimum);
@@ -46,7 +46,7 @@ class Index {
   friend std::strong_ordering operator<=>(const Index& left, const Index& right);
   friend bool operator==(const Index& left, const Index& right) {
     return left.constant_ == right.constant_ &&
-           (left.terms_ == right.terms_ || left <=> right == 0);
+           (left.terms_ == right.terms_ || std::is_eq(left <=> right));
   }
 
  private:

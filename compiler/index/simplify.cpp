@@ -95,7 +95,7 @@ class Simplifier {
     const std::optional<Bounds> range = bounds(dividend);
     if (!range) return std::nullopt;
     const bool is_numeric = range->low.is_constant() && divisor.is_constant();
-    const Index quotient = is_numeric ? floor_div(range->low, divisor) : 0;
+    Index quotient = is_numeric ? floor_div(range->low, divisor) : 0;
     const Index start = quotient * divisor;
     if (invariant_is_nonnegative(range->low - start) &&
         invariant_is_nonnegative(start + divisor - 1 - range->high)) {

@@ -25,9 +25,11 @@ Expr spread_matrix(Expr x, const Indices& shape, int first, int second) {
 /// `matmul`'s rules for vectors and batches. The result is in the compute dtype.
 Expr multiply(Assumptions& assume, Expr left, Expr right) {
   require(left.rank() > 0 && right.rank() > 0, "a matrix product needs dimensions");
+  // Eager lets this pass only when there is nothing to multiply, and has no one rule for the
+  // result.
+  if (left.dtype() != right.dtype()) throw Unsupported("matrices of different dtypes");
   const Expr a = widen(left.rank() == 1 ? reshape(left, {1, left.size(0)}) : left);
-  // The dtypes can differ only when there is nothing to multiply, which eager does not check.
-  const Expr b = cast(right.rank() == 1 ? reshape(right, {right.size(0), 1}) : right, a.dtype());
+  const Expr b = widen(right.rank() == 1 ? reshape(right, {right.size(0), 1}) : right);
   const Index rows = a.size(a.rank() - 2);
   const Index depth = a.size(a.rank() - 1);
   const Index columns = b.size(b.rank() - 1);
