@@ -85,6 +85,8 @@ Value* emit_integer_operation(Builder& builder, ScalarOp op, DType dtype, Value*
     case ScalarOp::And: return builder.CreateAnd(a, b);
     case ScalarOp::Or: return builder.CreateOr(a, b);
     case ScalarOp::Xor: return builder.CreateXor(a, b);
+    case ScalarOp::ShiftLeft: return builder.CreateShl(a, builder.CreateAnd(b, 63));
+    case ScalarOp::ShiftRight: return builder.CreateAShr(a, builder.CreateAnd(b, 63));
     case ScalarOp::Equal: return builder.CreateICmpEQ(a, b);
     case ScalarOp::NotEqual: return builder.CreateICmpNE(a, b);
     case ScalarOp::Less: return less(a, b);
@@ -141,7 +143,8 @@ llvm::Type* register_type(Builder& builder, DType dtype) {
 
 Value* emit_constant(Builder& builder, DType dtype, Lane lane) {
   llvm::Type* type = register_type(builder, dtype);
-  if (type->isFloatingPointTy()) return llvm::ConstantFP::get(type, real_of(lane));
+  if (dtype == DType::F32) return builder.CreateBitCast(builder.getInt32(f32_bits_of(lane)), type);
+  if (dtype == DType::F64) return llvm::ConstantFP::get(type, real_of(lane));
   return llvm::ConstantInt::get(type, lane, is_signed(dtype));
 }
 
@@ -158,6 +161,9 @@ Value* emit_operation(Builder& builder, ScalarOp op, DType from, DType to,
                       const std::array<Value*, 3>& operands) {
   const auto [a, b, c] = operands;
   if (op == ScalarOp::Cast) return emit_cast(builder, from, to, a);
+  if (op == ScalarOp::Bitcast) {
+    return builder.CreateBitCast(a, a->getType()->getWithNewType(register_type(builder, to)));
+  }
   if (op == ScalarOp::Select) return builder.CreateSelect(a, b, c);
   if (is_floating(from)) return emit_real_operation(builder, op, from, a, b);
   return emit_integer_operation(builder, op, from, a, b);

@@ -15,14 +15,18 @@ void make_results_contiguous(Program& program) {
        ++number) {
     Storage& storage = program.storages[number];
     const Layout whole{program.nodes[storage.node].shape, storage.strides, 0};
-    std::vector<Layout*> views;
+    const DType dtype = program.nodes[storage.node].dtype;
+    std::vector<SymbolicView*> views;
     for (Pattern& output : program.signature.outputs) {
       auto* view = std::get_if<SymbolicView>(&output);
-      if (view != nullptr && view->storage == number) views.push_back(&view->layout);
+      if (view != nullptr && view->storage == number) views.push_back(view);
     }
-    if (!std::ranges::all_of(views, [&](const Layout* view) { return *view == whole; })) continue;
+    const auto is_whole = [&](const SymbolicView* view) {
+      return view->layout == whole && view->dtype == dtype;
+    };
+    if (!std::ranges::all_of(views, is_whole)) continue;
     storage.strides = contiguous_strides(whole.shape);
-    for (Layout* view : views) view->strides = storage.strides;
+    for (SymbolicView* view : views) view->layout.strides = storage.strides;
   }
 }
 

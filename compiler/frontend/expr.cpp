@@ -21,6 +21,11 @@ Expr elementwise(ScalarOp op, DType dtype, std::initializer_list<Expr> operands)
   return {operands.begin()->program(), std::move(node)};
 }
 
+DType integer_of_same_size(DType floating) {
+  if (is_half(floating)) return DType::I16;
+  return floating == DType::F32 ? DType::I32 : DType::I64;
+}
+
 }  // namespace
 
 Expr Expr::constant(double value) const { return compiler::constant(*program_, dtype(), value); }
@@ -39,6 +44,19 @@ Expr cast(Expr x, DType dtype) {
   const bool needs_f32 =
       (is_half(x.dtype()) && dtype != DType::F32) || (is_half(dtype) && x.dtype() != DType::F32);
   return elementwise(ScalarOp::Cast, dtype, {needs_f32 ? cast(x, DType::F32) : x});
+}
+
+Expr bits_of(Expr x) {
+  const DType dtype = x.dtype();
+  if (is_floating(dtype)) x = elementwise(ScalarOp::Bitcast, integer_of_same_size(dtype), {x});
+  const auto mask = static_cast<int64_t>(~uint64_t{0} >> (64 - 8 * size_of(dtype)));
+  return cast(x, DType::I64) & constant(x.program(), DType::I64, mask);
+}
+
+Expr from_bits(Expr bits, DType dtype) {
+  if (dtype == DType::Bool) return cast(cast(bits, DType::U8), dtype);
+  if (!is_floating(dtype)) return cast(bits, dtype);
+  return elementwise(ScalarOp::Bitcast, dtype, {cast(bits, integer_of_same_size(dtype))});
 }
 
 Expr widen(Expr x) { return cast(x, compute_dtype(x.dtype())); }

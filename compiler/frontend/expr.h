@@ -38,6 +38,9 @@ Expr position(Program& program, Indices shape, Index index);
 
 /// Between any two dtypes.
 Expr cast(Expr x, DType dtype);
+/// An element's bytes as the low ones of an i64, whose others are zero; and the way back.
+Expr bits_of(Expr x);
+Expr from_bits(Expr bits, DType dtype);
 /// To the compute dtype.
 Expr widen(Expr x);
 

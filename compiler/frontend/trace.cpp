@@ -50,16 +50,55 @@ Expr Trace::read(const Operand& operand) {
 }
 
 Expr Trace::read(const Tensor& tensor) {
-  Node node{Primitive::Read, tensor.dtype, tensor.shape(), {}, {position_in(tensor.layout)}};
-  node.source = tensor.storage;
-  return {program, std::move(node)};
+  const Index at = position_in(tensor.layout);
+  const DType stored = dtype_of_storage(tensor.storage);
+  if (stored == tensor.dtype) return read_at(tensor, at);
+
+  const int64_t size = size_of(tensor.dtype);
+  if (size < size_of(stored)) {
+    const int64_t parts = size_of(stored) / size;
+    const Expr whole = bits_of(read_at(tensor, floor_div(at, parts)));
+    const Expr shift = position(program, tensor.shape(), mod(at, parts) * (8 * size));
+    return from_bits(apply(ScalarOp::ShiftRight, whole, shift), tensor.dtype);
+  }
+  const int64_t parts = size / size_of(stored);
+  Expr bits = bits_of(read_at(tensor, at * parts));
+  for (int64_t part = 1; part < parts; ++part) {
+    const Expr shift = constant(program, DType::I64, part * 8 * size_of(stored));
+    bits = bits | apply(ScalarOp::ShiftLeft, bits_of(read_at(tensor, at * parts + part)), shift);
+  }
+  return from_bits(bits, tensor.dtype);
 }
 
 void Trace::write(const Tensor& tensor, Expr value) {
   const Expr fitted = broadcast(cast(value, tensor.dtype), tensor.shape());
   require(assume.equal(fitted.shape(), tensor.shape()), "a result does not fit its destination");
-  Node node{
-      Primitive::Write, tensor.dtype, tensor.shape(), {fitted.id()}, {position_in(tensor.layout)}};
+  const Index at = position_in(tensor.layout);
+  const DType stored = dtype_of_storage(tensor.storage);
+  if (stored == tensor.dtype) return write_at(tensor, at, fitted);
+
+  const int64_t parts = size_of(tensor.dtype) / size_of(stored);
+  if (parts == 0 || stored == DType::Bool) throw Unsupported("a write to part of an element");
+  const Expr bits = bits_of(fitted);
+  for (int64_t part = 0; part < parts; ++part) {
+    const Expr shift = constant(program, DType::I64, part * 8 * size_of(stored));
+    write_at(tensor, at * parts + part,
+             from_bits(apply(ScalarOp::ShiftRight, bits, shift), stored));
+  }
+}
+
+DType Trace::dtype_of_storage(int storage) const {
+  return program.nodes[program.storages[storage].node].dtype;
+}
+
+Expr Trace::read_at(const Tensor& tensor, const Index& at) {
+  Node node{Primitive::Read, dtype_of_storage(tensor.storage), tensor.shape(), {}, {at}};
+  node.source = tensor.storage;
+  return {program, std::move(node)};
+}
+
+void Trace::write_at(const Tensor& tensor, const Index& at, Expr value) {
+  Node node{Primitive::Write, value.dtype(), tensor.shape(), {value.id()}, {at}};
   node.source = tensor.storage;
   program.add(std::move(node));
 }
@@ -74,8 +113,9 @@ Tensor Trace::define(Expr value) { return define(value, contiguous_strides(value
 
 Tensor Trace::copy_storage(const Tensor& tensor) {
   const Storage storage = program.storages[tensor.storage];
-  const Tensor whole = tensor.with({program.nodes[storage.node].shape, storage.strides, 0});
-  return define(read(whole), storage.strides).with(tensor.layout);
+  const Layout layout{program.nodes[storage.node].shape, storage.strides, 0};
+  const Tensor whole{{dtype_of_storage(tensor.storage), layout, tensor.storage}};
+  return {{tensor.dtype, tensor.layout, define(read(whole), storage.strides).storage}};
 }
 
 Number Trace::fix(const Operand& number) {

@@ -34,6 +34,13 @@ class Trace {
   Assumptions assume{program.signature};
   /// The value of each float argument in this call, by position.
   std::vector<double> reals;
+
+ private:
+  /// It differs from that of a tensor that came from `view(x, dtype)`.
+  DType dtype_of_storage(int storage) const;
+  /// `at` counts elements of the storage's own dtype.
+  Expr read_at(const Tensor& tensor, const Index& at);
+  void write_at(const Tensor& tensor, const Index& at, Expr value);
 };
 
 }  // namespace strain::compiler

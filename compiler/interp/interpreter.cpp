@@ -33,13 +33,15 @@ void with_stored_type(DType dtype, const Visit& visit) {
 
 template <typename Stored>
 Lane to_lane(Stored value) {
-  if constexpr (std::is_floating_point_v<Stored>) return lane_of(value);
+  if constexpr (std::is_floating_point_v<Stored>) {
+    return lane_of_f32_bits(std::bit_cast<uint32_t>(value));
+  }
   return static_cast<Lane>(value);
 }
 
 template <typename Stored>
 Stored from_lane(Lane lane) {
-  if constexpr (std::is_floating_point_v<Stored>) return static_cast<Stored>(real_of(lane));
+  if constexpr (std::is_floating_point_v<Stored>) return std::bit_cast<Stored>(f32_bits_of(lane));
   return static_cast<Stored>(lane);
 }
 

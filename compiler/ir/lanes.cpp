@@ -60,6 +60,14 @@ void cast(DType from, DType to, const Lane* source, Lane* result, int count) {
   wrap_integers(to, source, result, count);
 }
 
+void bitcast(DType from, DType to, const Lane* source, Lane* result, int count) {
+  const auto map = [&](auto function) { map_lanes(source, result, count, function); };
+  if (from == DType::F32) return map([](Lane x) { return static_cast<int32_t>(f32_bits_of(x)); });
+  if (to == DType::F32) return map(lane_of_f32_bits);
+  if (is_half(to)) return map([](Lane x) { return x & 0xffff; });
+  wrap_integers(to, source, result, count);
+}
+
 void compute_integers(ScalarOp op, const Operands& operands, Lane* result, int count) {
   const auto zip = [&](auto function) { zip_lanes(operands, result, count, function); };
   switch (op) {
@@ -77,6 +85,8 @@ void compute_integers(ScalarOp op, const Operands& operands, Lane* result, int c
     case ScalarOp::And: return zip([](Lane a, Lane b) { return a & b; });
     case ScalarOp::Or: return zip([](Lane a, Lane b) { return a | b; });
     case ScalarOp::Xor: return zip([](Lane a, Lane b) { return a ^ b; });
+    case ScalarOp::ShiftLeft: return zip([](Lane a, Lane b) { return a << (b & 63); });
+    case ScalarOp::ShiftRight: return zip([](Lane a, Lane b) { return a >> (b & 63); });
     case ScalarOp::Equal: return zip([](Lane a, Lane b) { return a == b; });
     case ScalarOp::NotEqual: return zip([](Lane a, Lane b) { return a != b; });
     case ScalarOp::Less: return zip([](Lane a, Lane b) { return a < b; });
@@ -165,6 +175,8 @@ void compute_lanes(ScalarOp op, DType from, DType to, const Operands& operands, 
                    int count) {
   if (op == ScalarOp::Cast) {
     cast(from, to, operands[0], result, count);
+  } else if (op == ScalarOp::Bitcast) {
+    bitcast(from, to, operands[0], result, count);
   } else if (op == ScalarOp::Select) {
     const auto [condition, if_true, if_false] = operands;
     for (int i = 0; i < count; ++i) result[i] = condition[i] != 0 ? if_true[i] : if_false[i];

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -16,6 +17,19 @@ using Lane = int64_t;
 
 inline double real_of(Lane lane) { return std::bit_cast<double>(lane); }
 inline Lane lane_of(double real) { return std::bit_cast<Lane>(real); }
+
+/// Between an f32's bits and its lane. Unlike a conversion, these leave a signalling NaN as it is.
+inline Lane lane_of_f32_bits(uint32_t bits) {
+  const auto value = std::bit_cast<float>(bits);
+  if (!std::isnan(value)) return lane_of(value);
+  return (Lane{bits >> 31} << 63) | (Lane{0x7ff} << 52) | (Lane{bits & 0x7fffff} << 29);
+}
+
+inline uint32_t f32_bits_of(Lane lane) {
+  const double value = real_of(lane);
+  if (!std::isnan(value)) return std::bit_cast<uint32_t>(static_cast<float>(value));
+  return (lane < 0 ? 0xff800000 : 0x7f800000) | static_cast<uint32_t>((lane >> 29) & 0x7fffff);
+}
 
 /// `number` converted to `dtype`.
 Lane make_lane(DType dtype, Number number);

@@ -9,6 +9,7 @@ using enum ScalarOpInfo::Domain;
 
 constexpr auto table = std::to_array<ScalarOpInfo>({
     {"cast", 1, Any},
+    {"bitcast", 1, Any},
     {"select", 3, Any},
     {"add", 2, Numbers},
     {"sub", 2, Numbers},
@@ -20,6 +21,8 @@ constexpr auto table = std::to_array<ScalarOpInfo>({
     {"and", 2, Bits},
     {"or", 2, Bits},
     {"xor", 2, Bits},
+    {"shift_left", 2, Words},
+    {"shift_right", 2, Words},
     {"equal", 2, Computable},
     {"not_equal", 2, Computable},
     {"less", 2, Computable},
@@ -57,6 +60,7 @@ bool accepts(ScalarOp op, DType operand) {
     case Computable: return !is_half(operand);
     case Numbers: return !is_half(operand) && operand != DType::Bool;
     case Floats: return !is_half(operand) && is_floating(operand);
+    case Words: return operand == DType::I64;
     case Bits: break;
   }
   return !is_floating(operand);
@@ -71,6 +75,9 @@ bool is_well_typed(ScalarOp op, DType result, const std::array<DType, 3>& operan
   if (op == ScalarOp::Cast) {
     if (is_half(first)) return result == DType::F32;
     return is_half(result) ? first == DType::F32 : first != result;
+  }
+  if (op == ScalarOp::Bitcast) {
+    return size_of(first) == size_of(result) && is_floating(first) != is_floating(result);
   }
   if (op == ScalarOp::Select) return first == DType::Bool && second == result && third == result;
   if (!accepts(op, first) || (info_of(op).arity == 2 && second != first)) return false;

@@ -8,11 +8,12 @@
 
 namespace strain::compiler {
 
-/// Operands have one dtype, apart from Select's bool condition. Only Cast and Select take f16 and
+/// Operands have one dtype, apart from Select's bool condition. Only the first three take f16 and
 /// bf16, and Cast converts those to and from f32 alone. Integers wrap.
 enum class ScalarOp : uint8_t {
-  Cast,    ///< A float that the integer dtype cannot hold gives an unspecified value.
-  Select,  ///< condition, if true, if false
+  Cast,     ///< A float that the integer dtype cannot hold gives an unspecified value.
+  Bitcast,  ///< Between a float and the signed integer of its size.
+  Select,   ///< condition, if true, if false
   Add,
   Sub,
   Mul,
@@ -23,6 +24,8 @@ enum class ScalarOp : uint8_t {
   And,
   Or,
   Xor,
+  ShiftLeft,  ///< The shifts take i64 alone, and their count modulo 64.
+  ShiftRight,
   Equal,
   NotEqual,
   Less,
@@ -50,7 +53,7 @@ enum class ScalarOp : uint8_t {
 };
 
 struct ScalarOpInfo {
-  enum class Domain : uint8_t { Any, Computable, Numbers, Floats, Bits };
+  enum class Domain : uint8_t { Any, Computable, Numbers, Floats, Bits, Words };
 
   std::string_view name;
   int arity;

@@ -134,7 +134,8 @@ void verify(const Program& program) {
   }
   for (const Pattern& output : program.signature.outputs) {
     if (const auto* view = std::get_if<SymbolicView>(&output)) {
-      verifier.check_storage_number(view->storage, view->dtype);
+      require(view->storage >= 0 && view->storage < std::ssize(program.storages),
+              "an output's storage does not exist");
     }
   }
 }

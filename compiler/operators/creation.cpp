@@ -82,7 +82,8 @@ Results arange(const Operation& op) {
     throw Unsupported("arange between bools");
   }
   const bool integral = is_integral("start") && is_integral("end") && is_integral("step");
-  const DType dtype = op.dtype(integral ? DType::I64 : DType::F32);
+  const DType natural = integral ? DType::I64 : DType::F32;
+  const DType dtype = op.has("out") ? op.tensor("out").dtype : op.dtype(natural);
   if (!integral && !is_floating(dtype)) throw Unsupported("arange of integers between floats");
   const Index length = integral ? integer_range_length(op) : real_range_length(op, dtype);
   const DType wide = is_floating(dtype) ? DType::F64 : DType::I64;
@@ -118,7 +119,7 @@ std::vector<Operator> creation_operators() {
        filled_like("fill_value", 0)},
       {"zeros_like", "default", like, filled_like("", 0)},
       {"ones_like", "default", like, filled_like("", 1)},
-      {"arange", "default", "end dtype layout device pin_memory", arange},
+      {"arange", "default out", "end dtype layout device pin_memory", arange},
       {"arange", "start start_step", "start end step dtype layout device pin_memory", arange},
   };
 }

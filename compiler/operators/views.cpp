@@ -47,6 +47,28 @@ Results view(const Operation& op) {
   return self.with({std::move(shape), std::move(*strides), self.layout.offset});
 }
 
+/// The same bytes as elements of another dtype. The last dimension takes up any change of size.
+Results view_as_dtype(const Operation& op) {
+  Tensor result = op.self().with(op.self().layout);
+  result.dtype = op.dtype(result.dtype);
+  const int64_t from = size_of(op.self().dtype);
+  const int64_t to = size_of(result.dtype);
+  if (from == to) return result;
+
+  Layout& layout = result.layout;
+  require(layout.rank() > 0 && op.assume.equal(layout.strides.back(), 1),
+          "a view does not fit its tensor's strides");
+  const auto rescale = [&](Index& count) {
+    require(op.assume.equal(mod(count * from, to), 0), "a view does not fit its tensor's strides");
+    count = floor_div(count * from, to);
+  };
+  for (int d = 0; d + 1 < layout.rank(); ++d) rescale(layout.strides[d]);
+  rescale(layout.offset);
+  rescale(layout.shape.back());
+  layout.shape.back() = op.assume.settle(layout.shape.back());
+  return result;
+}
+
 Results reshape_tensor(const Operation& op) {
   return reshaped(op.trace, op.self(), requested_shape(op, "shape"));
 }
@@ -275,6 +297,7 @@ std::vector<Operator> view_operators() {
   };
   return {
       {"view", "default", "self size", view},
+      {"view", "dtype", "self dtype", view_as_dtype},
       {"_unsafe_view", "default", "self size", view},
       {"reshape", "default", "self shape", reshape_tensor},
       {"flatten", "using_ints", "self start_dim end_dim", flatten},

@@ -68,6 +68,24 @@ call(3)
   EXPECT_EQ(output_elements(results.at(1), 0), (Elements{5, 15}));
 }
 
+TEST(Mutation, ViewsOfOtherDtypesShareTheBytes) {
+  const CallResult result = results_of(R"(
+def graph(x):
+    halves = view.dtype(x, i16)
+    before = clone.default(halves)
+    whole = view.dtype(x, i64)
+    bitwise_or_.Scalar(whole, 2139095041)
+    words = view.dtype(x, i32)
+    after = clone.default(words)
+    return before, after
+call(f32([2], values=[0, -2]))
+)")
+                                .at(0);
+  EXPECT_EQ(output_elements(result, 0), (Elements{0, 0, 0, -0x4000}));
+  // The first is a signalling NaN, which no conversion may touch on the way.
+  EXPECT_EQ(output_elements(result, 1), (Elements{0x7f800001, -0x40000000}));
+}
+
 TEST(Mutation, OutWritesIntoItsDestination) {
   const CallResult result = results_of(R"(
 def graph(x, y):

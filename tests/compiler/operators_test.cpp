@@ -166,7 +166,7 @@ TEST(Operators, SayWhatTheyCannotDo) {
     return outcome.message;
   };
   EXPECT_EQ(reason("conv2d.default(x, x)", channels_last), "operator conv2d");
-  EXPECT_EQ(reason("view.dtype(x, i32)", by_rows), "overload view.dtype");
+  EXPECT_EQ(reason("narrow.Tensor(x, 0, x, 1)", by_rows), "overload narrow.Tensor");
   EXPECT_EQ(reason("neg.default(x)", "f32([2], grad=True)"), "a backward pass");
 }
 
