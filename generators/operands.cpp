@@ -231,6 +231,7 @@ Shape draw_strides(const Shape& shape, Random choices) {
 
 std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& shape,
                                  Domain domain) {
+  if (dtype != DType::Bool && !builder.palette().allows(dtype)) return std::nullopt;
   if (may_be_constant(builder, shape) && (is_floating(dtype) || domain == Domain::Any)) {
     std::vector<Argument> flat(most_elements(shape));
     const bool is_uniform = builder.random().chance(0.3);

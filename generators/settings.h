@@ -38,8 +38,8 @@ inline constexpr std::array<std::string_view, 18> feature_names = {
     "gradients", "parameters", "breaks",    "options", "motifs",   "models"};
 
 struct GeneratorSettings {
-  int min_operators = 2;
-  int max_operators = 10;
+  int min_operators = 3;
+  int max_operators = 12;
   /// Names of operators, families, dtypes and features. Where `only` names operators or families,
   /// no others are drawn, and likewise for dtypes. The features that it names are always on.
   std::vector<std::string> only;

@@ -48,6 +48,15 @@ void remove_input(Graph& graph, size_t position) {
   graph.inputs.erase(graph.inputs.begin() + static_cast<int>(position));
 }
 
+void drop_unused_recordings(Graph& graph) {
+  decltype(graph.recordings) used;
+  for_each_tensor(graph, [&](const TensorSpec& tensor) {
+    if (!tensor.recording.empty()) used[tensor.recording] = graph.recordings.at(tensor.recording);
+  });
+  graph.recordings = std::move(used);
+  if (graph.recordings.empty()) graph.recordings_file.clear();
+}
+
 void replace_uses(Graph& graph, const std::string& from, const Argument& to) {
   for (Statement& statement : graph.statements) {
     for (Argument& argument : statement.arguments) replace_in(argument, from, to);

@@ -15,6 +15,8 @@ void pin_seeds(Graph& graph);
 /// place.
 void remove_input(Graph& graph, size_t position);
 
+void drop_unused_recordings(Graph& graph);
+
 /// Makes statements and outputs read `to` wherever they read `from`.
 void replace_uses(Graph& graph, const std::string& from, const Argument& to);
 

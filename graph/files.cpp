@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "graph/edits.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
 #include "graph/safetensors.h"
@@ -66,14 +67,10 @@ Graph load_graph(const fs::path& path) {
 }
 
 void save_graph(Graph graph, const fs::path& path) {
-  Recordings used;
-  for_each_tensor(graph, [&](const TensorSpec& tensor) {
-    if (!tensor.recording.empty()) used[tensor.recording] = graph.recordings.at(tensor.recording);
-  });
-  graph.recordings_file.clear();
-  if (!used.empty()) {
+  drop_unused_recordings(graph);
+  if (!graph.recordings.empty()) {
     const fs::path beside = fs::path(path).replace_extension(".safetensors");
-    write_file(beside, print_safetensors(used));
+    write_file(beside, print_safetensors(graph.recordings));
     graph.recordings_file = beside.filename().string();
   }
   write_file(path, print_graph(graph));

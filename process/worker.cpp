@@ -122,13 +122,14 @@ class Worker::Process {
   Reply exchange(const Message& request, const Limits& limits) {
     limits_ = limits;
     deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(limits.time);
-    std::ignore = ftruncate(log_.get(), 0);
     Message reply;
     try {
       const auto read = [&](std::byte* data, size_t size) { return transfer(POLLIN, data, size); };
       Bytes bytes = encode_message(request);
-      if (transfer(POLLOUT, bytes.data(), bytes.size()) && decode_message(read, reply))
+      if (transfer(POLLOUT, bytes.data(), bytes.size()) && decode_message(read, reply)) {
+        std::ignore = ftruncate(log_.get(), 0);
         return reply;
+      }
     } catch (const ProtocolError& error) {
       death_ = {Death::Cause::BadReply, error.what()};
     }

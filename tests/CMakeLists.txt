@@ -19,5 +19,24 @@ function(strain_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 1200)
 endfunction()
 
+strain_test(graph-tests
+  SOURCES graph/inputs_test.cpp graph/language_test.cpp
+  LIBRARIES strain_graph strain_process)
+strain_test(process-tests SOURCES process/worker_test.cpp LIBRARIES strain_targets)
+strain_test(oracle-tests SOURCES oracle/verdicts_test.cpp LIBRARIES strain_oracle)
+strain_test(generator-tests SOURCES generators/generator_test.cpp LIBRARIES strain_generators)
+strain_test(fuzz-tests
+  SOURCES fuzz/reducer_test.cpp fuzz/triage_test.cpp
+  LIBRARIES strain_fuzz strain_generators)
+
+# The command line, as users meet it.
+add_test(NAME command-line COMMAND "${STRAIN_PYTHON}" -m pytest -q -p no:cacheprovider cli
+         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(command-line PROPERTIES ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>" TIMEOUT 1800)
+
+foreach(target cpu interp)
+  add_test(NAME replay-${target} COMMAND strain replay --target ${target})
+endforeach()
+
 add_subdirectory(compiler)
 add_subdirectory(python)

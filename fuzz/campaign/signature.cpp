@@ -26,6 +26,11 @@ std::string operator_of(const Statement& statement) {
   return std::string(without_in_place_suffix(statement.op));
 }
 
+std::string family_of(const Statement& statement) {
+  const Operator* row = find_operator(statement.op);
+  return row != nullptr ? std::string(name_of(row->family)) : operator_of(statement);
+}
+
 bool has_shared_inputs(const Graph& graph) {
   return std::ranges::any_of(graph.calls, [](const Call& call) {
     return std::ranges::any_of(call.arguments, [](const CallArgument& argument) {
@@ -68,9 +73,11 @@ Signature signature_of(const Failure& reduced) {
   const Kind kind = verdict.kind == Kind::Mutation ? Kind::WrongValue : verdict.kind;
   Signature signature{std::string(name_of(kind)) + " " + note_of(verdict, "stage")};
   if (kind == Kind::Crash) signature.group += " " + verdict.reason;
+  // Layouts are decided by rules that a whole family shares.
+  const auto name = kind == Kind::Stride || kind == Kind::Alias ? family_of : operator_of;
   std::set<std::string> essential;
   for (const Statement& statement : reduced.graph.statements) {
-    if (!builtin_of(statement) && !is_filler(statement)) essential.insert(operator_of(statement));
+    if (!builtin_of(statement) && !is_filler(statement)) essential.insert(name(statement));
   }
   // Stale guards and overlapping inputs go wrong whichever operators follow.
   if (essential.empty() || has_shared_inputs(reduced.graph)) {
@@ -92,10 +99,14 @@ std::vector<size_t> statements_of_bug(const Signature& known, const Graph& graph
   std::vector<size_t> positions;
   std::set<std::string> present;
   for (size_t position = 0; position < graph.statements.size(); ++position) {
-    const std::string op = operator_of(graph.statements[position]);
-    if (std::ranges::count(known.operators, op) == 0) continue;
-    positions.push_back(position);
-    present.insert(op);
+    const Statement& statement = graph.statements[position];
+    if (builtin_of(statement)) continue;
+    for (const std::string& name : {operator_of(statement), family_of(statement)}) {
+      if (std::ranges::count(known.operators, name) == 0) continue;
+      positions.push_back(position);
+      present.insert(name);
+      break;
+    }
   }
   return present.size() == known.operators.size() ? positions : std::vector<size_t>{};
 }

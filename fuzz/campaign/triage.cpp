@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fuzz/campaign/signature.h"
+#include "fuzz/reduce/cleanup.h"
 #include "graph/edits.h"
 
 namespace strain {
@@ -35,8 +36,11 @@ bool count_if_cured_by_cut(Checker& checker, Store& store, Failure& failure) {
     if (statements.empty()) continue;
     std::vector<Graph> without = {failure.graph};
     pin_seeds(without[0]);
-    const bool has_rest = reduce::cut_out(without[0], statements, evaluate);
-    const Verdict verdict = has_rest ? checker.screen(without).front() : Verdict{};
+    if (!reduce::cut_out(without[0], statements, evaluate)) continue;
+    // What fed the known bug's operators is still under suspicion.
+    reduce::return_unread_values(without[0]);
+    const Verdict verdict =
+        operator_count(without[0]) == 0 ? Verdict{} : checker.screen(without).front();
     if (verdict.status == Verdict::Status::Agree) {
       store.count_hit(known.id, failure.verdict.kind);
       return true;

@@ -89,7 +89,7 @@ class CommandLine {
     app.add_option("--count", campaign.count, "How many graphs")->check(CLI::NonNegativeNumber);
     app.add_option("--seed", campaign.seed, "The same seed gives the same graphs")
         ->check(CLI::NonNegativeNumber);
-    add_text(app, "--operators", "N|MIN-MAX", "Operators in a graph (default 2-10)",
+    add_text(app, "--operators", "N|MIN-MAX", "Operators in a graph (default 3-12)",
              [&campaign](const std::string& text) {
                std::tie(campaign.generator.min_operators, campaign.generator.max_operators) =
                    parse_range(text);

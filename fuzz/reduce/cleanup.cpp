@@ -45,6 +45,7 @@ void remove_dead_code(Graph& graph) {
   for (size_t position = graph.inputs.size(); position-- > 0;) {
     if (!live.contains(graph.inputs[position])) remove_input(graph, position);
   }
+  drop_unused_recordings(graph);
 }
 
 void return_unread_values(Graph& graph) {

@@ -60,7 +60,8 @@ bool inline_input(Graph& graph, size_t position) {
 
 Edit cutting(std::vector<size_t> statements, const Context& context) {
   return [statements = std::move(statements), &context](Graph& graph) {
-    return cut_out(graph, statements, context.evaluate);
+    return cut_out(graph, statements, context.evaluate) &&
+           (!graph.outputs.empty() || std::ranges::any_of(graph.statements, has_effect));
   };
 }
 
@@ -98,7 +99,7 @@ bool cut_out(Graph& graph, const std::vector<size_t>& statements, const Evaluate
     }
     inline_input(graph, graph.inputs.size() - 1);
   }
-  return !graph.outputs.empty() || std::ranges::any_of(graph.statements, has_effect);
+  return true;
 }
 
 /// Keeps the last statement alone, then the last two, four and so on.

@@ -79,6 +79,7 @@ Stack Ensemble::run(BoundCall call) {
     return std::move(step.returns);
   }
   note_unsafe_operands(step);
+  if (step.reshaped_out) unpredictable = "eager gives an out= tensor a new layout";
 
   std::vector<Mask> masks(step.products.size());
   if (step.makes_elements()) {

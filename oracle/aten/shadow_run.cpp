@@ -140,7 +140,11 @@ Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbe
         shadow = widened_like(shadow, declared);
       }
     }
-    if (kind == Product::Kind::Fresh || kind == Product::Kind::View) set_shadow(declared, shadow);
+    if (kind == Product::Kind::Fresh || kind == Product::Kind::View) {
+      set_shadow(declared, shadow);
+    } else if (kind == Product::Kind::Written && !shadow.is_same(shadow_of(declared))) {
+      shadow_of(declared).copy_(shadow);
+    }
     if (step.products[i].has_new_elements()) disturb_result(step, declared, model);
   }
   return returns;
@@ -158,6 +162,9 @@ c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const 
   }
   return map_tensors(argument, [&](const at::Tensor& tensor) {
     if (is_wrapped_number(tensor)) return wrapped_number(shadow_number(step, tensor.item()));
+    // Several of eager's kernels write a strided `out` as if it were dense. Giving these runs a
+    // dense one makes the runs disagree, where they would otherwise all make the same mistake.
+    if (role == Role::Out && style_ != Style::Undisturbed) return shadow_of(tensor).contiguous();
     if (role != Role::Data && role != Role::Updated) return shadow_of(tensor);
     return shadow_operand(step, tensor, role == Role::Updated, model, undisturbed);
   });

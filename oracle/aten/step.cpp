@@ -143,7 +143,14 @@ Step run_declared(BoundCall call) {
   const Rounding rounding = rounding_of(call);
   Step step{*call.overload, std::move(call.arguments), std::move(roles), rounding};
   try {
+    const std::vector<at::Tensor> outs = step.tensors({Role::Out});
+    std::vector<TensorView> layouts;
+    std::ranges::transform(outs, std::back_inserter(layouts), view_of);
     step.returns = call_without_randomness(step.overload, step.arguments);
+    step.reshaped_out =
+        !std::ranges::equal(outs, layouts, [](const at::Tensor& out, const TensorView& before) {
+          return element_count(before.shape) == 0 || view_of(out) == before;
+        });
     step.products = classify_products(step);
     step.precision = precision_of(step);
   } catch (const std::exception& error) {

@@ -33,6 +33,8 @@ struct Step {
   std::vector<Product> products;
   /// The dtype that the arithmetic is done in, where it is floating.
   std::optional<DType> precision;
+  /// Whether an `out` that had elements got another shape or other strides, which is deprecated.
+  bool reshaped_out = false;
 
   /// The tensors in the arguments of those roles, wrapped numbers aside.
   std::vector<at::Tensor> tensors(std::initializer_list<Role> wanted) const;

@@ -1,0 +1,59 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Strain:
+    """The built program, run in a test's own folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.program = os.environ.get("STRAIN", str(ROOT / "strain"))
+        self.scratch = folder / "tmp"
+        self.scratch.mkdir()
+        self.environment = {**os.environ, "TMPDIR": str(self.scratch)}
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [self.program, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *arguments, status=0):
+        process = self.start(*arguments)
+        out, err = process.communicate()
+        assert process.returncode == status, out + err
+        return out, err
+
+    def json(self, *arguments, status=0):
+        return json.loads(self.run(*arguments, "--json", status=status)[0])
+
+    def workers(self):
+        """The command line of each living process that this test's runs started, by number."""
+        found = {}
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                if f"STRAIN_SCRATCH={self.scratch}".encode() in (process / "environ").read_bytes():
+                    found[int(process.name)] = (process / "cmdline").read_text()
+            except OSError:
+                continue
+        return found
+
+
+@pytest.fixture
+def strain(tmp_path):
+    return Strain(tmp_path)
+
+
+@pytest.fixture
+def corpus():
+    return ROOT / "corpus"

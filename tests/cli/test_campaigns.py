@@ -1,0 +1,142 @@
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("target", ["cpu", "interp"])
+def test_an_honest_compiler_gives_no_finding(strain, target):
+    report = strain.json("fuzz", "--target", target, "--count", 400, "--seed", 1)
+    assert report["findings"] == []
+    assert report["graphs"] == report["agree"] + report["undecided"] + report["unsupported"] == 400
+    assert report["checked_share"] > 0.9
+    assert sum(report["skips"].values()) == report["undecided"] + report["unsupported"] < 40
+    assert not strain.workers()
+    assert not list(strain.scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [("tail-store", "memory"), ("wrong-stride", "stride"), ("lost-offset", "value")],
+)
+def test_a_planted_fault_is_one_small_finding(strain, fault, kind):
+    report = strain.json("fuzz", "--fault", fault, "--count", 60, "--seed", 1, "--jobs", 1, status=1)
+    (finding,) = report["findings"]
+    assert (finding["kind"], finding["notes"]["pass"]) == (kind, fault)
+    assert finding["operators"] <= 3
+    assert strain.json("run", finding["graph"], "--fault", fault, status=1)["kind"] == kind
+    assert strain.json("run", finding["graph"])["verdict"] == "agree"
+    readme = (strain.folder / finding["graph"]).with_name("README.md").read_text()
+    assert f"--fault {fault}" in readme
+    assert finding["detail"] in readme
+
+
+def test_the_same_folder_continues_and_remembers(strain):
+    campaign = ["fuzz", "--target", "interp", "--fault", "wrong-stride", "--out", "a b"]
+    first = strain.json(*campaign, "--count", 60, "--seed", 5, status=1)
+    second = strain.json(*campaign, "--count", 60)
+    assert second["seed"] == 5
+    assert [finding["new"] for finding in second["findings"]] == [False]
+    assert second["findings"][0]["hits"] > first["findings"][0]["hits"]
+    assert json.loads((strain.folder / "a b/campaign.json").read_text())["positions"] == {"5 1/1": 120}
+
+
+def test_pending_failures_wait_for_the_next_run(strain):
+    campaign = ["fuzz", "--target", "interp", "--fault", "wrong-stride", "--out", "out", "--seed", 5]
+    assert strain.json(*campaign, "--count", 60, "--reduce-time", 0)["pending"] > 0
+    finished = strain.json(*campaign, "--count", 0, status=1)
+    assert (finished["pending"], len(finished["findings"])) == (0, 1)
+
+
+def test_a_folder_that_is_not_its_own_is_left_alone(strain):
+    (strain.folder / "thesis").mkdir()
+    (strain.folder / "thesis/report.json").write_text("mine")
+    assert "holds no campaign" in strain.run("fuzz", "--count", 1, "--out", "thesis", status=2)[1]
+    assert [path.read_text() for path in (strain.folder / "thesis").iterdir()] == ["mine"]
+
+
+def test_the_same_seed_gives_the_same_files(strain):
+    for out in ("a", "b"):
+        strain.run("gen", "--seed", 9, "--count", 20, "--out", out)
+    a, b = ([path.read_text() for path in sorted((strain.folder / out).iterdir())] for out in "ab")
+    assert a == b
+    assert len(set(a)) == 20
+
+
+def faulty_target(strain, misdeed):
+    """Our interpreter behind a proxy that misbehaves on every graph with a `neg`."""
+    native = Path(strain.program).with_name("strain-native-worker")
+    path = strain.folder / "target"
+    path.write_text(f"""#!{sys.executable}
+import os, struct, subprocess, sys, time
+worker = subprocess.Popen([{str(native)!r}, "interp"], stdin=subprocess.PIPE)
+while prefix := sys.stdin.buffer.read(12):
+    header, blobs = struct.unpack("<II", prefix[4:])
+    sizes = sys.stdin.buffer.read(8 * blobs)
+    body = sys.stdin.buffer.read(header + sum(struct.unpack(f"<{{blobs}}Q", sizes)))
+    if b"neg.default" in body and b'"run":false' not in body:
+        {misdeed}
+    worker.stdin.write(prefix + sizes + body)
+    worker.stdin.flush()
+""")
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "kind", "limit"),
+    [
+        ("os.abort()", "crash", []),
+        ("time.sleep(600)", "timeout", ["--timeout", "1s"]),
+        ("hoard = b'x' * (600 << 20); time.sleep(600)", "memory", ["--memory", 400]),
+    ],
+)
+def test_a_dying_target_costs_one_graph(strain, misdeed, kind, limit):
+    only = ["--only", "neg,sin,cos,f32", "--without", "mutation,out,motifs", "--operators", 1]
+    campaign = ["fuzz", "--target", faulty_target(strain, misdeed), "--count", 12, "--seed", 2]
+    report = strain.json(*campaign, *only, *limit, "--reduce-time", 0, "--out", "out")
+    assert report["agree"] > 0
+    assert report["failing"] > 0
+    assert report["agree"] + report["failing"] == 12
+    pending = (strain.folder / "out/pending").glob("*.json")
+    assert {json.loads(path.read_text())["kind"] for path in pending} == {kind}
+    assert not strain.workers()
+
+
+def has_checked_graphs(strain):
+    state = strain.folder / "out/campaign.json"
+    return state.exists() and any(json.loads(state.read_text())["positions"].values())
+
+
+def test_a_dying_reference_costs_one_graph(strain):
+    process = strain.start("fuzz", "--target", "interp", "--time", "10m", "--jobs", 1, "--seed", 1, "--out", "out", "--json")
+    wait_until(lambda: has_checked_graphs(strain))
+    (reference,) = (pid for pid, command in strain.workers().items() if "reference" in command)
+    os.kill(reference, signal.SIGSEGV)
+    wait_until(lambda: any("reference" in command and pid != reference for pid, command in strain.workers().items()))
+    wait_until(lambda: list((strain.folder / "out").glob("reference/*.txt")))
+    process.send_signal(signal.SIGINT)
+    report = json.loads(process.communicate()[0])
+    assert process.returncode == 130
+    assert report["findings"] == []
+    assert report["skips"]["undecided: the reference, eager LibTorch, stopped: signal SIGSEGV"] == 1
+    assert not strain.workers()
+
+
+def test_killing_the_supervisor_leaves_no_worker(strain):
+    process = strain.start("fuzz", "--time", "10m", "--jobs", 2, "--seed", 1)
+    wait_until(lambda: len(strain.workers()) == 4)
+    process.kill()
+    process.communicate()
+    wait_until(lambda: not strain.workers())

@@ -1,0 +1,89 @@
+#include <gmock/gmock.h>
+
+#include "fuzz/campaign/signature.h"
+#include "fuzz/cli/flag_values.h"
+#include "fuzz/replay.h"
+#include "graph/parser.h"
+#include "reports/json.h"
+#include "reports/text.h"
+
+namespace strain {
+namespace {
+
+using testing::ElementsAre;
+
+Signature signature(Kind kind, const std::string& statements,
+                    std::map<std::string, std::string> notes = {}) {
+  Verdict verdict{Verdict::Status::Finding, kind};
+  verdict.notes = std::move(notes);
+  return signature_of({parse_graph("def graph(x):\n " + statements + "\ncall(f32([2]))"), verdict});
+}
+
+TEST(Signatures, OneBugThroughOtherViewsAndFillersIsOneFinding) {
+  const Signature known = signature(Kind::WrongValue, "a = amin.default(x)");
+  EXPECT_TRUE(is_same_bug(
+      known,
+      signature(Kind::Mutation, "t = t.default(x)\n a = amin.default(t)\n add_.Tensor(x, a)")));
+  EXPECT_FALSE(is_same_bug(known, signature(Kind::WrongValue, "a = cumsum.default(x, 0)")));
+  EXPECT_FALSE(is_same_bug(known, signature(Kind::Stride, "a = amin.default(x)")));
+}
+
+TEST(Signatures, ABlamedPassGroupsWhateverItBreaks) {
+  const Signature known = signature(Kind::WrongValue, "a = sin.default(x)", {{"pass", "fusion"}});
+  EXPECT_TRUE(
+      is_same_bug(known, signature(Kind::Memory, "a = sum.default(x)", {{"pass", "fusion"}})));
+  EXPECT_FALSE(
+      is_same_bug(known, signature(Kind::WrongValue, "a = sin.default(x)", {{"pass", "none"}})));
+}
+
+TEST(Replay, TheExpectationThatSaysMostWins) {
+  const Graph graph = parse_graph(
+      "def graph():\n return\ncall()\nexpect('agree', target='cpu')\nexpect('memory', "
+      "target='cpu', fault='f')\n"
+      "expect('value', target='inductor', release='2.7.1')\nexpect('stride', target='inductor', "
+      "release='2.7.1', isa='avx2')");
+  EXPECT_THAT(expected_verdicts(graph, {"cpu"}, {}), ElementsAre("agree"));
+  EXPECT_THAT(expected_verdicts(graph, {"cpu"}, {"f"}), ElementsAre("memory"));
+  EXPECT_THAT(expected_verdicts(graph, {"inductor", "2.7.1", {{"isa", "avx512"}}}, {}),
+              ElementsAre("value"));
+  EXPECT_THAT(expected_verdicts(graph, {"inductor", "2.7.1", {{"isa", "avx2"}}}, {}),
+              ElementsAre("stride"));
+  EXPECT_THAT(expected_verdicts(graph, {"inductor", "3.0"}, {}), ElementsAre());
+  EXPECT_THAT(expected_verdicts(graph, {"interp"}, {}), testing::Contains("unsupported"));
+}
+
+Finding hostile_finding() {
+  const Verdict verdict{Verdict::Status::Finding, Kind::Error, "<b>[x](y)", "\x1b[2J",
+                        "```\n# out"};
+  return {"001",
+          {"error"},
+          {"cpu", "1", {}, {"--python", "a b'; rm x"}},
+          {{verdict, "reduced.graph", {"add"}}},
+          {{"error", 2}}};
+}
+
+TEST(Reports, MessagesAndPathsStayText) {
+  const std::string readme = finding_readme(hostile_finding(), "graph", {});
+  EXPECT_THAT(readme, testing::StartsWith(R"(# \<b\>\[x\](y) in add)"));
+  EXPECT_THAT(readme, testing::HasSubstr(R"(--python 'a b'\''; rm x')"));
+  EXPECT_THAT(readme, testing::HasSubstr("````\n```\n# out\n````\n"));
+  EXPECT_THAT(readme, testing::Not(testing::HasSubstr("\x1b")));
+}
+
+TEST(Reports, AFindingSurvivesBeingStored) {
+  const nlohmann::json stored = finding_to_json(hostile_finding());
+  EXPECT_EQ(finding_to_json(finding_from_json(stored)), stored);
+}
+
+TEST(Flags, ValuesAreReadOrRefused) {
+  EXPECT_EQ(cli::parse_duration("1.5m"), Seconds(90));
+  EXPECT_EQ(cli::parse_range("7"), std::pair(7, 7));
+  EXPECT_EQ(cli::parse_shard("2/4"), std::pair(2, 4));
+  for (const char* text : {"", "s", "-1s", "3 days", "nan", "1e30h"})
+    EXPECT_THROW(cli::parse_duration(text), InputError);
+  for (const char* text : {"0/2", "3/2", "1", "1/2/3"})
+    EXPECT_THROW(cli::parse_shard(text), InputError);
+}
+
+}  // namespace
+}  // namespace strain

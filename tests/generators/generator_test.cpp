@@ -1,0 +1,105 @@
+#include "generators/generator.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <set>
+
+#include "graph/operators.h"
+#include "graph/parser.h"
+#include "graph/printer.h"
+#include "graph/verifier.h"
+#include "oracle/evaluation.h"
+#include "tests/oracle/harness.h"
+
+namespace strain {
+namespace {
+
+/// Eager LibTorch itself crashes on some uses of this one, which only a worker process survives.
+GeneratorSettings in_process_settings() { return {.without = {"index_reduce"}}; }
+
+std::set<std::string> operators_in(const GeneratorSettings& settings, int graphs) {
+  std::set<std::string> names;
+  for (int index = 0; index < graphs; ++index) {
+    for (const Statement& statement : generate(settings, 1, index).graph.statements) {
+      if (!statement.overload.empty()) names.insert(statement.op);
+    }
+  }
+  return names;
+}
+
+TEST(Generator, GraphsVerifyAndSurvivePrintingAndAgreeWithEager) {
+  EXPECT_TRUE(rc::check([](uint64_t seed, uint16_t index) {
+    const Generated generated = generate(in_process_settings(), seed, index);
+    verify(generated.graph);
+    RC_ASSERT(parse_graph(print_graph(generated.graph)) == generated.graph);
+    // The expectation that grew with the graph must hold for the graph run from its text.
+    const Verdict verdict = judge(generated.graph, make_inputs(generated.graph), generated.expected,
+                                  eager_outcome(generated.graph), Rigor::Quick);
+    RC_ASSERT(verdict.word() == "agree");
+  }));
+}
+
+TEST(Generator, TheSameSeedGivesTheSameGraphs) {
+  const GeneratorSettings settings = in_process_settings();
+  std::vector<Graph> first;
+  first.reserve(50);
+  for (int index = 0; index < 50; ++index) first.push_back(generate(settings, 7, index).graph);
+  for (int index = 50; index-- > 0;) EXPECT_EQ(generate(settings, 7, index).graph, first[index]);
+  EXPECT_NE(generate(settings, 8, 0).graph, first[0]);
+}
+
+TEST(Generator, EveryRowIsAnATenOperatorThatCanBeDrawn) {
+  std::set<std::string> names;
+  for (const Operator& row : operator_table()) {
+    EXPECT_TRUE(is_aten_operator(std::string(row.name))) << row.name;
+    if (!row.slots.empty()) names.emplace(row.name);
+  }
+  EXPECT_GE(names.size(), 250);
+  for (const std::string& name : names) {
+    const GeneratorSettings alone{1, 1, {name}, {"motifs", "models", "gradients", "empty"}};
+    EXPECT_THAT(operators_in(alone, 1), testing::ElementsAre(testing::AnyOf(name, name + "_")))
+        << name;
+  }
+}
+
+TEST(Generator, CoversDTypesLayoutsAndCallSequences) {
+  std::set<DType> dtypes;
+  std::string text;
+  int with_several_calls = 0;
+  for (int index = 0; index < 600; ++index) {
+    Graph graph = generate(in_process_settings(), 3, index).graph;
+    for_each_tensor(graph, [&](TensorSpec& tensor) { dtypes.insert(tensor.dtype); });
+    with_several_calls += graph.calls.size() > 1 ? 1 : 0;
+    text += print_graph(graph);
+  }
+  EXPECT_EQ(dtypes.size(), all_dtypes.size());
+  EXPECT_GT(with_several_calls, 50);
+  for (const char* feature :
+       {"strides=", "offset=", "storage=", "grad=True", "edges=True", "out=", "add_.", "size(",
+        "tensor(", "graph_break", "parameter(", "dynamic=True", "[17", "[33"}) {
+    EXPECT_TRUE(text.find(feature) != std::string::npos) << feature;
+  }
+}
+
+TEST(Generator, KeepsToWhatWasAskedFor) {
+  EXPECT_THAT(operators_in({.only = {"add", "sum"}, .without = {"mutation"}}, 30),
+              testing::ElementsAre("add", "sum"));
+  EXPECT_THAT(operators_in({.supported = {"neg", "neg_"}}, 30),
+              testing::ElementsAre("neg", "neg_"));
+  for (int index = 0; index < 30; ++index) {
+    const Graph graph =
+        generate({10, 10, {"f16", "pointwise"}, {"calls", "layouts"}}, 1, index).graph;
+    EXPECT_EQ(operator_count(graph), 10);
+    EXPECT_EQ(graph.calls.size(), 1);
+    EXPECT_THAT(print_graph(graph), testing::Not(testing::ContainsRegex("strides=|f32\\(|i32\\(")));
+  }
+}
+
+TEST(Generator, RefusesSettingsThatAllowNothing) {
+  EXPECT_THROW(check_settings({.only = {"addd"}}), InputError);
+  EXPECT_THROW(generate({.only = {"conv2d", "bool"}}, 1, 0), InputError);
+}
+
+}  // namespace
+}  // namespace strain

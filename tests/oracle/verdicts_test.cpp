@@ -1,0 +1,206 @@
+#include <gmock/gmock.h>
+
+#include "tests/oracle/harness.h"
+
+namespace strain {
+namespace {
+
+struct Case {
+  std::string name;
+  std::string verdict;
+  std::string source;
+  std::string compiled;
+  std::string call;
+};
+
+std::ostream& operator<<(std::ostream& out, const Case& c) { return out << c.name; }
+
+class Verdicts : public testing::TestWithParam<Case> {};
+
+TEST_P(Verdicts, AreAsExpected) {
+  const Case& c = GetParam();
+  const Verdict verdict = verdict_on(c.source, c.compiled, c.call);
+  EXPECT_EQ(verdict.word(), c.verdict) << verdict.detail << verdict.reason;
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Honest, Verdicts,
+    testing::Values(
+        Case{"reassociated", "agree", "s = sum(x, [1]); return s",
+             "f = flip(x, [1]); c = cumsum(f, 1); l = select(c, 1, -1); s = clone(l); return s",
+             "f32([50, 300])"},
+        Case{"rounding_skipped", "agree", "a = mul(x, y); b = add(a, x); c = exp(b); return c",
+             "w = to(x, f32); a = mul(w, y); b = add(a, x); e = exp(b); c = to(e, bf16); return c",
+             "bf16([500], range=[-1, 1]), bf16([500])"},
+        Case{"reciprocal", "agree", "a = div(x, 3); return a",
+             "a = mul(x, 0.3333333333333333); return a", "f32([500], step=1)"},
+        Case{"cancelling_formula", "agree", "a = gelu(x); return a",
+             "h = mul(x, 0.7071067811865476); e = erf(h); o = add(e, 1); p = mul(o, x); a = mul(p, "
+             "0.5); return a",
+             "f32([500], range=[-7, 1])"},
+        Case{"floor_of_inexact", "agree", "a = div(x, 49); b = mul(a, 49); c = floor(b); return c",
+             "c = floor(x); return c", "f32([200], range=[1, 90], step=0.5)"},
+        Case{"sine_of_integers", "agree", "a = sin(x); return a",
+             "w = to(x, f64); s = sin(w); a = to(s, f32); return a", "i32([100])"},
+        Case{"half_accumulated_gradient", "agree", "a = mul(x, y); return a",
+             "w = to(x, f32); m = mul(w, y); a = to(m, f16); return a",
+             "f16([1], grad=True), f16([40])"},
+        Case{"rms_norm_default_epsilon", "agree", "a = rms_norm(x, [8]); return a",
+             "a = rms_norm(x, [8], None, 1.1920928955078125e-07); return a",
+             "f32([4, 8], range=[0.0001, 0.0005])"}),
+    testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(
+    Wrong, Verdicts,
+    testing::Values(
+        Case{"shape", "shape", "a = sum(x, [0]); return a", "a = sum(x, [0], True); return a",
+             "f32([2, 3])"},
+        Case{"dtype", "dtype", "a = add(x, 2.5); return a",
+             "w = to(x, f64); a = add(w, 2.5); return a", "i32([3])"},
+        Case{"one_part_in_a_hundred_thousand", "value", "a = exp(x); return a",
+             "e = exp(x); a = mul(e, 1.00001); return a", "f32([8])"},
+        Case{"exact_sums_have_no_tolerance", "value", "a = sum(x); return a",
+             "s = sum(x); a = add(s, 0.0001); return a", "f32([100], step=1)"},
+        Case{"last_bit_of_i64", "value", "a = clone(x); return a",
+             "a = bitwise_xor(x, 1); return a", "i64([1], values=[4611686018427387905])"},
+        Case{"scalar_follows_the_dtype", "value", "a = eq(x, 0.1); return a",
+             "w = to(x, f64); a = eq(w, 0.1); return a", "f32([1], values=[0.1])"},
+        Case{"lost_nan", "value", "a = maximum(x, y); return a", "a = fmax(x, y); return a",
+             "f32([1], values=[nan]), f32([1])"},
+        Case{"stable_ties", "value", "_, i = sort(x, stable=True); return i",
+             "i = tensor([1, 0], i64); return i", "f32([2], values=[1, 1])"},
+        Case{"bits", "value", "a = view(x, i32); b = add(a, 1); return b",
+             "a = view(x, i32); b = add(a, 2); return b", "f32([4], range=[1, 2])"},
+        Case{"overwritten_empty", "value", "e = empty_like(x); a = copy_(e, x); return a",
+             "a = neg(x); return a", "f32([4])"},
+        Case{"lost_write", "mutation", "a = add_(x, 1); b = clone(a); return b",
+             "b = add(x, 1); return b", "f32([3])"},
+        Case{"write_between_elements", "mutation", "a = neg(x); return a",
+             "a = neg(x); g = as_strided(x, [1], [1], 1); fill_(g, 9); return a",
+             "f32([3], strides=[2])"},
+        Case{"lost_layout_change", "mutation", "t_(x)", "a = t(x)", "f32([2, 3])"},
+        Case{"stale_overlap", "value", "mul_(x, 3); a = clone(y); return a",
+             "a = clone(y); mul_(x, 3); return a",
+             "f32([5], storage='s'), f32([5], storage='s', offset=3)"},
+        Case{"softmax_gradient", "gradient", "a = softmax(x, 0); return a",
+             "s = softmax(x, 0); d = detach(s); n = mul(x, 0); a = add(d, n); return a",
+             "f32([5], grad=True)"},
+        Case{"input_returned", "alias", "a = mul(x, 1); return a", "return x", "f32([3])"},
+        Case{"cast_stays_an_alias", "alias", "a = to(x, f32); return a", "a = clone(x); return a",
+             "f32([3])"},
+        Case{"outputs_merged", "alias", "a = neg(x); b = neg(x); return a, b",
+             "a = neg(x); return a, a", "f32([3])"},
+        Case{"other_offset", "alias", "a = select(x, 0, 0); return a",
+             "a = select(x, 0, 1); return a", "f32([2], values=[1, 1])"},
+        Case{"stride", "stride", "a = neg(x); return a", "c = contiguous(x); a = neg(c); return a",
+             "f32([3, 4], strides=[1, 3])"},
+        Case{"value_before_stride", "value", "a = neg(x); return a", "a = contiguous(x); return a",
+             "f32([3, 4], strides=[1, 3])"}),
+    testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(
+    Unspecified, Verdicts,
+    testing::Values(
+        Case{"nan_to_integer", "undecided", "i = to(x, i32); a = eq(i, 5); return a",
+             "a = isnan(x); return a", "f32([1], values=[nan])"},
+        Case{"out_of_range_to_integer", "undecided", "a = to(x, u8); return a",
+             "a = zeros([1], dtype=u8); return a", "f32([1], values=[-3])"},
+        Case{"tied_sort", "undecided", "_, i = sort(x); return i",
+             "i = tensor([2, 1, 0], i64); return i", "f32([3], values=[1, 1, 1])"},
+        Case{"tied_argmax", "undecided", "i = argmax(x); return i", "i = tensor(1, i64); return i",
+             "f32([3], values=[2, 2, 1])"},
+        Case{"duplicate_scatter", "undecided", "a = scatter(x, 0, y, z); return a",
+             "f = flip(z, [0]); a = scatter(x, 0, y, f); return a",
+             "f32([1]), i64([2], values=[0, 0]), f32([2])"},
+        Case{"uninitialized", "undecided", "a = empty_like(x); return a", "a = neg(x); return a",
+             "f32([3])"},
+        Case{"signed_overflow", "undecided", "a = add(x, 1); return a", "a = clone(x); return a",
+             "i32([1], values=[2147483647])"},
+        Case{"half_overflow", "undecided", "a = mul(x, x); b = div(a, x); return b",
+             "b = clone(x); return b", "f16([1], values=[300])"},
+        Case{"sign_of_zero", "undecided", "a = maximum(x, y); b = reciprocal(a); return b",
+             "b = reciprocal(y); return b", "f32([1], values=[0.0]), f32([1], values=[-0.0])"},
+        Case{"bits_of_an_inexact_value", "undecided", "s = sin(x); a = view(s, i32); return a",
+             "a = zeros([2], dtype=i32); return a", "f32([2])"},
+        Case{"all_noise", "undecided", "a = add(x, 100000000.0); b = sub(a, 100000000.0); return b",
+             "b = clone(x); return b", "f32([9], range=[1, 2])"},
+        Case{"overlapping_write", "undecided",
+             "a = unfold(x, 0, 2, 1); b = add_(a, 1); c = clone(b); return c",
+             "a = unfold(x, 0, 2, 1); b = contiguous(a); c = add(b, 1); return c", "f32([3])"}),
+    testing::PrintToStringParamName());
+
+// Eager's log_softmax and linear write a strided `out` as if it were dense.
+TEST(Oracle, DoesNotBlameACompilerForEagersOwnMistake) {
+  EXPECT_FALSE(verdict_on("_log_softmax(y, 1, False, out=x)", "l = log_softmax(y, 1); copy_(x, l)",
+                          "f32([2, 2, 2], strides=[4, 1, 2]), f32([2, 2, 2])")
+                   .is_finding());
+  EXPECT_FALSE(verdict_on("linear(x, y, out=z)", "l = linear(x, y); copy_(z, l)",
+                          "f32([1]), f32([2, 1]), f32([2], strides=[2])")
+                   .is_finding());
+}
+
+TEST(Oracle, UndecidedElementsAreCountedAndDoNotSpread) {
+  const std::string source = "i = to(x, i32); f = flip(i, [0]); a = mul(f, 2); return a";
+  const Verdict verdict = verdict_on(source, source, "f32([4], values=[nan, 1, 2, 3])");
+  EXPECT_EQ(verdict.elements, 4);
+  EXPECT_EQ(verdict.judged, 3);
+}
+
+TEST(Oracle, AChangeInEagerBetweenReleasesIsNoFinding) {
+  const std::string call = "f32([3, 4], strides=[1, 3])";
+  Outcome outcome = eager_outcome(graph_of("c = contiguous(x); a = neg(c); return a", call));
+  outcome.own_eager = outcome.calls;
+  EXPECT_EQ(judge_outcome(graph_of("a = neg(x); return a", call), outcome).word(), "agree");
+}
+
+TEST(Oracle, ACrashIsNoFindingWhereAnIndexIsUndefined) {
+  const Outcome crash{Outcome::Status::Crash, "signal SIGSEGV"};
+  const std::string source = "i = to(y, u8); j = to(i, i64); a = index_select(x, 0, j); return a";
+  EXPECT_EQ(judge_outcome(graph_of(source, "f32([256]), f32([1], values=[-3])"), crash).word(),
+            "undecided");
+  EXPECT_EQ(judge_outcome(graph_of(source, "f32([256]), f32([1], values=[3])"), crash).word(),
+            "crash");
+}
+
+TEST(Oracle, ParametersPersistAndArgumentsDoNot) {
+  const Outcome outcome = eager_outcome(
+      parse_graph("b = buffer(u8([1], values=[1]))\ndef graph(x):\n add_(x, 1)\n add_(b, x)\n"
+                  "call(u8([1], values=[1]))\ncall(u8([1], values=[1]))"));
+  EXPECT_THAT(outcome.calls.at(1).storages,
+              testing::ElementsAre(Bytes{std::byte{5}}, Bytes{std::byte{2}}));
+}
+
+std::string resolved(const std::string& statement) {
+  Graph graph = graph_of(statement, "f32([2, 2])");
+  try {
+    expect(graph, make_inputs(graph));
+  } catch (const InputError& error) {
+    return error.in_file("g").what();
+  }
+  return graph.statements[0].overload;
+}
+
+TEST(Overloads, AreResolvedAsPythonWould) {
+  EXPECT_EQ(resolved("a = add(x, 2)"), "Tensor");
+  EXPECT_EQ(resolved("a = eq(x, 2)"), "Scalar");
+  EXPECT_EQ(resolved("a = sum(x, 0)"), "dim_IntList");
+  EXPECT_EQ(resolved("a = std(x, True)"), "default");
+  EXPECT_EQ(resolved("a = view(x, i32)"), "dtype");
+  EXPECT_EQ(resolved("a = add(1, 2)"), "");
+  EXPECT_EQ(resolved("a = dropout(x, 0.5, False)"), "default");
+}
+
+TEST(Overloads, RefusalsNameTheStatementAndTheCause) {
+  using testing::HasSubstr;
+  EXPECT_EQ(resolved("a = frobnicate(x)"), "g:2:6: ATen has no operator 'frobnicate'");
+  EXPECT_THAT(resolved("a = sum(x, [0], 1)"), HasSubstr("fit no overload"));
+  EXPECT_THAT(resolved("a = view(x, 6)"), HasSubstr("fit no overload"));
+  EXPECT_THAT(resolved("a = var(x, [0])"), HasSubstr("ambiguous"));
+  EXPECT_THAT(resolved("a = view(x, [3])"), HasSubstr("eager refuses view"));
+  EXPECT_THAT(resolved("a = sort(x)"), HasSubstr("gives 2 results, and 1 are named"));
+  EXPECT_THAT(resolved("a = dropout(x, 0.5, True)"), HasSubstr("draws random numbers"));
+  EXPECT_THAT(resolved("a = view_as_complex(x)"), HasSubstr("no dtype ComplexFloat"));
+}
+
+}  // namespace
+}  // namespace strain
