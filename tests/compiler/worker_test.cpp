@@ -59,6 +59,9 @@ TEST(NativeWorker, BlamesTheFirstPassThatFails) {
 
   request.header["variant"] = first;
   EXPECT_EQ(answer(worker, request)["variants"], Json::array({all[first]}));
+  request.header["run"] = false;
+  EXPECT_EQ(answer(worker, request)["variants"].at(0),
+            (Json{{"note", "pass"}, {"value", "tail-store"}}));
   request.header["variant"] = all.size();
   EXPECT_TRUE(answer(worker, request)["variants"].empty());
 }
