@@ -6,7 +6,7 @@
 #include "fuzz/reduce/passes.h"
 #include "graph/builtins.h"
 #include "graph/edits.h"
-#include "graph/inputs.h"
+#include "graph/operators.h"
 
 namespace strain::reduce {
 namespace {
@@ -117,6 +117,32 @@ Edits cut_statements(const Graph& graph, const Context& context) {
   Edits edits;
   for (size_t position = graph.statements.size(); position-- > 0;)
     edits.push_back(cutting({position}, context));
+  return edits;
+}
+
+/// Turns t(relu(x)) into relu(t(x)) and cuts the view, which then lives on in the input's strides.
+Edits cut_views_early(const Graph& graph, const Context& context) {
+  const auto is_of = [](const Statement& statement, Family family) {
+    const Operator* row = builtin_of(statement) ? nullptr : find_operator(statement.op);
+    return row != nullptr && row->family == family && statement.results.size() == 1 &&
+           !statement.arguments.empty() && !statement_writes(statement);
+  };
+  Edits edits;
+  for (size_t second = 0; second < graph.statements.size(); ++second) {
+    const Statement& view = graph.statements[second];
+    for (size_t first = 0; first < second && is_of(view, Family::View); ++first) {
+      const Statement& pointwise = graph.statements[first];
+      if (!is_of(pointwise, Family::Pointwise) ||
+          view.arguments[0] != variable(pointwise.results[0]))
+        continue;
+      edits.emplace_back([=, &context](Graph& g) {
+        std::swap(g.statements[first], g.statements[second]);
+        std::swap(g.statements[first].results, g.statements[second].results);
+        std::swap(g.statements[first].arguments[0], g.statements[second].arguments[0]);
+        return cut_out(g, {first}, context.evaluate);
+      });
+    }
+  }
   return edits;
 }
 

@@ -62,6 +62,7 @@ std::vector<Statement> stand_ins(const Statement& statement, Family family) {
   if (family == Family::Reduction || family == Family::Softmax || family == Family::Norm) {
     std::vector<Statement> all = {increment, call("sum", {self})};
     for (int64_t dim = -1; dim < 3; ++dim) all.push_back(call("sum", {self, integer_list({dim})}));
+    all.push_back(call("mean", {self, integer_list({-1})}));
     return all;
   }
   if (family == Family::View) return {call("alias", {self})};

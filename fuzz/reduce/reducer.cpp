@@ -13,8 +13,9 @@ namespace {
 using namespace reduce;
 
 /// Each operator that goes makes every later candidate cheaper, so these run to a standstill first.
-constexpr std::array<Pass, 6> removing_passes = {drop_calls,   drop_outputs,      return_earlier,
-                                                 cut_prefixes, bypass_statements, cut_statements};
+constexpr std::array<Pass, 7> removing_passes = {drop_calls,     drop_outputs,      return_earlier,
+                                                 cut_prefixes,   bypass_statements, cut_statements,
+                                                 cut_views_early};
 constexpr std::array<Pass, 9> simplifying_passes = {
     drop_options,    inline_numbers, simplify_inputs, simplify_arguments, simplify_operators,
     simplify_dtypes, shrink_lengths, drop_dimensions, simplify_values};

@@ -3,6 +3,7 @@
 #include "fuzz/reference/settings_json.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
+#include "graph/verifier.h"
 #include "reports/json.h"
 #include "targets/catalog.h"
 
@@ -90,9 +91,10 @@ OrDeath<PreparedTest> Reference::prepare(Graph graph) {
 }
 
 std::optional<std::vector<CallResult>> Reference::results_of(const Graph& graph) {
-  Message message = request_about("prepare", {graph, make_inputs(graph)});
-  message.header["results"] = true;
   try {
+    verify(graph);
+    Message message = request_about("prepare", {graph, make_inputs(graph)});
+    message.header["results"] = true;
     Reply reply = request(message);
     auto* answer = std::get_if<Message>(&reply);
     if (answer == nullptr) return std::nullopt;

@@ -151,7 +151,10 @@ Mask listed_hazard(const Step& step, const ShadowRun& before, size_t product) {
 
 Mask hazards_of(const Step& step, const ShadowRun& before, size_t index) {
   const auto& [product, kind] = step.products[index];
-  if (kind == Product::Kind::Written && write_overlaps(step, product)) return all_elements();
+  // slice_scatter and its kin write into a copy that keeps its operand's strides, overlaps and all.
+  const bool is_written_into =
+      kind == Product::Kind::Written || step.overload.family == Family::Move;
+  if (is_written_into && write_overlaps(step, product)) return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
     for (const auto rule : {undefined_casts, extreme_operands, integer_overflow}) {

@@ -84,6 +84,15 @@ TEST(Reducer, ACutKeepsTheValuesThatTheFailureNeeds) {
   EXPECT_EQ(operator_count(small), 1);
 }
 
+TEST(Reducer, AViewAfterAPointwiseOperatorMovesIntoTheInput) {
+  const Graph graph = graph_of("a = relu(x); b = t(a); return b", "f32([2, 3])");
+  const Graph small = reduced_while(graph, [](const Graph& g) {
+    const auto view = std::get<TensorView>(evaluate(g)->front().outputs.at(0));
+    return has(g, "relu") && view.strides != contiguous_strides(view.shape);
+  });
+  EXPECT_EQ(operator_count(small), 1);
+}
+
 TEST(Reducer, DoesNotSlideIntoAnotherFailure) {
   const Graph small =
       reduced(graph_of("a = sin(x); b = cos(a); return b", "f32([3])"), [](const Graph& g) {

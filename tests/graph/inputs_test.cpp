@@ -35,9 +35,10 @@ TEST(Inputs, TheDrawingNeverChanges) {
   const Frame frame = make_inputs(calling("i32([4]), f64([2], range=[0, 1], seed=5)")).calls[0];
   EXPECT_THAT(elements(frame, 0), ElementsAre(0, 3, -3, -1));
   EXPECT_THAT(elements(frame, 1), ElementsAre(0.386768045983934, 0.7523070158382239));
-  const Frame other = make_inputs(calling("f16([4], step=0.25), i8([10], edges=True)")).calls[0];
+  const Frame other =
+      make_inputs(calling("f16([4], step=0.25), i8([6], edges=True, seed=1)")).calls[0];
   EXPECT_THAT(elements(other, 0), ElementsAre(3.75, -1.5, -3.75, -1.0));
-  EXPECT_THAT(elements(other, 1), ElementsAre(3, 3, 3, 1, -4, 3, -1, -2, -2, 1));
+  EXPECT_THAT(elements(other, 1), ElementsAre(1, -128, -1, 126, -128, 1));
 }
 
 TEST(Inputs, RangesAreCutToTheDType) {
