@@ -1,5 +1,6 @@
 """The worker, driven through its protocol."""
 
+import shlex
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import torch
 
 import examples
 from client import Client, agrees, make_test, values_of
+from strain_torch import environment
 
 ADD = "def graph(x, n):\n    y = add.Tensor(x, n)\n    return y"
 
@@ -59,6 +61,17 @@ def test_the_sanitizer_names_the_line(inductor):
     assert agrees(healthy)
     assert overrun["status"] == "memory" and "AddressSanitizer" in overrun["log"]
     assert "out_ptr" in overrun["notes"]["line"]
+
+
+def test_sanitize_needs_the_sanitizer(tmp_path):
+    compiler = tmp_path / "g++"
+    real = shlex.quote(environment.require_compiler())
+    compiler.write_text(
+        f'#!/bin/sh\ncase $1 in -print-file-name=*) exit ;; esac\nexec {real} "$@"\n'
+    )
+    compiler.chmod(0o755)
+    with Client("inductor", "--sanitize", CXX=str(compiler)) as client:
+        assert "needs libasan.so" in client.ask("hello")["broken"]
 
 
 def test_a_kernel_that_does_not_compile_fails_alone(inductor):
@@ -168,14 +181,14 @@ def test_blame(inductor):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "environment", "cause"),
+    ("arguments", "variables", "cause"),
     [
         (["aot_eager", "--device", "cuda"], {"CUDA_VISIBLE_DEVICES": ""}, "needs a GPU"),
         (["inductor"], {"CXX": "/no/such/compiler"}, "CXX names /no/such/compiler"),
     ],
 )
-def test_a_broken_installation_says_why(arguments, environment, cause):
-    with Client(*arguments, **environment) as client:
+def test_a_broken_installation_says_why(arguments, variables, cause):
+    with Client(*arguments, **variables) as client:
         assert cause in client.ask("hello")["broken"]
 
 

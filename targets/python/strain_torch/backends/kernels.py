@@ -9,6 +9,7 @@ compile in it, is built by Inductor in the ordinary way.
 import contextlib
 import ctypes
 import itertools
+import os
 import re
 import shlex
 import shutil
@@ -196,10 +197,13 @@ class BatchBuilder:
         text = f"#include {prefix}{_PRELUDE}"
         header = toolchain.header_folder() / f"{cache.digest(self._installation, command, text)}.h"
         cache.built_once(header, lambda path: path.write_text(text))
-        cache.built_once(
+        compiled = cache.built_once(
             header.with_suffix(".h.gch"),
             lambda path: _run([*command, "-x", "c++-header", str(header), "-o", str(path)]),
-        ).touch()
+        )
+        # Marks it as in use. If another worker has just evicted it, the compiler reads the text.
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(compiled)
         return header
 
 

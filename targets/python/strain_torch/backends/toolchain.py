@@ -12,7 +12,7 @@ from .. import cache
 from ..guards import installation_key
 
 # A precompiled header takes about 170 MB.
-_HEADERS_KEPT = 8
+_HEADERS_KEPT = 16
 
 
 def prepare() -> str:
