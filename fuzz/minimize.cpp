@@ -8,6 +8,15 @@ namespace {
 /// A batch saves start-up costs, but all that follows its first success is wasted.
 constexpr size_t max_candidates_at_once = 3;
 
+/// Eager has accepted the graph before, so a refusal now is not the user's mistake.
+Verdict confirm_again(Checker& checker, Graph& graph) {
+  try {
+    return checker.confirm(graph);
+  } catch (const InputError& error) {
+    return Verdict::undecided(error.what());
+  }
+}
+
 }  // namespace
 
 std::optional<Failure> minimize(Checker& checker, const Failure& suspect,
@@ -20,7 +29,7 @@ std::optional<Failure> minimize(Checker& checker, const Failure& suspect,
         mode.plain ? 1 : std::min(checker.target().info().batch, max_candidates_at_once), deadline,
         on_progress};
     Failure reduced = reduce_failure(std::move(start), setup);
-    reduced.verdict = checker.confirm(reduced.graph);
+    reduced.verdict = confirm_again(checker, reduced.graph);
     return reduced;
   };
   std::vector<Graph> alone = {suspect.graph};
@@ -30,7 +39,7 @@ std::optional<Failure> minimize(Checker& checker, const Failure& suspect,
   }
   // The fast path hides the failure, or led to one that the plain path does not have.
   Failure whole = suspect;
-  whole.verdict = checker.confirm(whole.graph);
+  whole.verdict = confirm_again(checker, whole.graph);
   if (!whole.verdict.is_finding()) return std::nullopt;
   const Failure plain = reduce_and_confirm(whole, {.plain = true});
   return is_same_failure(whole.verdict, plain.verdict) ? plain : whole;

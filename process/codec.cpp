@@ -175,6 +175,13 @@ Test decode_test(const Json& json, std::vector<Bytes>& blobs) {
   });
 }
 
+Message request_about(const char* name, const Test& test) {
+  Message message;
+  message.header["request"] = name;
+  message.header["test"] = encode_test(test, message.blobs);
+  return message;
+}
+
 Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs) {
   Json json;
   json["status"] = status_names[static_cast<size_t>(outcome.status)];

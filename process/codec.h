@@ -21,6 +21,9 @@ struct Test {
 Json encode_test(const Test& test, std::vector<Bytes>& blobs);
 Test decode_test(const Json& json, std::vector<Bytes>& blobs);
 
+/// A request of that name whose `test` is this one.
+Message request_about(const char* name, const Test& test);
+
 Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs);
 Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs);
 

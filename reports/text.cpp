@@ -61,8 +61,10 @@ std::string describe_verdict(const Verdict& verdict) {
   if (verdict.status == Verdict::Status::Agree) {
     return fmt::format("agree: {} of {} elements judged\n", verdict.judged, verdict.elements);
   }
-  if (!verdict.is_finding())
-    return printable(fmt::format("{}: {}\n", verdict.word(), verdict.reason));
+  if (!verdict.is_finding()) {
+    return printable(fmt::format("{}: {}{}{}\n", verdict.word(), verdict.reason,
+                                 verdict.detail.empty() ? "" : "; ", verdict.detail));
+  }
   std::string text =
       fmt::format("finding ({}): {}\n{}", verdict.word(), verdict.detail, describe_notes(verdict));
   if (!verdict.log.empty()) text += "\n" + verdict.log + (verdict.log.ends_with('\n') ? "" : "\n");

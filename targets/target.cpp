@@ -11,13 +11,6 @@ namespace {
 /// Importing PyTorch and probing the vector ISA on a cold, busy machine takes minutes.
 constexpr Seconds start_up_time{600};
 
-Message request_about(const char* name, const Test& test) {
-  Message message;
-  message.header["request"] = name;
-  message.header["test"] = encode_test(test, message.blobs);
-  return message;
-}
-
 Outcome read_outcome(const Json& json, std::vector<Bytes>& blobs) {
   try {
     return decode_outcome(json, blobs);

@@ -10,13 +10,6 @@
 namespace strain {
 namespace {
 
-Message request_about(const char* name, const Test& test) {
-  Message message;
-  message.header["request"] = name;
-  message.header["test"] = encode_test(test, message.blobs);
-  return message;
-}
-
 /// The worker reads the graph as we print it, which is not how the user wrote it.
 Location original_location(const Graph& graph, Location in_print) {
   const Graph printed = parse_graph(print_graph(graph));

@@ -92,8 +92,8 @@ Message blame(Message& request, compiler::Options options) {
     Json& variant = variants.emplace_back();
     variant["note"] = "pass";
     variant["value"] = count == 0 ? "none" : passes[count - 1];
-    // The supervisor asks for the name alone after a variant has killed this process.
-    if (!request.header.value("run", true)) continue;
+    // The name alone is wanted once a pass is blamed, or after a variant has killed this process.
+    if (!request.header.value("run", true) || !request.header["known"].empty()) continue;
     variant["outcome"] = encode_outcome(run_test(test.graph, test.inputs, options), reply.blobs);
   }
   return reply;
