@@ -9,6 +9,7 @@
 #include "graph/builtins.h"
 #include "graph/inputs.h"
 #include "oracle/aten/ensemble.h"
+#include "oracle/aten/guard_zones.h"
 
 namespace strain {
 namespace {
@@ -23,7 +24,8 @@ struct SilentWarnings : c10::WarningHandler {
 void configure_libtorch() {
   static SilentWarnings handler;
   // One thread keeps sums in one order, and workers already fill the cores.
-  [[maybe_unused]] static const bool once = (at::set_num_threads(1), true);
+  [[maybe_unused]] static const bool once =
+      (at::set_num_threads(1), aten::install_guard_zones(), true);
   c10::WarningUtils::set_warning_handler(&handler);
 }
 

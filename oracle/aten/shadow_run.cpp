@@ -166,7 +166,11 @@ c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const 
     // dense one makes the runs disagree, where they would otherwise all make the same mistake.
     if (role == Role::Out && style_ != Style::Undisturbed) return shadow_of(tensor).contiguous();
     if (role != Role::Data && role != Role::Updated) return shadow_of(tensor);
-    return shadow_operand(step, tensor, role == Role::Updated, model, undisturbed);
+    const at::Tensor operand =
+        shadow_operand(step, tensor, role == Role::Updated, model, undisturbed);
+    // The same goes for operands: eager's median reads an expanded one as if it were dense.
+    const bool may_move = role == Role::Data && !step.overload.op.starts_with("as_strided");
+    return may_move && style_ == Style::Rounded ? operand.contiguous() : operand;
   });
 }
 

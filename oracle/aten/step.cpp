@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "oracle/aten/guard_zones.h"
+
 namespace strain::aten {
 namespace {
 
@@ -147,6 +149,8 @@ Step run_declared(BoundCall call) {
     std::vector<TensorView> layouts;
     std::ranges::transform(outs, std::back_inserter(layouts), view_of);
     step.returns = call_without_randomness(step.overload, step.arguments);
+    check_guard_zones(step.arguments);
+    check_guard_zones(step.returns);
     step.reshaped_out =
         !std::ranges::equal(outs, layouts, [](const at::Tensor& out, const TensorView& before) {
           return element_count(before.shape) == 0 || view_of(out) == before;

@@ -45,6 +45,10 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"half_accumulated_gradient", "agree", "a = mul(x, y); return a",
              "w = to(x, f32); m = mul(w, y); a = to(m, f16); return a",
              "f16([1], grad=True), f16([40])"},
+        Case{"norm_as_scale_and_shift", "undecided", "a = layer_norm(x, [1]); return a",
+             "m = mul(x, 316.22776601683796); w = to(x, f64); n = mul(w, 316.22776601683796); d = "
+             "sub(m, n); a = to(d, f32); return a",
+             "f32([50, 1], range=[20, 30])"},
         Case{"rms_norm_default_epsilon", "agree", "a = rms_norm(x, [8]); return a",
              "a = rms_norm(x, [8], None, 1.1920928955078125e-07); return a",
              "f32([4, 8], range=[0.0001, 0.0005])"}),
@@ -139,6 +143,14 @@ TEST(Oracle, DoesNotBlameACompilerForEagersOwnMistake) {
                    .is_finding());
   EXPECT_FALSE(verdict_on("linear(x, y, out=z)", "l = linear(x, y); copy_(z, l)",
                           "f32([1]), f32([2, 1]), f32([2], strides=[2])")
+                   .is_finding());
+}
+
+// Eager's median reads an expanded operand as if it were dense.
+TEST(Oracle, DoesNotBlameACompilerForReadingAnOperandRightly) {
+  EXPECT_FALSE(verdict_on("a, _ = median(x, -1); return a",
+                          "s = select(x, 1, 0); a = clone(s); return a",
+                          "f32([12, 2], strides=[1, 0])")
                    .is_finding());
 }
 
