@@ -3,7 +3,8 @@
     python3 bench/campaign_speed.py [--targets cpu interp] [--time 30s] [--jobs 1]
 
 The campaign is charged for all its processes: generation, the oracle, compilation and the runs
-under AddressSanitizer. Memory is their resident sizes together, as the median of each fifth of the run.
+under AddressSanitizer. Memory is their resident sizes together, as the median of each fifth of
+the run. Any finding stays in strain-out/.
 """
 
 import argparse
@@ -33,10 +34,8 @@ def resident_mib(pid: int) -> float:
 def measure(command: list[str]) -> str:
     samples = []
     start = sum(os.times()[2:4])
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
-        campaign = subprocess.Popen(
-            [*command, "--out", folder, "--json"], stdout=output, stderr=subprocess.DEVNULL
-        )
+    with tempfile.TemporaryFile() as output:
+        campaign = subprocess.Popen([*command, "--json"], stdout=output, stderr=subprocess.DEVNULL)
         while campaign.poll() is None:
             samples.append(resident_mib(campaign.pid))
             time.sleep(0.5)

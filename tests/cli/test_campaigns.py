@@ -31,7 +31,9 @@ def test_an_honest_compiler_gives_no_finding(strain, target):
     [("tail-store", "memory"), ("wrong-stride", "stride"), ("lost-offset", "value")],
 )
 def test_a_planted_fault_is_one_small_finding(strain, fault, kind):
-    report = strain.json("fuzz", "--fault", fault, "--count", 60, "--seed", 1, "--jobs", 1, status=1)
+    report = strain.json(
+        "fuzz", "--fault", fault, "--count", 60, "--seed", 1, "--jobs", 1, status=1
+    )
     (finding,) = report["findings"]
     assert (finding["kind"], finding["notes"]["pass"]) == (kind, fault)
     assert finding["operators"] <= 3
@@ -49,11 +51,23 @@ def test_the_same_folder_continues_and_remembers(strain):
     assert second["seed"] == 5
     assert [finding["new"] for finding in second["findings"]] == [False]
     assert second["findings"][0]["hits"] > first["findings"][0]["hits"]
-    assert json.loads((strain.folder / "a b/campaign.json").read_text())["positions"] == {"5 1/1": 120}
+    assert json.loads((strain.folder / "a b/campaign.json").read_text())["positions"] == {
+        "5 1/1": 120
+    }
 
 
 def test_pending_failures_wait_for_the_next_run(strain):
-    campaign = ["fuzz", "--target", "interp", "--fault", "wrong-stride", "--out", "out", "--seed", 5]
+    campaign = [
+        "fuzz",
+        "--target",
+        "interp",
+        "--fault",
+        "wrong-stride",
+        "--out",
+        "out",
+        "--seed",
+        5,
+    ]
     assert strain.json(*campaign, "--count", 60, "--reduce-time", 0)["pending"] > 0
     finished = strain.json(*campaign, "--count", 0, status=1)
     assert (finished["pending"], len(finished["findings"])) == (0, 1)
@@ -120,11 +134,28 @@ def has_checked_graphs(strain):
 
 
 def test_a_dying_reference_costs_one_graph(strain):
-    process = strain.start("fuzz", "--target", "interp", "--time", "10m", "--jobs", 1, "--seed", 1, "--out", "out", "--json")
+    process = strain.start(
+        "fuzz",
+        "--target",
+        "interp",
+        "--time",
+        "10m",
+        "--jobs",
+        1,
+        "--seed",
+        1,
+        "--out",
+        "out",
+        "--json",
+    )
     wait_until(lambda: has_checked_graphs(strain))
     (reference,) = (pid for pid, command in strain.workers().items() if "reference" in command)
     os.kill(reference, signal.SIGSEGV)
-    wait_until(lambda: any("reference" in command and pid != reference for pid, command in strain.workers().items()))
+    wait_until(
+        lambda: any(
+            "reference" in command and pid != reference for pid, command in strain.workers().items()
+        )
+    )
     wait_until(lambda: list((strain.folder / "out").glob("reference/*.txt")))
     process.send_signal(signal.SIGINT)
     report = json.loads(process.communicate()[0])

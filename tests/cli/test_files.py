@@ -17,15 +17,26 @@ call(f32([30, 40], strides=[1, 30]), f32([40]))
 @pytest.mark.parametrize("target", ["cpu", "interp"])
 @pytest.mark.parametrize(
     "case",
-    ["heap_overrun_minimal", "offset_expand", "overlap_on_second_call", "copysign_stride", "mixed_precision_norm"],
+    [
+        "heap_overrun_minimal",
+        "offset_expand",
+        "overlap_on_second_call",
+        "copysign_stride",
+        "mixed_precision_norm",
+    ],
 )
 def test_the_founding_cases_agree_on_our_compiler(strain, corpus, case, target):
-    assert strain.json("run", corpus / f"pytorch/{case}.graph", "--target", target)["verdict"] == "agree"
+    assert (
+        strain.json("run", corpus / f"pytorch/{case}.graph", "--target", target)["verdict"]
+        == "agree"
+    )
 
 
 def test_reduce_writes_a_smaller_graph_with_the_same_failure(strain):
     (strain.folder / "big.graph").write_text(STRIDED)
-    result = strain.json("reduce", "big.graph", "--fault", "wrong-stride", "-o", "small.graph", status=1)
+    result = strain.json(
+        "reduce", "big.graph", "--fault", "wrong-stride", "-o", "small.graph", status=1
+    )
     assert (result["kind"], result["operators"]) == ("stride", 1)
     assert "f32([2, 2], strides=[1, 2])" in (strain.folder / "small.graph").read_text()
     assert "nothing to reduce" in strain.run("reduce", "big.graph", "-o", "x.graph", status=2)[1]
@@ -33,7 +44,9 @@ def test_reduce_writes_a_smaller_graph_with_the_same_failure(strain):
 
 
 def test_replay_tells_an_unexpected_verdict(strain):
-    (strain.folder / "a.graph").write_text(STRIDED + 'expect("agree")\nexpect("stride", fault="wrong-stride")')
+    (strain.folder / "a.graph").write_text(
+        STRIDED + 'expect("agree")\nexpect("stride", fault="wrong-stride")'
+    )
     (strain.folder / "b.graph").write_text(STRIDED)
     assert strain.json("replay", ".")["passed"] == 2
     cases = strain.json("replay", ".", "--fault", "wrong-stride", status=1)["cases"]
@@ -41,7 +54,9 @@ def test_replay_tells_an_unexpected_verdict(strain):
 
 
 def test_eagers_refusal_points_at_the_users_own_line(strain):
-    text = "def graph(x):\n\n    # why\n\n    y = view(x,\n        [7])\n    return y\ncall(f32([2]))"
+    text = (
+        "def graph(x):\n\n    # why\n\n    y = view(x,\n        [7])\n    return y\ncall(f32([2]))"
+    )
     (strain.folder / "g.graph").write_text(text)
     assert "g.graph:5:9: eager refuses view" in strain.run("run", "g.graph", status=2)[1]
 
@@ -71,7 +86,10 @@ def test_bad_usage_is_status_2_with_the_cause(strain, arguments, cause):
 
 def test_a_broken_target_is_status_3_and_no_finding(strain):
     assert "start-up" in strain.run("fuzz", "--target", "/bin/false", "--count", 5, status=3)[1]
-    assert "cannot start" in strain.run("fuzz", "--target", "inductor", "--python", "/no/python", status=3)[1]
+    assert (
+        "cannot start"
+        in strain.run("fuzz", "--target", "inductor", "--python", "/no/python", status=3)[1]
+    )
 
 
 def test_doctor_lists_the_faults(strain):
@@ -85,7 +103,9 @@ def test_compile_shows_instrumented_code(strain):
 
 def test_inductor_replays_real_bugs(strain, corpus):
     cases = ["any_uint8_dtype", "overlap_on_second_call", "copysign_stride", "offset_expand"]
-    result = strain.json("replay", *(corpus / f"pytorch/{case}.graph" for case in cases), "--target", "inductor")
+    result = strain.json(
+        "replay", *(corpus / f"pytorch/{case}.graph" for case in cases), "--target", "inductor"
+    )
     assert result["passed"] == len(cases)
 
 
@@ -95,9 +115,13 @@ def test_from_a_users_script_to_a_reproducer(strain):
         "f = torch.compile(lambda x: (x + 1).flip(0).any(1).flip(0))\n"
         "f(torch.ones(4, 3, dtype=torch.uint8))\n"
     )
-    result = strain.json("reduce", "my model.py", "--target", "inductor", "-o", "small.graph", status=1)
+    result = strain.json(
+        "reduce", "my model.py", "--target", "inductor", "-o", "small.graph", status=1
+    )
     assert (result["kind"], result["operators"]) == ("dtype", 1)
     assert strain.json("export", "small.graph", "--as", "python", "-o", "bug.py")["fails"]
-    script = subprocess.run([sys.executable, "bug.py"], cwd=strain.folder, capture_output=True, text=True)
+    script = subprocess.run(
+        [sys.executable, "bug.py"], cwd=strain.folder, capture_output=True, text=True
+    )
     assert script.returncode != 0
     assert "dtype" in script.stderr
