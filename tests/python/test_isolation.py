@@ -99,3 +99,22 @@ def test_a_title_names_the_innermost_pytorch_function():
     assert failures.title_of(caught.value) == (
         "ValueError in dropout: dropout probability has to be between N and N, but got N"
     )
+
+
+def test_a_title_names_the_error_that_dynamo_only_quotes():
+    observed = type("ObservedRuntimeError", (Exception,), {})
+    text = (
+        'raised exception RuntimeError("Dynamo failed to run FX node with fake tensors: '
+        'call_function aten.add.out(*(FakeTensor(..., size=(6, s4)),), **{{}}): got {}")'
+    )
+    titles = [
+        failures.title_of(observed(text.format(cause)))
+        for cause in (
+            "RuntimeError('Cannot call numel()\\\\nat x.cpp')",
+            "AssertionError('3 != 4')",
+        )
+    ]
+    assert titles == [
+        "RuntimeError on fake tensors: Cannot call numel(..)",
+        "AssertionError on fake tensors: N != N",
+    ]

@@ -58,6 +58,7 @@ _VARYING = [
     (r"\b0x[0-9a-f]+\b|\b[A-Za-z_]*\d\w*\b", "N"),
     (r"(?<=[ (\[])-N|N\.N", "N"),
 ]
+_FAKE_TENSOR_ERROR = re.compile(r"""with fake tensors: .*?: got (\w+)\(\\?['"]?(.*)""")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 
 _ARITHMETIC = re.compile(r"(?:\bN\b|\0)(?:\s*(?:[-+*/,%]+|[<>=!]=?)\s*(?:N\b|\0))+")
@@ -95,6 +96,10 @@ def title_of(error: BaseException) -> str:
     if kind == "CppCompileError":
         first = re.search(r"\berror: (.*)", text.partition("Output:")[2] or text)
         return f"{kind}: {normalize(first[1] if first else text)}"
+    if kind.startswith("Observed") and (quoted := _FAKE_TENSOR_ERROR.search(text)):
+        # Dynamo has kept only the text of the real exception.
+        first_line = quoted[2].partition("\\")[0]
+        return f"{quoted[1]} on fake tensors: {normalize(first_line)}"
     frames = traceback.extract_tb(error.__traceback__)
     inside = [frame.name for frame in frames if frame.filename.startswith(_TORCH_FOLDER)]
     named = [name for name in inside if not name.startswith(("<", "__"))]

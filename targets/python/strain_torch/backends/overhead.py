@@ -10,7 +10,7 @@ import torch._dynamo.guards
 def trim_dynamo() -> None:
     # Timing the guards flushes the processor's caches by writing tens of megabytes.
     if hasattr(torch._dynamo.guards, "profile_guard_manager"):
-        torch._dynamo.guards.profile_guard_manager = lambda *_: 0.0  # type: ignore[assignment]
+        torch._dynamo.guards.profile_guard_manager = lambda *_: 0.0
     if hasattr(torch._dynamo.config, "run_gc_after_compile"):
         torch._dynamo.config.run_gc_after_compile = False
 
