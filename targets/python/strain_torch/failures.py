@@ -149,7 +149,9 @@ def _sanitizer_outcome(summary: str, fault: str, log: str) -> Json:
     access = re.search(r"^(READ|WRITE) of size", log, re.MULTILINE)
     line = re.sub(r"/\S*/", "", summary).replace("use-after-poison", fault)
     if frame := re.search(r"#\d+ \S+ in \S*kernel\S* (/\S+\.cpp):(\d+)", log):
-        path, number = Path(frame[1]), int(frame[2])
+        # The access may lie in a lambda of the kernel, which is an earlier frame in the same file.
+        lines = re.findall(re.escape(frame[1]) + r":(\d+)", log)
+        path, number = Path(frame[1]), int(lines[0])
         source = path.read_text().splitlines() if path.exists() else []
         if number <= len(source):
             line += f": {source[number - 1].strip()}"
