@@ -15,6 +15,8 @@ struct OperatorRequest {
   /// Nothing leaves it to chance.
   std::optional<bool> in_place;
   bool prefers_aliases = false;
+  /// Whether other operands should be new inputs that lack some of its dimensions.
+  bool prefers_broadcasts = false;
 };
 
 /// A tensor that can be the row's self: the one named, one of the graph's, or a new input.

@@ -1,8 +1,10 @@
 // Motifs: chains of operator families whose order is what matters. Each link's operator and
 // arguments are drawn as usual, so a motif names a shape of program and never a particular one.
 #include <algorithm>
+#include <utility>
 
 #include "generators/growth.h"
+#include "generators/operands.h"
 
 namespace strain {
 namespace {
@@ -21,19 +23,15 @@ struct Link {
 
 using Motif = std::vector<Link>;
 
-const std::vector<Motif>& motifs() {
+using Choices = std::vector<std::string_view>;
+
+/// Writes through views, and reads that must happen before them.
+const std::vector<Motif>& functionalization_motifs() {
   using enum Link::Source;
   using enum Link::Effect;
-  static const std::vector<std::string_view> writers = {"pointwise", "add",   "mul",     "copy_",
-                                                        "copy_",     "fill_", "indexing"};
-  static const std::vector<std::string_view> readers = {"pointwise", "moves", "casts", "indexing",
-                                                        "flip"};
-  static const std::vector<std::string_view> reorders = {"transpose", "permute", "views"};
-  static const std::vector<std::string_view> broadcasts = {"add", "mul", "where", "pointwise"};
-  static const std::vector<std::string_view> folds = {"reductions", "reductions", "sum",
-                                                      "softmaxes",  "norms",      "scans"};
+  static const Choices writers = {"pointwise", "add", "mul", "copy_", "copy_", "fill_", "indexing"};
+  static const Choices readers = {"pointwise", "moves", "casts", "indexing", "flip"};
   static const std::vector<Motif> all = {
-      // Functionalization: writes through views, and reads that must happen before them.
       {{{"views"}}, {writers, Writes}},
       {{{"views"}}, {{"views"}}, {writers, Writes}, {readers, Reads, Origin}},
       {{{"views"}}, {{"views"}, Reads, Origin}, {writers, Writes}},
@@ -42,10 +40,23 @@ const std::vector<Motif>& motifs() {
       {{writers, Writes}, {readers}, {writers, Writes, Origin}},
       {{{"no-op"}}, {writers, Writes}},
       {{{"no-op"}}, {{"transpose", "unsqueeze", "squeeze", "t"}, Writes}},
-      {{{"pointwise", "clone"}}, {writers, Writes}, {reorders}, {folds}},
+      {{{"pointwise", "clone"}}, {writers, Writes}, {{"transpose", "permute"}}, {{"reductions"}}},
       {{{"no-op"}}},
       {{{"factories"}}, {{"pointwise", "scans", "reductions", "moves", "indexing"}}},
-      // Fusion and vectorization: loops whose operands disagree on the innermost dimension.
+      {{{"sorting", "argmax"}}, {{"indexing"}, Reads, Origin}},
+  };
+  return all;
+}
+
+/// For fusers and vectorizers: loops whose operands disagree on the innermost dimension.
+const std::vector<Motif>& loop_motifs() {
+  using enum Link::Source;
+  using enum Link::Effect;
+  static const Choices reorders = {"transpose", "permute", "views"};
+  static const Choices broadcasts = {"add", "mul", "where", "pointwise"};
+  static const Choices folds = {"reductions", "reductions", "sum", "softmaxes", "norms", "scans"};
+  static const std::vector<Motif> all = {
+      {{reorders}, {broadcasts}, {folds}, {broadcasts}},
       {{reorders}, {broadcasts}, {folds}},
       {{broadcasts}, {folds}, {broadcasts}},
       {{reorders},
@@ -56,12 +67,23 @@ const std::vector<Motif>& motifs() {
       {{{"casts"}}, {{"pointwise"}}, {{"casts"}}},
       {{folds}, {folds, Reads, Origin}, {broadcasts}},
       {{{"matmuls", "convolutions"}}, {broadcasts}, {{"pointwise"}}},
-      {{{"sorting", "argmax"}}, {{"indexing"}, Reads, Origin}},
   };
   return all;
 }
 
-std::optional<std::string> add_link(Builder& builder, const Link& link, const std::string& self) {
+/// An input that gives loops real work. Compilers unroll a short reduction, and tile only what has
+/// several long dimensions.
+std::optional<Tensor> new_block(Builder& builder) {
+  Random& random = builder.random();
+  Extents shape = {random.between(8, 19), random.between(2, 19), random.between(2, 11)};
+  if (random.chance(0.2)) shape.emplace_back(random.between(1, 3));
+  random.shuffle(shape);
+  const std::optional<DType> dtype = builder.palette().draw_dtype(DTypes::Numeric, random);
+  return dtype ? new_tensor(builder, *dtype, shape, Domain::Any) : std::nullopt;
+}
+
+std::optional<std::string> add_link(Builder& builder, const Link& link, const std::string& self,
+                                    bool broadcasts) {
   const bool writes = link.effect == Link::Effect::Writes;
   for (int attempt = 0; attempt < tries_per_link; ++attempt) {
     const std::string_view choice = builder.random().pick(link.choices);
@@ -69,7 +91,8 @@ std::optional<std::string> add_link(Builder& builder, const Link& link, const st
     if (choice == "no-op") {
       result = add_no_op(builder, self);
     } else if (const Operator* row = builder.palette().draw_operator(choice, builder.random())) {
-      result = add_operator(builder, *row, {self, writes, writes && builder.random().chance(0.4)});
+      result = add_operator(builder, *row,
+                            {self, writes, writes && builder.random().chance(0.4), broadcasts});
     }
     if (result) return result;
   }
@@ -88,22 +111,29 @@ std::string origin_of_last(const Builder& builder) {
 }  // namespace
 
 bool add_motif(Builder& builder, int max_operators) {
-  const Motif& motif = motifs()[builder.random().between(0, std::ssize(motifs()) - 1)];
+  Random& random = builder.random();
+  const bool is_about_loops = random.chance(0.4);
+  const Motif motif = random.pick(is_about_loops ? loop_motifs() : functionalization_motifs());
   const bool writes = std::ranges::count(motif, Link::Effect::Writes, &Link::effect) != 0;
   if (std::ssize(motif) > max_operators || (writes && !builder.palette().has(Feature::Mutation)))
     return false;
 
+  const Builder::Mark mark = builder.mark();
+  const std::optional<Tensor> block =
+      is_about_loops && random.chance(0.5) ? new_block(builder) : std::nullopt;
   std::string origin;
-  std::string previous;
+  std::string previous = block ? block->name : "";
+  bool has_grown = false;
   for (const Link& link : motif) {
-    const std::optional<std::string> result =
-        add_link(builder, link, link.source == Link::Source::Origin ? origin : previous);
+    const std::optional<std::string> result = add_link(
+        builder, link, link.source == Link::Source::Origin ? origin : previous, is_about_loops);
     // What there is of the chain is as good as any other operators.
     if (!result) break;
-    if (previous.empty()) origin = origin_of_last(builder);
+    if (!std::exchange(has_grown, true)) origin = origin_of_last(builder);
     previous = *result;
   }
-  return !previous.empty();
+  if (!has_grown) builder.roll_back(mark);
+  return has_grown;
 }
 
 }  // namespace strain

@@ -33,6 +33,11 @@ Drawn of_any_dtype(Draft& draft, Domain domain) {
   const bool mixes = palette.has(Feature::Promotion) && draft.random().chance(0.6);
   const DType dtype =
       mixes ? palette.draw_dtype(dtypes, draft.random()).value_or(self.dtype) : self.dtype;
+  if (draft.prefers_broadcasts && self.rank() > 1 && draft.random().chance(0.7)) {
+    Extents shape = self.shape;
+    for (int i = 1; i < self.rank(); ++i) shape[draft.random().between(0, self.rank() - 1)] = 1;
+    return drawn_from(new_tensor(draft.builder, dtype, shape, domain));
+  }
   Extents shape = thinned(self.shape, draft.random());
   if (!draft.in_place && shape.size() == self.shape.size() && draft.random().chance(0.3)) {
     const auto unit = std::ranges::find(self.shape, Extent(1));
