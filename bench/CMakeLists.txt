@@ -11,3 +11,7 @@ set_source_files_properties(oracle/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # A short, seeded run guards against false alarms.
 add_dependencies(tests strain-oracle-bench)
 add_test(NAME honest-compiler COMMAND strain-oracle-bench --graphs 2000 --plant-every 100)
+
+add_executable(strain-time-compiler time_compiler.cpp)
+target_link_libraries(strain-time-compiler PRIVATE strain_compiler)
+strain_warnings(strain-time-compiler)

@@ -5,7 +5,6 @@
 
 #include "compiler/frontend/specializer.h"
 #include "compiler/pipeline.h"
-#include "compiler/runtime/execute.h"
 
 namespace strain::compiler {
 namespace {
@@ -33,18 +32,17 @@ void check_arguments(std::span<const Value> arguments,
   }
 }
 
-Returned run(const Executable& executable, std::span<const int64_t> symbols,
+Returned run(Executable& executable, std::span<const int64_t> symbols,
              std::span<const Value> arguments, std::span<const std::span<std::byte>> storages,
-             std::byte fill) {
+             std::optional<std::byte> fill) {
   std::vector<double> reals(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (const auto* real = std::get_if<double>(&arguments[i])) reals[i] = *real;
   }
   Returned returned;
-  returned.storages =
-      execute(executable.program, *executable.kernels, {storages, symbols, reals}, fill);
+  returned.storages = executable.run(storages, symbols, reals, fill);
 
-  const Signature& signature = executable.program.signature;
+  const Signature& signature = executable.signature();
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Pattern& after = signature.final_arguments[i];
     if (std::holds_alternative<SymbolicView>(after)) {
@@ -82,17 +80,18 @@ Function::~Function() = default;
 size_t Function::versions() const { return state_->versions.size(); }
 
 Returned Function::call(std::span<const Value> arguments,
-                        std::span<const std::span<std::byte>> storages, std::byte fill) {
+                        std::span<const std::span<std::byte>> storages,
+                        std::optional<std::byte> fill) {
   check_arguments(arguments, storages);
-  for (const Executable& version : state_->versions) {
-    if (const auto symbols = match(version.program.signature, arguments, storages.size())) {
+  for (Executable& version : state_->versions) {
+    if (const auto symbols = match(version.signature(), arguments, storages.size())) {
       return run(version, *symbols, arguments, storages, fill);
     }
   }
   Signature signature = state_->specializer.describe(arguments, storages.size());
-  const Executable& version = state_->versions.emplace_back(
+  Executable& version = state_->versions.emplace_back(
       compile(state_->graph, std::move(signature), arguments, state_->options));
-  const auto symbols = match(version.program.signature, arguments, storages.size());
+  const auto symbols = match(version.signature(), arguments, storages.size());
   require(symbols.has_value(), "a call fails the guards that were made for it");
   return run(version, *symbols, arguments, storages, fill);
 }

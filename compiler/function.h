@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,10 +32,10 @@ class Function {
   ~Function();
 
   /// `arguments` are the graph's parameters, then its inputs. Their tensors view `storages`, which
-  /// must be disjoint and start at multiples of storage_alignment. Memory that the call allocates
-  /// starts out filled with `fill`. Throws Unsupported, Error and BoundsError.
+  /// must be disjoint and start at multiples of storage_alignment. With `fill`, memory that the
+  /// call allocates starts out as that byte. Throws Unsupported, Error and BoundsError.
   Returned call(std::span<const Value> arguments, std::span<const std::span<std::byte>> storages,
-                std::byte fill = {});
+                std::optional<std::byte> fill = {});
 
   /// How many times it has been compiled.
   size_t versions() const;

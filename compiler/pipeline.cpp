@@ -19,6 +19,7 @@ using LoopPass = std::function<void(LoopProgram&)>;
 /// Decomposition comes before these passes, lowering between the two kinds, and a back end last.
 std::vector<Pass> passes_for(const Options& options) {
   const int vector_bytes = host_cpu().vector_bytes;
+  const Thresholds sizes = options.thresholds;
   std::vector<Pass> passes = {
       {"functionalize", functionalize, true},
       {"simplify-views", simplify_views},
@@ -27,10 +28,18 @@ std::vector<Pass> passes_for(const Options& options) {
       {"share-subexpressions", share_subexpressions},
       {"remove-dead-code", remove_dead_code},
       {"fuse", fuse},
+      {"use-library", [=](Program& program) { use_library(program, sizes.library_work); }},
+      {"choose-layouts", choose_layouts},
 
       {"simplify-addresses", simplify_addresses},
+      {"order-loops", order_loops},
       {"merge-axes", merge_axes},
-      {"vectorize", [=](LoopProgram& program) { vectorize(program, vector_bytes); }},
+      {"tile-loops", [=](LoopProgram& program) { tile_loops(program, sizes.tile_side); }},
+      {"vectorize",
+       [=](LoopProgram& program) { vectorize(program, vector_bytes, sizes.vector_points); }},
+      {"write-in-place", write_in_place},
+      {"parallelize", [=](LoopProgram& program) { parallelize(program, sizes.matrix_rows); }},
+      {"join-steps", join_steps},
       {"reuse-buffers", reuse_buffers},
   };
   for (const ExtraPass& extra : options.extra_passes) {
@@ -92,7 +101,7 @@ Executable compile(const Graph& graph, Signature signature, std::span<const Valu
 
   std::unique_ptr<Kernels> kernels =
       options.backend == Backend::Cpu ? compile_for_cpu(loops, options) : make_interpreter();
-  return {std::move(loops), std::move(kernels)};
+  return {std::move(loops), std::move(kernels), options};
 }
 
 std::vector<std::string> optional_passes(const Options& options) {

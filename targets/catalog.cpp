@@ -21,7 +21,7 @@ TargetPlan plan_native(const TargetOptions& options) {
   for (const std::string& fault : options.faults) {
     plan.command.words.insert(plan.command.words.end(), {"--fault", fault});
   }
-  if (options.name == "cpu") plan.compile_options = {{"opt_level=2", 0.05}};
+
   return plan;
 }
 

@@ -49,6 +49,7 @@ void Target::greet() {
   info.faults = hello.value("faults", info.faults);
   info.operators = hello.value("operators", info.operators);
   info.gradients = hello.value("gradients", info.gradients);
+  info.options = hello.value("options", plan_.compile_options);
   info_ = std::move(info);
 }
 

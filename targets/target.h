@@ -24,6 +24,8 @@ struct TargetInfo {
   /// Empty for all.
   std::vector<std::string> operators;
   bool gradients = true;
+  /// Compile options for the generator to vary, and the share of graphs that get each.
+  std::map<std::string, double> options;
 };
 
 struct RunMode {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/cpu/vector_math.h"
 #include "compiler/ir/loops.h"
 
 namespace llvm {
@@ -15,19 +16,14 @@ class Module;
 
 namespace strain::compiler {
 
-/// Returns 0 when a Check failed.
+/// Runs a slice of the outermost axis, and returns 0 when a Check failed.
 using KernelFunction = int32_t (*)(std::byte* const* buffers, const int64_t* symbols,
-                                   const double* reals);
+                                   const double* reals, int64_t begin, int64_t end);
 
 /// Adds a KernelFunction of that name to the module.
 void emit_kernel(const Kernel& kernel, const std::string& name, llvm::Module& module);
 
-struct Helper {
-  std::string name;
-  void* address;
-};
-
-/// The functions of ours that generated code calls. The others are the C library's.
+/// The functions that generated code calls, other than the C library's.
 std::vector<Helper> helpers();
 
 }  // namespace strain::compiler

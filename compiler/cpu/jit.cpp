@@ -21,6 +21,10 @@ namespace {
 
 namespace orc = llvm::orc;
 
+/// The loops come shaped and vectorized, so most of -O2 would only cost time.
+constexpr const char* optimizing_pipeline =
+    "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+
 void check(llvm::Error error) {
   if (error) throw Error("LLVM: " + llvm::toString(std::move(error)));
 }
@@ -101,10 +105,7 @@ void run_llvm_passes(llvm::Module& module, llvm::TargetMachine& machine, bool op
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PipelineTuningOptions tuning;
-  // Every copy of a loop's body gets its own checks, which costs compile time and finds nothing.
-  tuning.LoopUnrolling = tuning.LoopInterleaving = !is_sanitized();
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
@@ -112,7 +113,7 @@ void run_llvm_passes(llvm::Module& module, llvm::TargetMachine& machine, bool op
   builder.crossRegisterProxies(loops, functions, components, modules);
 
   llvm::ModulePassManager passes;
-  if (optimize) passes = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2);
+  if (optimize) check(builder.parsePassPipeline(passes, optimizing_pipeline));
   if (is_sanitized()) {
     llvm::AddressSanitizerOptions sanitizer;
     // A call for each check is far quicker to compile than the check itself.
@@ -144,10 +145,11 @@ class NativeKernels : public Kernels {
     session().jit->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
   }
 
-  bool run(size_t step, const Kernel&, const Bindings& bindings) const override {
-    llvm::SmallVector<std::byte*, 64> buffers;
-    for (const std::span<std::byte>& buffer : bindings.buffers) buffers.push_back(buffer.data());
-    return functions_[step](buffers.data(), bindings.symbols.data(), bindings.reals.data()) != 0;
+  bool takes_slices() const override { return true; }
+
+  bool run(size_t step, const Kernel&, const Bindings& bindings, Slice slice) const override {
+    return functions_[step](bindings.buffers.data(), bindings.symbols.data(), bindings.reals.data(),
+                            slice.begin, slice.end) != 0;
   }
 
  private:
@@ -167,9 +169,10 @@ const HostCpu& host_cpu() {
   static const HostCpu host = []() -> HostCpu {
     const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
     if (features.lookup("avx512bw") && features.lookup("avx512vl")) {
-      return {"avx512", 64, LLVM_VERSION_STRING};
+      return {"avx512", 64, LLVM_VERSION_STRING, true};
     }
-    if (features.lookup("avx2")) return {"avx2", 32, LLVM_VERSION_STRING};
+    if (features.lookup("avx2") && features.lookup("fma"))
+      return {"avx2", 32, LLVM_VERSION_STRING, features.lookup("f16c")};
     return {"sse2", 16, LLVM_VERSION_STRING};
   }();
   return host;

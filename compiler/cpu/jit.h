@@ -14,6 +14,8 @@ struct HostCpu {
   std::string isa;
   int vector_bytes = 16;
   std::string llvm_version;
+  /// Whether it has instructions between f16 and f32.
+  bool converts_f16 = false;
 };
 
 const HostCpu& host_cpu();

@@ -1,9 +1,11 @@
 #include "compiler/cpu/scalar_emitter.h"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
 #include "compiler/cpu/codegen.h"
+#include "compiler/cpu/jit.h"
 #include "compiler/errors.h"
 #include "compiler/runtime/memory.h"
 
@@ -18,18 +20,80 @@ bool is_signed(DType dtype) { return is_integer(dtype) && dtype != DType::U8; }
 // These take and give whole registers, so that calls need no attributes about extension.
 float widen_f16(uint32_t bits) { return from_f16_bits(bits); }
 uint32_t narrow_to_f16(float value) { return to_f16_bits(value); }
-uint32_t narrow_to_bf16(float value) { return to_bf16_bits(value); }
+
+llvm::Type* shaped_like(Value* x, llvm::Type* element) {
+  return x->getType()->getWithNewType(element);
+}
+
+/// Calls a function on each lane, or on the scalars. All arguments have one shape.
+Value* call_by_lane(Builder& builder, std::string_view name, llvm::Type* result, Value* a,
+                    Value* b = nullptr) {
+  const auto call = [&](Value* x, Value* y) {
+    return y == nullptr ? emit_call(builder, name, result, {x})
+                        : emit_call(builder, name, result, {x, y});
+  };
+  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(a->getType());
+  if (vector == nullptr) return call(a, b);
+  Value* results = llvm::PoisonValue::get(shaped_like(a, result));
+  for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
+    Value* second = b == nullptr ? nullptr : builder.CreateExtractElement(b, lane);
+    results = builder.CreateInsertElement(
+        results, call(builder.CreateExtractElement(a, lane), second), lane);
+  }
+  return results;
+}
+
+/// A function of libm. A vector goes through SLEEF, a register at a time, if it has the function.
+Value* emit_math_call(Builder& builder, std::string name, DType dtype, Value* a, Value* b) {
+  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(a->getType());
+  const std::string vector_name = vector != nullptr ? vector_function_name(name, dtype) : "";
+  if (vector == nullptr ||
+      std::ranges::count(vector_functions(), vector_name, &Helper::name) == 0) {
+    if (dtype == DType::F32) name += 'f';
+    return call_by_lane(builder, name, register_type(builder, dtype), a, b);
+  }
+  const auto width = static_cast<unsigned>(host_cpu().vector_bytes / size_of(dtype));
+  llvm::SmallVector<Value*> parts;
+  for (unsigned first = 0; first < vector->getNumElements(); first += width) {
+    const auto part_of = [&](Value* x) {
+      return builder.CreateShuffleVector(x, llvm::createSequentialMask(first, width, 0));
+    };
+    Value* x = part_of(a);
+    parts.push_back(b == nullptr ? emit_call(builder, vector_name, x->getType(), {x})
+                                 : emit_call(builder, vector_name, x->getType(), {x, part_of(b)}));
+  }
+  return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(builder, parts);
+}
+
+/// To nearest, ties to even: the bit that would be last decides which way a tie is pushed.
+Value* narrow_to_bf16(Builder& builder, Value* x) {
+  llvm::Type* words = shaped_like(x, builder.getInt32Ty());
+  Value* bits = builder.CreateBitCast(x, words);
+  Value* push = builder.CreateAdd(builder.CreateAnd(builder.CreateLShr(bits, 16), 1),
+                                  llvm::ConstantInt::get(words, 0x7fff));
+  Value* rounded =
+      builder.CreateSelect(builder.CreateFCmpUNO(x, x), llvm::ConstantInt::get(words, 0x7fc00000),
+                           builder.CreateAdd(bits, push));
+  return builder.CreateTrunc(builder.CreateLShr(rounded, 16), shaped_like(x, builder.getInt16Ty()));
+}
 
 Value* emit_half_cast(Builder& builder, DType from, DType to, Value* x) {
-  if (is_half(to)) {
-    const auto* name = to == DType::F16 ? "strain_narrow_to_f16" : "strain_narrow_to_bf16";
-    return builder.CreateTrunc(emit_call(builder, name, builder.getInt32Ty(), {x}),
-                               builder.getInt16Ty());
+  llvm::Type* floats = shaped_like(x, builder.getFloatTy());
+  llvm::Type* halves = shaped_like(x, builder.getHalfTy());
+  llvm::Type* shorts = shaped_like(x, builder.getInt16Ty());
+  if (to == DType::BF16) return narrow_to_bf16(builder, x);
+  if (to == DType::F16) {
+    if (host_cpu().converts_f16)
+      return builder.CreateBitCast(builder.CreateFPTrunc(x, halves), shorts);
+    return builder.CreateTrunc(
+        call_by_lane(builder, "strain_narrow_to_f16", builder.getInt32Ty(), x), shorts);
   }
-  Value* bits = builder.CreateZExt(x, builder.getInt32Ty());
+  if (from == DType::F16 && host_cpu().converts_f16)
+    return builder.CreateFPExt(builder.CreateBitCast(x, halves), floats);
+  Value* bits = builder.CreateZExt(x, shaped_like(x, builder.getInt32Ty()));
   if (from == DType::F16)
-    return emit_call(builder, "strain_widen_f16", builder.getFloatTy(), {bits});
-  return builder.CreateBitCast(builder.CreateShl(bits, 16), builder.getFloatTy());
+    return call_by_lane(builder, "strain_widen_f16", builder.getFloatTy(), bits);
+  return builder.CreateBitCast(builder.CreateShl(bits, 16), floats);
 }
 
 Value* emit_cast(Builder& builder, DType from, DType to, Value* x) {
@@ -72,7 +136,7 @@ Value* emit_integer_operation(Builder& builder, ScalarOp op, DType dtype, Value*
                             : builder.CreateICmpULT(left, right);
   };
   const auto widened = [&](Value* x) {
-    return builder.CreateIntCast(x, builder.getInt64Ty(), is_signed(dtype));
+    return builder.CreateIntCast(x, shaped_like(x, builder.getInt64Ty()), is_signed(dtype));
   };
   switch (op) {
     case ScalarOp::Add: return builder.CreateAdd(a, b);
@@ -93,8 +157,8 @@ Value* emit_integer_operation(Builder& builder, ScalarOp op, DType dtype, Value*
     case ScalarOp::LessEqual:
       return is_signed(dtype) ? builder.CreateICmpSLE(a, b) : builder.CreateICmpULE(a, b);
     case ScalarOp::Pow:
-      return builder.CreateTrunc(emit_call(builder, "strain_integer_power", builder.getInt64Ty(),
-                                           {widened(a), widened(b)}),
+      return builder.CreateTrunc(call_by_lane(builder, "strain_integer_power", builder.getInt64Ty(),
+                                              widened(a), widened(b)),
                                  a->getType());
     default: throw Error("an operation on floats is applied to integers");
   }
@@ -125,11 +189,9 @@ Value* emit_real_operation(Builder& builder, ScalarOp op, DType dtype, Value* a,
     case ScalarOp::Trunc: return builder.CreateUnaryIntrinsic(llvm::Intrinsic::trunc, a);
     default: break;
   }
-  std::string name(info_of(op).library_name);
+  const std::string name(info_of(op).library_name);
   require(!name.empty(), "an operation on integers is applied to floats");
-  if (dtype == DType::F32) name += 'f';
-  if (b == nullptr) return emit_call(builder, name, a->getType(), {a});
-  return emit_call(builder, name, a->getType(), {a, b});
+  return emit_math_call(builder, name, dtype, a, b);
 }
 
 }  // namespace
@@ -173,14 +235,14 @@ std::vector<Helper> helpers() {
   const auto helper = [](const char* name, auto* function) {
     return Helper{name, reinterpret_cast<void*>(function)};
   };
-  return {
-      helper("strain_widen_f16", widen_f16),
-      helper("strain_narrow_to_f16", narrow_to_f16),
-      helper("strain_narrow_to_bf16", narrow_to_bf16),
-      helper("strain_integer_power", integer_power),
-      helper("__asan_loadN", check_read),
+  std::vector<Helper> all = {
+      helper("strain_widen_f16", widen_f16),         helper("strain_narrow_to_f16", narrow_to_f16),
+
+      helper("strain_integer_power", integer_power), helper("__asan_loadN", check_read),
       helper("__asan_storeN", check_write),
   };
+  all.insert(all.end(), vector_functions().begin(), vector_functions().end());
+  return all;
 }
 
 }  // namespace strain::compiler

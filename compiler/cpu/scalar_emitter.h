@@ -24,7 +24,7 @@ llvm::Value* emit_constant(llvm::IRBuilderBase& builder, DType dtype, Lane lane)
 llvm::Value* emit_call(llvm::IRBuilderBase& builder, std::string_view name, llvm::Type* result,
                        std::initializer_list<llvm::Value*> arguments);
 
-/// The operands are all scalars, or all vectors if the operation is cheap and on no f16 or bf16.
+/// The operands are all scalars, or all vectors of a multiple of the host's f32 lanes.
 /// `from` is the first operand's dtype and `to` the result's.
 llvm::Value* emit_operation(llvm::IRBuilderBase& builder, ScalarOp op, DType from, DType to,
                             const std::array<llvm::Value*, 3>& operands);

@@ -168,10 +168,10 @@ class Machine {
   void for_each_element(const Instruction& access, const Visit& visit) {
     Lane* const positions = addresses();
     compute_index(access.index, positions);
-    const std::span<std::byte> buffer = bindings_.buffers[access.source];
-    auto* const elements = reinterpret_cast<Stored*>(buffer.data());
-    const uint64_t size = buffer.size() / sizeof(Stored);
-    const bool is_masked = access.access == Access::Masked;
+    auto* const elements = reinterpret_cast<Stored*>(bindings_.buffers[access.source]);
+    const uint64_t size = bindings_.buffer_bytes[access.source] / sizeof(Stored);
+    const bool is_masked =
+        kernel_.lanes > 1 && (access.access == Access::Masked || access.access == Access::Strided);
     const Lane* const along = is_masked ? coordinate(kernel_.axes.back()) : nullptr;
     const int64_t length = is_masked ? extents_[kernel_.axes.back()] : 0;
     for (int i = 0, count = count_; i < count; ++i) {
@@ -269,7 +269,9 @@ class Machine {
 
 class Interpreter : public Kernels {
  public:
-  bool run(size_t, const Kernel& kernel, const Bindings& bindings) const override {
+  bool takes_slices() const override { return false; }
+
+  bool run(size_t, const Kernel& kernel, const Bindings& bindings, Slice) const override {
     return Machine(kernel, bindings).run();
   }
 };

@@ -1,11 +1,7 @@
 #include "compiler/ir/loops.h"
 
-#include <fmt/format.h>
-
 namespace strain::compiler {
 namespace {
-
-using Kind = Instruction::Kind;
 
 template <typename SomeBlock, typename Visit>
 void visit_block(SomeBlock& block, const Visit& visit) {
@@ -13,60 +9,6 @@ void visit_block(SomeBlock& block, const Visit& visit) {
     visit(instruction);
     visit_block(instruction.body, visit);
   }
-}
-
-std::string place_text(const Instruction& instruction) {
-  constexpr std::array accesses = {"", " vector", " masked"};
-  return fmt::format("b{}[{}]{}{}", instruction.source, to_string(instruction.index),
-                     accesses[static_cast<size_t>(instruction.access)],
-                     instruction.aligned ? " aligned" : "");
-}
-
-std::string text_of(const Instruction& instruction, const Kernel& kernel) {
-  const std::string_view op = info_of(instruction.op).name;
-  std::string operands;
-  for (int operand : instruction.operands) {
-    if (operand >= 0) operands += fmt::format(" r{}", operand);
-  }
-  switch (instruction.kind) {
-    case Kind::Constant: return lane_text(instruction.dtype, instruction.constant);
-    case Kind::Real: return fmt::format("argument {}", instruction.source);
-    case Kind::Position: return to_string(instruction.index);
-    case Kind::Check: return fmt::format("check{} < {}", operands, to_string(instruction.index));
-    case Kind::Compute: return fmt::format("{}{}", op, operands);
-    case Kind::Load: return "load " + place_text(instruction);
-    case Kind::Store: return fmt::format("store{} to {}", operands, place_text(instruction));
-    case Kind::Update: return fmt::format("{}{} into {}", op, operands, place_text(instruction));
-    case Kind::Accumulator:
-      return "accumulator " + lane_text(instruction.dtype, instruction.constant);
-    case Kind::Accumulate: return fmt::format("r{} = {}{}", instruction.operands[0], op, operands);
-    case Kind::Loop: break;
-  }
-  return fmt::format("for i{} < {}:", instruction.source,
-                     to_string(kernel.extents[instruction.source]));
-}
-
-void print_block(const Block& block, const Kernel& kernel, size_t depth, std::string& text) {
-  for (const Instruction& instruction : block) {
-    text.append(2 * depth, ' ');
-    if (instruction.result >= 0) {
-      text += fmt::format("r{}: {} = ", instruction.result, name_of(instruction.dtype));
-    }
-    text += text_of(instruction, kernel) + "\n";
-    print_block(instruction.body, kernel, depth + 1, text);
-  }
-}
-
-void print_kernel(const Kernel& kernel, std::string& text) {
-  for (int axis : kernel.axes) {
-    text += fmt::format("{} i{} < {}", axis == kernel.axes.front() ? " over" : ",", axis,
-                        to_string(kernel.extents[axis]));
-  }
-  text += kernel.lanes > 1 ? fmt::format(", {} lanes at a time:\n", kernel.lanes) : ":\n";
-  print_block(kernel.body, kernel, 1, text);
-  if (kernel.tail.empty()) return;
-  text += "tail:\n";
-  print_block(kernel.tail, kernel, 1, text);
 }
 
 }  // namespace
@@ -82,51 +24,61 @@ void for_each_instruction(const Kernel& kernel,
   visit_block(kernel.tail, visit);
 }
 
+std::vector<Use> uses_of(const Step& step) {
+  if (const auto* sort = std::get_if<SortCall>(&step))
+    return {{sort->keys}, {sort->order, nullptr, true}};
+  if (const auto* product = std::get_if<ProductCall>(&step)) {
+    return {{product->left.buffer, &product->left.index},
+            {product->right.buffer, &product->right.index},
+            {product->result.buffer, &product->result.index, true}};
+  }
+  std::vector<Use> uses;
+  for_each_instruction(std::get<Kernel>(step), [&](const Instruction& access) {
+    if (access.touches_memory())
+      uses.push_back({access.source, &access.index, access.writes_memory()});
+  });
+  return uses;
+}
+
+void rename_buffers(Step& step, const std::function<int(int)>& rename) {
+  if (auto* sort = std::get_if<SortCall>(&step)) {
+    for (int* buffer : {&sort->keys, &sort->order}) *buffer = rename(*buffer);
+  } else if (auto* product = std::get_if<ProductCall>(&step)) {
+    for (Place* place : {&product->left, &product->right, &product->result})
+      place->buffer = rename(place->buffer);
+  } else {
+    for_each_instruction(std::get<Kernel>(step), [&](Instruction& access) {
+      if (access.touches_memory()) access.source = rename(access.source);
+    });
+  }
+}
+
+std::optional<OuterLoop> outer_loop_of(const Step& step) {
+  if (const auto* product = std::get_if<ProductCall>(&step)) return OuterLoop{product->extents};
+  const auto* kernel = std::get_if<Kernel>(&step);
+  if (kernel == nullptr || kernel->axes.empty()) return std::nullopt;
+  return OuterLoop{kernel->extents, kernel->axes.front(),
+                   kernel->axes.size() == 1 ? kernel->lanes : 1};
+}
+
 Lifetimes lifetimes_of(const LoopProgram& program) {
   const size_t steps = program.steps.size();
   Lifetimes lifetimes{std::vector<std::vector<int>>(steps), std::vector<std::vector<int>>(steps)};
   std::vector<int> last_use(program.buffers.size(), -1);
-  for (int step = 0; step < std::ssize(program.steps); ++step) {
-    const auto use = [&](int buffer) {
-      if (program.buffers[buffer].role != Buffer::Role::Temporary) return;
-      if (last_use[buffer] < 0) lifetimes.born[step].push_back(buffer);
-      last_use[buffer] = step;
-    };
-    if (const auto* sort = std::get_if<SortCall>(&program.steps[step])) {
-      use(sort->keys);
-      use(sort->order);
-      continue;
+  for (size_t first = 0, end = 1; first < steps; first = end++) {
+    while (end < steps && program.slicing_of(end) == Slicing::Joined) ++end;
+    for (size_t step = first; step < end; ++step) {
+      for (const Use& use : uses_of(program.steps[step])) {
+        if (program.buffers[use.buffer].role != Buffer::Role::Temporary) continue;
+        if (last_use[use.buffer] < 0) lifetimes.born[first].push_back(use.buffer);
+        last_use[use.buffer] = static_cast<int>(end) - 1;
+      }
     }
-    for_each_instruction(std::get<Kernel>(program.steps[step]),
-                         [&](const Instruction& instruction) {
-                           if (instruction.touches_memory()) use(instruction.source);
-                         });
   }
   for (int buffer = 0; buffer < std::ssize(last_use); ++buffer) {
     if (last_use[buffer] >= 0) lifetimes.dying[last_use[buffer]].push_back(buffer);
   }
   return lifetimes;
-}
-
-std::string to_string(const LoopProgram& program) {
-  std::string text = to_string(program.signature) + "\n";
-  for (size_t i = 0; i < program.buffers.size(); ++i) {
-    const Buffer& buffer = program.buffers[i];
-    std::string place = buffer.role == Buffer::Role::Input ? "input" : "result";
-    if (buffer.role == Buffer::Role::Temporary) place = fmt::format("arena slot {}", buffer.slot);
-    text += fmt::format("b{}: {}[{}] {}\n", i, name_of(buffer.dtype), to_string(buffer.elements),
-                        place);
-  }
-  for (size_t i = 0; i < program.steps.size(); ++i) {
-    if (const auto* sort = std::get_if<SortCall>(&program.steps[i])) {
-      text += fmt::format("\nsort rows of {} from b{} to b{}{}\n", to_string(sort->row_length),
-                          sort->keys, sort->order, sort->descending ? " descending" : "");
-    } else {
-      text += fmt::format("\nkernel {}", i);
-      print_kernel(std::get<Kernel>(program.steps[i]), text);
-    }
-  }
-  return text;
 }
 
 }  // namespace strain::compiler

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -21,9 +22,12 @@ struct Buffer {
   Index elements;
   /// A temporary's place in the arena. Those that share a slot are never live together.
   int slot = 0;
+
+  /// Of a temporary that no step uses any more.
+  static constexpr int no_slot = -1;
 };
 
-/// How a load or a store in a vectorized kernel treats the lanes.
+/// How a load or a store in a vectorized kernel or loop treats the lanes.
 enum class Access : uint8_t {
   /// One element, the same for all lanes.
   Scalar,
@@ -31,6 +35,8 @@ enum class Access : uint8_t {
   Vector,
   /// Consecutive elements, without the lanes that lie past the end of the axis.
   Masked,
+  /// Any elements, one by one, without those same lanes.
+  Strided,
 };
 
 struct Instruction;
@@ -64,6 +70,9 @@ struct Instruction {
   /// A vector access starts at a multiple of vector_alignment.
   bool aligned = false;
   Block body;
+  /// Above 1, a Loop takes that many values at a time, each into a partial accumulator of its own,
+  /// and masks its last round.
+  int lanes = 1;
 
   bool writes_memory() const { return kind == Kind::Store || kind == Kind::Update; }
   bool touches_memory() const { return kind == Kind::Load || writes_memory(); }
@@ -81,6 +90,8 @@ struct Kernel {
   /// Then `tail` runs once, on as many lanes, if any points are left.
   int lanes = 1;
   Block tail;
+  /// Two points may write to one element, as in a scatter, and must then do so one after the other.
+  bool may_collide = false;
 };
 
 /// Fills `order` with the stable sorting order of each row of `keys`.
@@ -91,13 +102,46 @@ struct SortCall {
   bool descending = false;
 };
 
-using Step = std::variant<Kernel, SortCall>;
+/// An element of a buffer, as a function of a step's variables.
+struct Place {
+  int buffer = 0;
+  Index index;
+};
+
+/// Matrix products by the library: `result` is the sum over the depth of `left` times `right`.
+/// The variables are the batch's, then the row, the column and the depth. Each matrix is one that
+/// BLAS can take: one stride is 1, the result's along its rows, and its lines do not overlap.
+struct ProductCall {
+  Indices extents;
+  Place left;
+  Place right;
+  Place result;
+
+  int row() const { return static_cast<int>(extents.size()) - 3; }
+  int column() const { return row() + 1; }
+  int depth() const { return row() + 2; }
+};
+
+using Step = std::variant<Kernel, SortCall, ProductCall>;
+
+/// How a step may be cut into slices along its outermost variable.
+enum class Slicing : uint8_t {
+  Whole,
+  /// Its slices may run in any order, or on several threads.
+  Free,
+  /// Free, and a slice may run as soon as the same share of the step before it has.
+  Joined,
+};
 
 struct LoopProgram {
   Signature signature;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   int slots = 0;
+  /// By step; empty when all are Whole.
+  std::vector<Slicing> slicing;
+
+  Slicing slicing_of(size_t step) const { return slicing.empty() ? Slicing::Whole : slicing[step]; }
 };
 
 /// Visits nested instructions too, and those of the tail.
@@ -105,7 +149,27 @@ void for_each_instruction(Kernel& kernel, const std::function<void(Instruction&)
 void for_each_instruction(const Kernel& kernel,
                           const std::function<void(const Instruction&)>& visit);
 
-/// The temporaries that each step is the first to use, and the last.
+/// A step's use of a buffer. The index is null where it has none.
+struct Use {
+  int buffer = 0;
+  const Index* index = nullptr;
+  bool writes = false;
+};
+
+std::vector<Use> uses_of(const Step& step);
+void rename_buffers(Step& step, const std::function<int(int)>& rename);
+
+/// The variable that a step would be sliced along, if it has one.
+struct OuterLoop {
+  const Indices& extents;
+  int variable = 0;
+  /// Slices start at multiples of this.
+  int granule = 1;
+};
+
+std::optional<OuterLoop> outer_loop_of(const Step& step);
+
+/// The temporaries that each step is the first to use, and the last. Joined steps count as one.
 struct Lifetimes {
   std::vector<std::vector<int>> born;
   std::vector<std::vector<int>> dying;

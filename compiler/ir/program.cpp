@@ -50,6 +50,12 @@ std::string text_of(const Node& node) {
                      to_string(node.coordinates[0]));
 }
 
+std::string remark_on(const Node& node) {
+  if (node.fused) return "  # fused";
+  if (node.by_library) return "  # by the library";
+  return node.strides.empty() ? "" : "  # strides " + to_string(node.strides);
+}
+
 }  // namespace
 
 bool Node::is_empty() const { return std::ranges::find(shape, Index(0)) != shape.end(); }
@@ -82,7 +88,7 @@ std::string to_string(const Program& program) {
   for (size_t id = 0; id < program.nodes.size(); ++id) {
     const Node& node = program.nodes[id];
     text += fmt::format("%{}: {}{} = {}{}\n", id, name_of(node.dtype), to_string(node.shape),
-                        text_of(node), node.fused ? "  # fused" : "");
+                        text_of(node), remark_on(node));
   }
   for (size_t i = program.signature.input_storages; i < program.storages.size(); ++i) {
     const Storage& storage = program.storages[i];

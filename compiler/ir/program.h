@@ -57,6 +57,10 @@ struct Node {
   bool descending = false;
   /// Computed inside its users' kernels, with no buffer of its own.
   bool fused = false;
+  /// A sum of products that a matrix product of the library computes.
+  bool by_library = false;
+  /// Of its buffer, if that is a temporary; empty for row-major.
+  Indices strides;
 
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_empty() const;

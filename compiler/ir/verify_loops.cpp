@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler/errors.h"
 #include "compiler/ir/loops.h"
@@ -53,7 +54,7 @@ class KernelVerifier {
     require(program_.buffers[access.source].dtype == access.dtype, "a buffer has another dtype");
     require(!access.writes_memory() || dtype_of(access.operands[0]) == access.dtype,
             "a stored value has another dtype");
-    require(kernel_.lanes > 1 || access.access == Access::Scalar,
+    require(is_in_vector_ || access.access == Access::Scalar,
             "a scalar kernel has a vector access");
   }
 
@@ -77,7 +78,11 @@ class KernelVerifier {
         require(dtype_of(instruction.operands[0]) == DType::I64, "a checked index is not an i64");
       } else if (instruction.kind == Kind::Loop) {
         bind(instruction.source);
+        require(!is_in_vector_ || instruction.lanes == 1, "vector loops are nested");
+        const bool was_in_vector =
+            std::exchange(is_in_vector_, is_in_vector_ || instruction.lanes > 1);
         check_block(instruction.body);
+        is_in_vector_ = was_in_vector;
         bound_[instruction.source] = false;
       }
       if (instruction.result < 0) continue;
@@ -95,7 +100,31 @@ class KernelVerifier {
   const Kernel& kernel_;
   std::vector<bool> defined_;
   std::vector<bool> bound_;
+  bool is_in_vector_ = kernel_.lanes > 1;
 };
+
+void verify_product(const LoopProgram& program, const ProductCall& call) {
+  require(call.row() >= 0 && slope(call.result.index, call.column()) == Index(1),
+          "a product's result is not a row-major matrix");
+  const DType dtype = program.buffers[call.result.buffer].dtype;
+  for (const Place* factor : {&call.left, &call.right}) {
+    require(program.buffers[factor->buffer].dtype == dtype && factor->buffer != call.result.buffer,
+            "a product has the wrong buffers");
+  }
+}
+
+void verify_slicing(const LoopProgram& program) {
+  require(program.slicing.empty() || program.slicing.size() == program.steps.size(),
+          "not every step has its slicing");
+  for (size_t step = 0; step < program.slicing.size(); ++step) {
+    require(
+        program.slicing[step] == Slicing::Whole || outer_loop_of(program.steps[step]).has_value(),
+        "a step without a loop is sliced");
+    require(program.slicing[step] != Slicing::Joined ||
+                (step > 0 && program.slicing[step - 1] != Slicing::Whole),
+            "a step is joined to one that is not sliced");
+  }
+}
 
 void verify_slots(const LoopProgram& program) {
   const Lifetimes lifetimes = lifetimes_of(program);
@@ -116,6 +145,8 @@ void verify(const LoopProgram& program) {
   for (const Step& step : program.steps) {
     if (const auto* kernel = std::get_if<Kernel>(&step)) {
       KernelVerifier(program, *kernel).run();
+    } else if (const auto* product = std::get_if<ProductCall>(&step)) {
+      verify_product(program, *product);
     } else {
       const auto& sort = std::get<SortCall>(step);
       require(std::max(sort.keys, sort.order) < std::ssize(program.buffers) &&
@@ -123,6 +154,7 @@ void verify(const LoopProgram& program) {
               "a sort has the wrong buffers");
     }
   }
+  verify_slicing(program);
   verify_slots(program);
 }
 

@@ -16,6 +16,10 @@ class Verifier {
       require(used >= 0 && used < id, "a node uses one that does not precede it");
     }
     check_primitive(node);
+    require(node.strides.empty() || node.strides.size() == node.shape.size(),
+            "a node's strides have the wrong rank");
+    require(!node.by_library || (node.primitive == Primitive::Reduce && !node.fused),
+            "the library is given what is no product");
     const int rank = static_cast<int>(program_.domain_of(node).size());
     for (const Index& coordinate : node.coordinates) {
       const bool is_stray = any_leaf(coordinate, [rank](const Atom& leaf) {

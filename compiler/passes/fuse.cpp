@@ -14,7 +14,7 @@ namespace {
 
 /// Bounds the copies of a node's code, and so keeps compile time linear.
 constexpr size_t max_copies = 3;
-/// A cheap node is computed more often than it has elements only in kernels as small as this.
+/// A cheap node is computed anew along a broadcast only in kernels as small as this.
 constexpr double max_repeated_evaluations = 4096;
 /// Bounds the size of a kernel and the recursion of lowering.
 constexpr int max_depth = 96;
@@ -67,8 +67,9 @@ class Fuser {
     double evaluations = 0;
     for (int site : demand.sites) evaluations += evaluations_[site];
     if (demand.sites.size() == 1 && evaluations <= elements_of(node)) return true;
+    const double once_at_each_site = elements_of(node) * static_cast<double>(demand.sites.size());
     return is_elementwise && !is_costly(node.op, node.dtype) && demand.sites.size() <= max_copies &&
-           evaluations <= max_repeated_evaluations;
+           evaluations <= std::max(once_at_each_site, max_repeated_evaluations);
   }
 
   int site_of_operand(const Node& node, size_t position, int site) {

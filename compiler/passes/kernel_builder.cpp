@@ -14,6 +14,21 @@ constexpr int max_inline_complexity = 24;
 
 }  // namespace
 
+int add_temporary(LoopProgram& loops, DType dtype, const Indices& shape) {
+  loops.buffers.push_back({Buffer::Role::Temporary, dtype, product(shape), loops.slots++});
+  return static_cast<int>(loops.buffers.size()) - 1;
+}
+
+Indices strides_in_order(const Indices& shape, const std::vector<int>& order) {
+  Indices strides(shape.size());
+  Index next = 1;
+  for (size_t i = order.size(); i-- > 0;) {
+    strides[order[i]] = next;
+    next = next * shape[order[i]];
+  }
+  return strides;
+}
+
 KernelBuilder::Site KernelBuilder::open_axes(const Indices& shape, const Indices& strides) {
   std::vector<std::pair<int64_t, int>> order;
   for (int d = 0; d < std::ssize(shape); ++d) {

@@ -16,6 +16,12 @@ struct Home {
   Indices strides;
 };
 
+/// Returns the number of a new buffer, which has an arena slot of its own.
+int add_temporary(LoopProgram& loops, DType dtype, const Indices& shape);
+
+/// Dense strides that put the dimensions in that order, the outermost first.
+Indices strides_in_order(const Indices& shape, const std::vector<int>& order);
+
 class KernelBuilder {
  public:
   /// Coordinates, and the registers of the nodes that have been computed at them.

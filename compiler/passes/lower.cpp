@@ -5,6 +5,7 @@
 //   storage 1 holds %2 with strides [1, 2]           r1: f32 = neg r0
 //                                                    store r1 to b1[2*i0 + i1]
 #include "compiler/passes/kernel_builder.h"
+#include "compiler/passes/lower_product.h"
 #include "compiler/passes/passes.h"
 
 namespace strain::compiler {
@@ -35,7 +36,11 @@ class Lowering {
       const Node& node = program_.nodes[id];
       if (node.fused || node.operands.empty() || node.is_empty()) continue;
       Home home = result_of[id] >= 0 ? home_of_storage(result_of[id]) : new_temporary(node);
-      fill(id, home);
+      if (node.by_library) {
+        home = lower_product(program_, node, homes_, home, loops_);
+      } else {
+        fill(id, home);
+      }
       homes_[id] = std::move(home);
     }
     copy_remaining_results();
@@ -47,9 +52,8 @@ class Lowering {
   Home home_of_storage(int number) const { return {number, program_.storages[number].strides}; }
 
   Home new_temporary(const Node& node) {
-    loops_.buffers.push_back(
-        {Buffer::Role::Temporary, node.dtype, product(node.shape), loops_.slots++});
-    return {static_cast<int>(loops_.buffers.size()) - 1, contiguous_strides(node.shape)};
+    return {add_temporary(loops_, node.dtype, node.shape),
+            node.strides.empty() ? contiguous_strides(node.shape) : node.strides};
   }
 
   void fill(int id, const Home& home) {
@@ -81,7 +85,9 @@ class Lowering {
     const Index position = dot(builder.addressed_by(node, 2, site), home.strides);
     builder.store(home.buffer, position, builder.value_of(node.operands[1], site),
                   node.combines ? std::optional(node.op) : std::nullopt);
-    loops_.steps.emplace_back(builder.finish());
+    Kernel kernel = builder.finish();
+    kernel.may_collide = true;
+    loops_.steps.emplace_back(std::move(kernel));
   }
 
   void fill_by_scan(const Node& node, const Home& home) {
@@ -97,7 +103,8 @@ class Lowering {
   }
 
   void fill_by_sort(const Node& node, const Home& home) {
-    const Home keys = new_temporary(program_.nodes[node.operands[0]]);
+    const Home keys{add_temporary(loops_, program_.nodes[node.operands[0]].dtype, node.shape),
+                    contiguous_strides(node.shape)};
     copy(node.operands[0], keys);
     loops_.steps.emplace_back(
         SortCall{keys.buffer, home.buffer, node.shape.back(), node.descending});

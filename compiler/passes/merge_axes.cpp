@@ -1,14 +1,18 @@
-// Joins neighbouring axes of a kernel into one.
+// Joins neighbouring axes of a kernel into one, and likewise the nested loops of a reduction.
 //
 //   kernel 0 over i0 < 2, i1 < 3:            kernel 0 over i1 < 6:
 //     r0: f32 = load b0[3*i0 + i1]      =>     r0: f32 = load b0[i1]
 //     store r0 to b1[6*i0 + 2*i1]              store r0 to b1[2*i1]
 //
-// Legal when, in every index, one step of the outer axis equals a whole run of the inner one.
+// Legal when, in every index, one step of the outer variable equals a whole run of the inner one.
+#include <utility>
+
 #include "compiler/passes/passes.h"
 
 namespace strain::compiler {
 namespace {
+
+using Kind = Instruction::Kind;
 
 bool can_merge(const Kernel& kernel, int outer, int inner) {
   bool is_legal = true;
@@ -20,18 +24,25 @@ bool can_merge(const Kernel& kernel, int outer, int inner) {
   return is_legal;
 }
 
-void merge_kernel_axes(Kernel& kernel) {
-  for (size_t position = kernel.axes.size(); position-- > 1;) {
-    const int outer = kernel.axes[position - 1];
-    const int inner = kernel.axes[position];
-    if (!can_merge(kernel, outer, inner)) continue;
-    Indices values = variables(kernel.extents.size());
-    values[outer] = 0;
-    for_each_instruction(kernel, [&](Instruction& instruction) {
-      instruction.index = substitute(instruction.index, values);
-    });
-    kernel.extents[inner] = kernel.extents[inner] * kernel.extents[outer];
-    kernel.axes.erase(kernel.axes.begin() + static_cast<ptrdiff_t>(position) - 1);
+/// On success the inner variable stands for both.
+bool try_merge(Kernel& kernel, int outer, int inner) {
+  if (!can_merge(kernel, outer, inner)) return false;
+  Indices values = variables(kernel.extents.size());
+  values[outer] = 0;
+  for_each_instruction(kernel, [&](Instruction& instruction) {
+    instruction.index = substitute(instruction.index, values);
+  });
+  kernel.extents[inner] = kernel.extents[inner] * std::exchange(kernel.extents[outer], 1);
+  return true;
+}
+
+void merge_loops(Kernel& kernel, Block& block) {
+  for (Instruction& loop : block) {
+    merge_loops(kernel, loop.body);
+    if (loop.body.size() != 1 || loop.body[0].kind != Kind::Loop) continue;
+    if (!try_merge(kernel, loop.source, loop.body[0].source)) continue;
+    Instruction inner = std::move(loop.body[0]);
+    loop = std::move(inner);
   }
 }
 
@@ -39,7 +50,14 @@ void merge_kernel_axes(Kernel& kernel) {
 
 void merge_axes(LoopProgram& program) {
   for (Step& step : program.steps) {
-    if (auto* kernel = std::get_if<Kernel>(&step)) merge_kernel_axes(*kernel);
+    auto* kernel = std::get_if<Kernel>(&step);
+    if (kernel == nullptr) continue;
+    std::vector<int>& axes = kernel->axes;
+    for (auto position = std::ssize(axes); position-- > 1;) {
+      if (try_merge(*kernel, axes[position - 1], axes[position]))
+        axes.erase(axes.begin() + position - 1);
+    }
+    merge_loops(*kernel, kernel->body);
   }
 }
 

@@ -13,12 +13,19 @@ void simplify_algebra(Program& program);
 void share_subexpressions(Program& program);
 void remove_dead_code(Program& program);
 void fuse(Program& program);
+void use_library(Program& program, int64_t least_work);
+void choose_layouts(Program& program);
 
 LoopProgram lower(const Program& program);
 
 void simplify_addresses(LoopProgram& program);
+void order_loops(LoopProgram& program);
 void merge_axes(LoopProgram& program);
-void vectorize(LoopProgram& program, int vector_bytes);
+void tile_loops(LoopProgram& program, int64_t side);
+void vectorize(LoopProgram& program, int vector_bytes, int64_t least_points);
+void write_in_place(LoopProgram& program);
+void parallelize(LoopProgram& program, int64_t matrix_rows);
+void join_steps(LoopProgram& program);
 void reuse_buffers(LoopProgram& program);
 
 }  // namespace strain::compiler

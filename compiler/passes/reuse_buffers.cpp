@@ -13,6 +13,7 @@ namespace strain::compiler {
 
 void reuse_buffers(LoopProgram& program) {
   const Lifetimes lifetimes = lifetimes_of(program);
+  for (Buffer& buffer : program.buffers) buffer.slot = Buffer::no_slot;
   std::vector<int64_t> slot_bytes;
   std::multimap<int64_t, int> free_slots;
   for (size_t step = 0; step < program.steps.size(); ++step) {

@@ -11,20 +11,20 @@ size_t rounded_up(size_t bytes) { return (bytes + alignment - 1) / alignment * a
 
 }  // namespace
 
-Arena::Arena(const LoopProgram& program, std::span<const int64_t> symbols)
-    : program_(program), buffer_bytes_(program.buffers.size()) {
+Arena::Arena(const LoopProgram& program, std::span<const int64_t> symbols, Allocation& memory)
+    : program_(program), buffer_bytes_(program.buffers.size()), memory_(memory) {
   std::vector<size_t> slot_bytes(program.slots);
   for (size_t id = 0; id < program.buffers.size(); ++id) {
     const Buffer& buffer = program.buffers[id];
-    if (buffer.role != Buffer::Role::Temporary) continue;
+    if (buffer.role != Buffer::Role::Temporary || buffer.slot == Buffer::no_slot) continue;
     buffer_bytes_[id] = evaluate(buffer.elements, symbols) * size_of(buffer.dtype);
     slot_bytes[buffer.slot] = std::max(slot_bytes[buffer.slot], buffer_bytes_[id]);
   }
-  // As wide as the widest vector, so that no overrun of one reaches the next slot.
+  // As wide as a vector register, so that an overrun is seen before it reaches the next slot.
   const size_t gap = is_sanitized() ? alignment : 0;
   starts_.push_back(0);
   for (size_t bytes : slot_bytes) starts_.push_back(starts_.back() + rounded_up(bytes) + gap);
-  memory_ = Allocation(starts_.back());
+  if (memory_.bytes().size() < starts_.back()) memory_ = Allocation(starts_.back());
   mark_as_gap(memory_.bytes());
 }
 

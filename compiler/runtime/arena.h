@@ -11,7 +11,8 @@ namespace strain::compiler {
 /// Each slot has room for its largest buffer and then a gap. Only live buffers are unpoisoned.
 class Arena {
  public:
-  Arena(const LoopProgram& program, std::span<const int64_t> symbols);
+  /// `memory` grows if it must. Keeping it from call to call saves the page faults.
+  Arena(const LoopProgram& program, std::span<const int64_t> symbols, Allocation& memory);
 
   /// Makes a temporary live, and returns its exact bytes.
   std::span<std::byte> acquire(int buffer);
@@ -24,7 +25,7 @@ class Arena {
   std::vector<size_t> buffer_bytes_;
   /// Where each slot starts, and last where the arena ends.
   std::vector<size_t> starts_;
-  Allocation memory_{0};
+  Allocation& memory_;
 };
 
 }  // namespace strain::compiler

@@ -234,7 +234,7 @@ CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserv
 
 GeneratorSettings fitted_to(Target& target, GeneratorSettings settings) {
   settings.supported = target.info().operators;
-  settings.options = target.plan().compile_options;
+  settings.options = target.info().options;
   if (!target.info().gradients) settings.without.emplace_back("gradients");
   return settings;
 }

@@ -53,7 +53,16 @@ compiler::Options parse_options(const std::vector<std::string_view>& words) {
   return options;
 }
 
-Message hello() {
+/// What the generator is to vary, and the share of graphs that get each.
+Json option_shares(compiler::Backend backend) {
+  Json shares = {{"as_if_large=True", 0.3}};
+  if (backend == compiler::Backend::Cpu) shares.update({{"opt_level=2", 0.05}, {"threads=3", 0.3}});
+  for (const std::string& pass : compiler::optional_passes({}))
+    shares[option_of_pass(pass) + "=False"] = 0.02;
+  return shares;
+}
+
+Message hello(const compiler::Options& options) {
   Message reply;
   Json& header = reply.header;
   header["protocol"] = protocol_version;
@@ -66,6 +75,7 @@ Message hello() {
   header["faults"] = fault_names();
   header["operators"] = compiler::operator_names();
   header["gradients"] = false;
+  header["options"] = option_shares(options.backend);
   return reply;
 }
 
@@ -132,7 +142,7 @@ Message answer(Message& request, const std::vector<std::string_view>& words) {
   // Bad arguments are refused in reply to a request, where the supervisor can tell the user.
   const compiler::Options options = parse_options(words);
   const std::string name = request.header.value("request", "");
-  if (name == "hello") return hello();
+  if (name == "hello") return hello(options);
   if (name == "run") return run(request, options);
   if (name == "blame") return blame(request, options);
   if (name == "emit") return emit(request, options);
@@ -147,6 +157,8 @@ int main(int argc, char** argv) {
     fmt::println(stderr, "{}", strain::native::usage);
     return 2;
   }
+  // Idle threads would otherwise spin between graphs.
+  setenv("OMP_WAIT_POLICY", "passive", 0);
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   return strain::serve(
       [&](strain::Message& request) { return strain::native::answer(request, words); });

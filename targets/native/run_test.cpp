@@ -17,8 +17,21 @@ using Status = Outcome::Status;
 constexpr std::byte first_fill{0x00};
 constexpr std::byte second_fill{0xff};
 
+constexpr int max_threads = 256;
+
 void apply_graph_options(const Graph& graph, compiler::Options& options) {
   options.dynamic = option_flag(graph, "dynamic", options.dynamic);
+  if (option_flag(graph, "as_if_large", false)) options.thresholds = compiler::Thresholds::least();
+  for (const std::string& pass : compiler::optional_passes(options)) {
+    if (!option_flag(graph, option_of_pass(pass), true)) options.disabled_passes.push_back(pass);
+  }
+  if (const Argument* threads = find_keyword(graph.options, "threads")) {
+    const auto* count = threads->get_if<int64_t>();
+    if (count == nullptr || *count < 1 || *count > max_threads)
+      throw InputError("threads must be from 1 to " + std::to_string(max_threads),
+                       threads->location);
+    options.threads = static_cast<int>(*count);
+  }
   const Argument* level = find_keyword(graph.options, "opt_level");
   if (level == nullptr) return;
   const auto* number = level->get_if<int64_t>();
@@ -87,6 +100,11 @@ Outcome run_twice(compiler::Function& function, const Inputs& inputs) {
 }
 
 }  // namespace
+
+std::string option_of_pass(std::string pass) {
+  std::ranges::replace(pass, '-', '_');
+  return pass;
+}
 
 Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options options) {
   apply_graph_options(graph, options);

@@ -8,9 +8,12 @@
 
 namespace strain::native {
 
+/// The keyword in `options(...)` that switches a pass off.
+std::string option_of_pass(std::string pass);
+
 /// Makes the calls twice, with new memory filled differently. Results that differ, and memory that
-/// the second round does not give back, are status Memory. The graph's `dynamic` and `opt_level`
-/// options override those in `options`; a bad value of one throws InputError.
+/// the second round does not give back, are status Memory. The graph's own options
+/// (docs/compiler.md) override those in `options`; a bad value of one throws InputError.
 Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options options);
 
 }  // namespace strain::native

@@ -43,7 +43,8 @@ TEST(Planner, LiveBuffersAreApartFencedAndInAsFewSlotsAsCanBe) {
 
     // The sizes of this call are not those that the plan was made for.
     const std::array<int64_t, 1> symbols = {draw(2, 30)};
-    Arena arena(program, symbols);
+    Allocation memory(0);
+    Arena arena(program, symbols, memory);
     std::map<int, std::span<std::byte>> live;
     size_t most_live = 0;
     for (int step = 0; step < std::ssize(program.steps); ++step) {

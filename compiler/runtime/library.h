@@ -1,0 +1,13 @@
+// The steps that are calls, and not generated code.
+#pragma once
+
+#include "compiler/runtime/kernels.h"
+
+namespace strain::compiler {
+
+void sort_rows(const SortCall& call, DType keys, const Bindings& bindings);
+
+/// Through CBLAS. False when a size is beyond its 32 bits.
+bool multiply_matrices(const ProductCall& call, DType dtype, const Bindings& bindings, Slice slice);
+
+}  // namespace strain::compiler
