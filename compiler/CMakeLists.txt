@@ -24,9 +24,14 @@ set(sources
   interp/interpreter.cpp
   ir/lanes.cpp ir/loops.cpp ir/program.cpp ir/scalar_op.cpp ir/signature.cpp ir/verify_loops.cpp
   ir/verify_program.cpp
-  operators/arithmetic.cpp operators/creation.cpp operators/functions.cpp operators/indexing.cpp
-  operators/logic.cpp operators/matrices.cpp operators/movement.cpp operators/pointwise.cpp
-  operators/reductions.cpp operators/registry.cpp operators/views.cpp
+  operators/activations.cpp operators/arithmetic.cpp operators/attention.cpp
+  operators/convolution.cpp operators/creation.cpp operators/derived_views.cpp operators/foreach.cpp
+  operators/functions.cpp operators/indexing.cpp operators/integers.cpp operators/interpolation.cpp
+  operators/logic.cpp operators/losses.cpp operators/matrices.cpp operators/movement.cpp
+  operators/norms.cpp operators/padding.cpp operators/pointwise.cpp operators/pools.cpp
+  operators/rearrangement.cpp operators/reductions.cpp operators/registry.cpp operators/scans.cpp
+  operators/shaping.cpp operators/softmax.cpp operators/sorting.cpp operators/special.cpp
+  operators/statistics.cpp operators/subscripts.cpp operators/views.cpp
   passes/fold_constants.cpp passes/functionalize.cpp passes/fuse.cpp passes/kernel_builder.cpp
   passes/lower.cpp passes/merge_axes.cpp passes/remove_dead_code.cpp passes/reuse_buffers.cpp
   passes/share_subexpressions.cpp passes/simplify_addresses.cpp passes/simplify_algebra.cpp

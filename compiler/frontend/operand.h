@@ -39,11 +39,16 @@ struct Operand {
   Operand() = default;
   Operand(bool flag) : value(flag) {}
   Operand(Index integer) : value(std::move(integer)) {}
+  Operand(int integer) : value(Index(integer)) {}
+  Operand(int64_t integer) : value(Index(integer)) {}
   Operand(Real real) : value(std::move(real)) {}
+  Operand(double real) : value(Real{real}) {}
+  Operand(const char* text) : value(std::string(text)) {}
   Operand(std::string text) : value(std::move(text)) {}
   Operand(DType dtype) : value(dtype) {}
   Operand(Tensor tensor) : value(std::move(tensor)) {}
   Operand(List items) : value(std::move(items)) {}
+  Operand(const Indices& integers) : value(List(integers.begin(), integers.end())) {}
 
   template <typename T>
   const T* get_if() const {

@@ -29,6 +29,13 @@ const Operand& Operation::operator[](std::string_view name) const {
   return none;
 }
 
+Operation Operation::with(std::string_view name, Operand operand) const {
+  Arguments arguments = arguments_;
+  std::erase_if(arguments, [name](const auto& argument) { return argument.first == name; });
+  arguments.emplace_back(name, std::move(operand));
+  return {trace, std::move(arguments)};
+}
+
 const Tensor& Operation::tensor(std::string_view name) const {
   const Operand& operand = (*this)[name];
   if (!operand.is<Tensor>() && has(name)) throw Unsupported("a number in place of a tensor");
@@ -55,6 +62,15 @@ Indices Operation::indices(std::string_view name) const {
   Indices items;
   for (const Operand& item : as<Operand::List>((*this)[name])) items.push_back(as<Index>(item));
   return items;
+}
+
+std::vector<int64_t> Operation::integers(std::string_view name, int count,
+                                         int64_t otherwise) const {
+  std::vector<int64_t> values;
+  for (const Index& item : indices(name)) values.push_back(assume.fix(item));
+  if (values.size() <= 1) values.resize(count, values.empty() ? otherwise : int64_t{values[0]});
+  require(std::ssize(values) == count, "a list has the wrong length");
+  return values;
 }
 
 Indices Operation::shape(std::string_view name) const {

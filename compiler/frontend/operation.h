@@ -23,6 +23,9 @@ class Operation {
   const Operand& operator[](std::string_view name) const;
   bool has(std::string_view name) const { return !(*this)[name].is<None>(); }
 
+  /// The same operation with one argument added or replaced.
+  Operation with(std::string_view name, Operand operand) const;
+
   const Tensor& tensor(std::string_view name) const;
   const Tensor& self() const { return tensor("self"); }
   std::vector<Tensor> tensors(std::string_view name) const;
@@ -34,6 +37,8 @@ class Operation {
   Index index(std::string_view name, const Index& otherwise = 0) const;
   /// A single integer counts as a list of one.
   Indices indices(std::string_view name) const;
+  /// A list of `count` integers. One alone is repeated, and none at all gives `otherwise`.
+  std::vector<int64_t> integers(std::string_view name, int count, int64_t otherwise) const;
   /// A list of sizes, settled.
   Indices shape(std::string_view name) const;
   int64_t integer(std::string_view name, int64_t otherwise = 0) const;

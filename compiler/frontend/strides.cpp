@@ -101,6 +101,11 @@ Indices strides_in(MemoryFormat format, const Indices& shape) {
   return packed_strides(shape, order_in(format, shape.size()));
 }
 
+Indices image_strides(MemoryFormat format, const Indices& shape) {
+  if (format == MemoryFormat::Contiguous || shape.size() != 3) return strides_in(format, shape);
+  return {shape[1] * shape[2], 1, shape[1]};
+}
+
 bool is_contiguous(Assumptions& assume, const Layout& layout, MemoryFormat format) {
   if (format == MemoryFormat::ChannelsLast) {
     if (!has_channels(layout.shape.size())) return false;

@@ -14,6 +14,9 @@ enum class MemoryFormat : uint8_t { Preserve, Contiguous, ChannelsLast };
 /// Channels last needs 4 or 5 dimensions. `format` must not be Preserve.
 Indices strides_in(MemoryFormat format, const Indices& shape);
 
+/// The same, with a batch of sequences laid out as images of one row.
+Indices image_strides(MemoryFormat format, const Indices& shape);
+
 bool is_contiguous(Assumptions& assume, const Layout& layout,
                    MemoryFormat format = MemoryFormat::Contiguous);
 

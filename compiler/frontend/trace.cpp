@@ -111,6 +111,11 @@ Tensor Trace::define(Expr value, Indices strides) {
 
 Tensor Trace::define(Expr value) { return define(value, contiguous_strides(value.shape())); }
 
+Index Trace::storage_bytes(const Tensor& tensor) const {
+  const Node& node = program.nodes[program.storages[tensor.storage].node];
+  return product(node.shape) * size_of(node.dtype);
+}
+
 Tensor Trace::copy_storage(const Tensor& tensor) {
   const Storage storage = program.storages[tensor.storage];
   const Layout layout{program.nodes[storage.node].shape, storage.strides, 0};

@@ -24,6 +24,9 @@ class Trace {
   Tensor define(Expr value, Indices strides);
   Tensor define(Expr value);
 
+  /// How many bytes the tensor's storage is known to hold.
+  Index storage_bytes(const Tensor& tensor) const;
+
   /// The same view on a copy of the tensor's whole storage.
   Tensor copy_storage(const Tensor& tensor);
 

@@ -116,6 +116,7 @@ void compute_reals(ScalarOp op, const Operands& operands, Lane* result, int coun
       return zip([](double a, double b) { return a < b || std::isnan(b) ? b : a; });
     case ScalarOp::Pow: return zip([](double a, double b) { return std::pow(a, b); });
     case ScalarOp::Atan2: return zip([](double a, double b) { return std::atan2(a, b); });
+    case ScalarOp::Hypot: return zip([](double a, double b) { return std::hypot(a, b); });
     case ScalarOp::CopySign: return zip([](double a, double b) { return std::copysign(a, b); });
     case ScalarOp::Equal: return compare([](double a, double b) { return a == b; });
     case ScalarOp::NotEqual: return compare([](double a, double b) { return a != b; });

@@ -47,8 +47,23 @@ constexpr auto table = std::to_array<ScalarOpInfo>({
     {"cos", 1, Floats, "cos", ::cos},
     {"tanh", 1, Floats, "tanh", ::tanh},
     {"erf", 1, Floats, "erf", ::erf},
+    {"log10", 1, Floats, "log10", ::log10},
+    {"tan", 1, Floats, "tan", ::tan},
+    {"asin", 1, Floats, "asin", ::asin},
+    {"acos", 1, Floats, "acos", ::acos},
+    {"atan", 1, Floats, "atan", ::atan},
+    {"sinh", 1, Floats, "sinh", ::sinh},
+    {"cosh", 1, Floats, "cosh", ::cosh},
+    {"asinh", 1, Floats, "asinh", ::asinh},
+    {"acosh", 1, Floats, "acosh", ::acosh},
+    {"atanh", 1, Floats, "atanh", ::atanh},
+    {"erfc", 1, Floats, "erfc", ::erfc},
+    {"lgamma", 1, Floats, "lgamma", ::lgamma},
+    {"j0", 1, Floats, "j0", ::j0},
+    {"j1", 1, Floats, "j1", ::j1},
+    {"hypot", 2, Floats, "hypot"},
 });
-static_assert(table.size() == static_cast<size_t>(ScalarOp::Erf) + 1);
+static_assert(table.size() == static_cast<size_t>(ScalarOp::Hypot) + 1);
 
 }  // namespace
 

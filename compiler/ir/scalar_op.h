@@ -50,6 +50,21 @@ enum class ScalarOp : uint8_t {
   Cos,
   Tanh,
   Erf,
+  Log10,
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Sinh,
+  Cosh,
+  Asinh,
+  Acosh,
+  Atanh,
+  Erfc,
+  Lgamma,
+  J0,
+  J1,
+  Hypot,
 };
 
 struct ScalarOpInfo {

@@ -1,5 +1,6 @@
 // Elementwise arithmetic.
 #include "compiler/errors.h"
+#include "compiler/operators/formulas.h"
 #include "compiler/operators/pointwise.h"
 
 namespace strain::compiler {
@@ -95,11 +96,6 @@ Results pow(const Operation& op) {
 
 Results square(const Operation& op) { return power_of_number(op, Index(2)); }
 
-Expr abs(Expr x) {
-  if (is_floating(x.dtype())) return apply(ScalarOp::Abs, x);
-  return x.dtype() == DType::Bool ? x : select(x < 0, -x, x);
-}
-
 Expr sign(Expr x) {
   if (x.dtype() == DType::Bool) return x;
   return cast(x > 0, x.dtype()) - cast(x < 0, x.dtype());
@@ -114,6 +110,24 @@ Results lerp(const Operation& op) {
   const Expr span = x[1] - x[0];
   // Starting from the nearer end makes weights of 0 and 1 exact.
   return x.result(select(abs(weight) < 0.5, x[0] + weight * span, x[1] - span * (1 - weight)));
+}
+
+Results ldexp(const Operation& op) {
+  const Tensor& self = op.self();
+  if (is_floating(self.dtype) && !is_floating(op.tensor("other").dtype)) {
+    const Pointwise x(op, {self, op["other"]}, self.dtype, 2);
+    // In two halves, since the whole power may overflow where the product does not.
+    const Expr exponent = cast(x.stored(1), DType::F64);
+    const Expr half = floor(exponent * 0.5);
+    const Expr value = cast(x[0], DType::F64) * apply(ScalarOp::Exp2, half) *
+                       apply(ScalarOp::Exp2, exponent - half);
+    const Tensor result = x.result(select(equal(x[0], 0), cast(x[0], DType::F64), value));
+    if (!op.assume.equal(result.shape(), self.shape())) return result;
+    return op.trace.define(op.trace.read(result), strides_like(op.assume, self.layout));
+  }
+  Operand base = 2.0;
+  if (floating_type(self.dtype) != DType::F32) base = call(op, "scalar_tensor", {2.0, self.dtype});
+  return call(op, "mul", {self, call(op, "pow", {base, op["other"]})});
 }
 
 Decomposition add_scaled(ScalarOp join) {
@@ -149,6 +163,7 @@ std::vector<Operator> arithmetic_operators() {
       {"sign", "default", "self", unary(Common, sign), in_place},
       {"reciprocal", "default", "self", unary(Floating, [](Expr x) { return 1 / x; }), in_place},
       {"copysign", either, pair, binary(Floating, ScalarOp::CopySign), in_place},
+      {"ldexp", "Tensor default", pair, ldexp, in_place},
       {"lerp", either, "self end weight", lerp, in_place},
       {"addcmul", "default", triple, add_scaled(ScalarOp::Mul), in_place},
       {"addcdiv", "default", triple, add_scaled(ScalarOp::Div), in_place},

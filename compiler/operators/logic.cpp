@@ -1,6 +1,5 @@
 // Elementwise comparison, logic and selection.
-#include <limits>
-
+#include "compiler/operators/formulas.h"
 #include "compiler/operators/pointwise.h"
 
 namespace strain::compiler {
@@ -41,8 +40,47 @@ Results isinf(const Operation& op) {
   // Two steps, as in eager, since each has a say in the strides.
   const Pointwise x(op, {self});
   const Tensor magnitude = x.result(apply(ScalarOp::Abs, x[0]));
-  const Pointwise y(op, {magnitude, Real{std::numeric_limits<double>::infinity()}});
+  const Pointwise y(op, {magnitude, infinity});
   return y.mask(equal(y[0], y[1]));
+}
+
+Results isfinite(const Operation& op) {
+  const Tensor& self = op.self();
+  if (!is_floating(self.dtype)) return call(op, "ones_like", {self, DType::Bool});
+  const Tensor is_bounded = call(op, "ne", {call(op, "abs", {self}), infinity});
+  return call(op, "mul", {call(op, "eq", {self, self}), is_bounded});
+}
+
+Decomposition test_of_floats(Expr (*test)(Expr)) {
+  return [test](const Operation& op) -> Results {
+    const Pointwise x(op, {op["self"]});
+    return x.mask(test(cast(x[0], floating_type(x[0].dtype()))));
+  };
+}
+
+Expr has_sign_bit(Expr x) { return apply(ScalarOp::CopySign, x.constant(1), x) < 0; }
+
+Results nan_to_num(const Operation& op) {
+  const DType dtype = op.self().dtype;
+  Expr value = op.read("self");
+  if (is_floating(dtype)) {
+    const Expr x = widen(value);
+    value = select(is_nan(x), op.scalar("nan", dtype, 0), value);
+    value = select(equal(x, infinity), op.scalar("posinf", dtype, largest_finite(dtype)), value);
+    value = select(equal(x, -infinity), op.scalar("neginf", dtype, -largest_finite(dtype)), value);
+  }
+  return op.trace.define(value, strides_like(op.assume, op.self().layout));
+}
+
+Decomposition ignoring_nan(ScalarOp pick) {
+  return binary(Common, [pick](Expr a, Expr b) {
+    return select(is_nan(a), b, select(is_nan(b), a, apply(pick, a, b)));
+  });
+}
+
+Results heaviside(const Operation& op) {
+  const Pointwise x(op, {op["self"], op["values"]});
+  return x.result(select(equal(x[0], 0), x[1], cast(x[0] > 0, x[0].dtype())));
 }
 
 Results clamp(const Operation& op) {
@@ -78,7 +116,6 @@ Results masked_fill(const Operation& op) {
 std::vector<Operator> logic_operators() {
   constexpr InPlace in_place = InPlace::WritesElements;
   constexpr std::string_view either = "Tensor Scalar";
-  constexpr std::string_view any_order = "Tensor Scalar Scalar_Tensor";
   constexpr std::string_view pair = "self other";
   return {
       {"eq", either, pair, comparison(equal), in_place},
@@ -89,14 +126,18 @@ std::vector<Operator> logic_operators() {
       {"ge", either, pair, comparison(operator>=), in_place},
       {"isnan", "default", "self", isnan},
       {"isinf", "default", "self", isinf},
+      {"isfinite", "default", "self", isfinite},
+      {"isposinf", "default", "self", test_of_floats([](Expr x) { return equal(x, infinity); })},
+      {"isneginf", "default", "self", test_of_floats([](Expr x) { return equal(x, -infinity); })},
+      {"signbit", "default", "self", test_of_floats(has_sign_bit)},
       {"logical_and", "default", pair, logical(ScalarOp::And), in_place},
       {"logical_or", "default", pair, logical(ScalarOp::Or), in_place},
       {"logical_xor", "default", pair, logical(ScalarOp::Xor), in_place},
       {"logical_not", "default", "self", logical_not, in_place},
-      {"bitwise_and", any_order, pair, binary(Common, ScalarOp::And), in_place},
-      {"bitwise_or", any_order, pair, binary(Common, ScalarOp::Or), in_place},
-      {"bitwise_xor", any_order, pair, binary(Common, ScalarOp::Xor), in_place},
-      {"bitwise_not", "default", "self", unary(Common, [](Expr x) { return ~x; }), in_place},
+      {"fmax", "default", pair, ignoring_nan(ScalarOp::Max)},
+      {"fmin", "default", pair, ignoring_nan(ScalarOp::Min)},
+      {"heaviside", "default", "self values", heaviside, in_place},
+      {"nan_to_num", "default", "self nan posinf neginf", nan_to_num, in_place},
       {"maximum", "default", pair, binary(Common, ScalarOp::Max)},
       {"minimum", "default", pair, binary(Common, ScalarOp::Min)},
       {"max", "other out", pair, binary(Common, ScalarOp::Max)},

@@ -1,6 +1,9 @@
 // Matrix products, as sums of broadcast products that fusion turns into one kernel.
+#include "compiler/operators/matrices.h"
+
 #include "compiler/errors.h"
 #include "compiler/operators/registry.h"
+#include "compiler/operators/shaping.h"
 
 namespace strain::compiler {
 namespace {
@@ -22,7 +25,56 @@ Expr spread_matrix(Expr x, const Indices& shape, int first, int second) {
   return reindex(x, shape, std::move(coordinates));
 }
 
-/// `matmul`'s rules for vectors and batches. The result is in the compute dtype.
+Decomposition product_with(std::string_view other) {
+  return [other](const Operation& op) -> Results {
+    const Expr value = multiply(op.assume, op.read("self"), op.read(other));
+    return op.trace.define(cast(value, op.self().dtype));
+  };
+}
+
+Decomposition add_product(std::string_view left, std::string_view right) {
+  return [=](const Operation& op) -> Results {
+    Expr value = multiply(op.assume, op.read(left), op.read(right));
+    const DType wide = value.dtype();
+    value = value * op.scalar("alpha", wide, 1);
+    // A beta of zero ignores the addend, NaNs and all.
+    if (op.real("beta", 1) != 0) {
+      const Expr addend = stretched(op.assume, cast(op.read("self"), wide), value.shape());
+      value = value + addend * op.scalar("beta", wide, 1);
+    }
+    return op.trace.define(cast(value, op.tensor(left).dtype));
+  };
+}
+
+Results linear(const Operation& op) {
+  const Expr weight = op.read("weight");
+  require(weight.rank() == 1 || weight.rank() == 2, "a weight has the wrong rank");
+  Expr value = multiply(op.assume, op.read("input"), transpose(weight, 0, weight.rank() - 1));
+  if (op.has("bias")) {
+    value = value + stretched(op.assume, cast(op.read("bias"), value.dtype()), value.shape());
+  }
+  return op.trace.define(cast(value, weight.dtype()));
+}
+
+Results outer(const Operation& op) {
+  const Tensor column = call(op, "reshape", {op["self"], Indices{product(op.self().shape()), 1}});
+  return call(op, "mul", {column, op["vec2"]});
+}
+
+Results inner(const Operation& op) {
+  const Expr left = op.read("self");
+  Expr right = op.read("other");
+  if (left.rank() == 0 || right.rank() == 0) return call(op, "mul", {op["self"], op["other"]});
+  Indices shape = left.shape();
+  shape.pop_back();
+  for (int d = 0; d + 1 < right.rank(); ++d) shape.push_back(right.size(d));
+  while (right.rank() > 2) right = merge_dimensions(right, 0);
+  const Expr value = multiply(op.assume, left, transpose(right, 0, right.rank() - 1));
+  return op.trace.define(reshape(cast(value, left.dtype()), shape));
+}
+
+}  // namespace
+
 Expr multiply(Assumptions& assume, Expr left, Expr right) {
   require(left.rank() > 0 && right.rank() > 0, "a matrix product needs dimensions");
   // Eager lets this pass only when there is nothing to multiply, and has no one rule for the
@@ -52,49 +104,20 @@ Expr multiply(Assumptions& assume, Expr left, Expr right) {
   return reshape(reduce(ScalarOp::Add, products, {inner}), result);
 }
 
-Decomposition product_with(std::string_view other) {
-  return [other](const Operation& op) -> Results {
-    const Expr value = multiply(op.assume, op.read("self"), op.read(other));
-    return op.trace.define(cast(value, op.self().dtype));
-  };
-}
-
-/// Checks that `addend` can be broadcast to `value`, for every call.
-Expr fitted(Assumptions& assume, Expr addend, Expr value) {
-  broadcast_shapes(assume, value.shape(), addend.shape());
-  return broadcast(widen(addend), value.shape());
-}
-
-Results addmm(const Operation& op) {
-  Expr value = multiply(op.assume, op.read("mat1"), op.read("mat2"));
-  const DType wide = value.dtype();
-  value = value * op.scalar("alpha", wide, 1);
-  // A beta of zero ignores the addend, NaNs and all.
-  if (op.real("beta", 1) != 0) {
-    value = value + fitted(op.assume, op.read("self"), value) * op.scalar("beta", wide, 1);
-  }
-  return op.trace.define(cast(value, op.self().dtype));
-}
-
-Results linear(const Operation& op) {
-  const Expr weight = op.read("weight");
-  require(weight.rank() == 1 || weight.rank() == 2, "a weight has the wrong rank");
-  Expr value = multiply(op.assume, op.read("input"), transpose(weight, 0, weight.rank() - 1));
-  if (op.has("bias"))
-    value = value + fitted(op.assume, cast(op.read("bias"), value.dtype()), value);
-  return op.trace.define(cast(value, weight.dtype()));
-}
-
-}  // namespace
-
 std::vector<Operator> matrix_operators() {
+  constexpr InPlace in_place = InPlace::WritesElements;
   return {
       {"mm", "default", "self mat2", product_with("mat2")},
       {"bmm", "default", "self mat2", product_with("mat2")},
       {"mv", "default", "self vec", product_with("vec")},
       {"dot", "default", "self tensor", product_with("tensor")},
       {"matmul", "default", "self other", product_with("other")},
-      {"addmm", "default", "self mat1 mat2 beta alpha", addmm, InPlace::WritesElements},
+      {"outer", "default", "self vec2", outer},
+      {"inner", "default", "self other", inner},
+      {"addmm", "default", "self mat1 mat2 beta alpha", add_product("mat1", "mat2"), in_place},
+      {"addmv", "default", "self mat vec beta alpha", add_product("mat", "vec"), in_place},
+      {"baddbmm", "default", "self batch1 batch2 beta alpha", add_product("batch1", "batch2"),
+       in_place},
       {"linear", "default", "input weight bias", linear},
   };
 }

@@ -3,24 +3,11 @@
 #include <span>
 
 #include "compiler/errors.h"
+#include "compiler/operators/shaping.h"
 #include "compiler/operators/views.h"
 
 namespace strain::compiler {
 namespace {
-
-/// `x` as the stretch of a longer dimension that begins at `start`. Outside that stretch its edge
-/// is repeated, so that no load needs a condition.
-Expr placed(Expr x, int dimension, const Index& start, const Index& total) {
-  Indices shape = x.shape();
-  Indices coordinates = variables(shape.size());
-  coordinates[dimension] = min(max(coordinates[dimension] - start, 0), shape[dimension] - 1);
-  shape[dimension] = total;
-  return reindex(x, std::move(shape), std::move(coordinates));
-}
-
-Expr is_negative(Program& program, const Indices& shape, const Index& index) {
-  return position(program, shape, index) < 0;
-}
 
 /// The parts are of one dtype, and none is empty.
 Expr joined(std::span<const Expr> parts, int dimension) {
@@ -152,42 +139,6 @@ Decomposition triangle(int side) {
   };
 }
 
-Expr padded(Expr x, int dimension, const Index& before, const Index& total, Expr value) {
-  Indices shape = x.shape();
-  shape[dimension] = total;
-  if (x.is_empty()) return broadcast(value, shape);
-  const Index inside = Index::variable(dimension) - before;
-  const Expr is_outside =
-      is_negative(x.program(), shape, min(inside, x.size(dimension) - 1 - inside));
-  return select(is_outside, value, placed(x, dimension, before, total));
-}
-
-Results constant_pad(const Operation& op) {
-  Indices pads = op.indices("pad");
-  Tensor kept = op.self();
-  require(pads.size() % 2 == 0 && std::ssize(pads) / 2 <= kept.rank(), "pads do not fit the rank");
-  bool grows = false;
-  for (int i = 0; i < std::ssize(pads); ++i) {
-    const int d = kept.rank() - 1 - i / 2;
-    if (op.assume.less(0, pads[i])) {
-      grows = true;
-      continue;
-    }
-    kept = narrowed(op.assume, kept, d, i % 2 == 0 ? -pads[i] : 0, kept.shape()[d] + pads[i]);
-    pads[i] = 0;
-  }
-  Expr x = op.trace.read(kept);
-  if (!grows) return op.trace.define(x, strides_like(op.assume, kept.layout));
-
-  const Expr value = op.scalar("value", kept.dtype, 0);
-  for (int i = 0; i < std::ssize(pads); i += 2) {
-    const int d = kept.rank() - 1 - i / 2;
-    if (pads[i] == 0 && pads[i + 1] == 0) continue;
-    x = padded(x, d, pads[i], op.assume.settle(x.size(d) + pads[i] + pads[i + 1]), value);
-  }
-  return op.trace.define(x, strides_in(suggested_format(op.assume, op.self().layout), x.shape()));
-}
-
 /// A copy that keeps the strides and the offset, gaps and all, unless a dimension is expanded.
 Tensor copy_with_layout(const Operation& op) {
   const Layout& layout = op.self().layout;
@@ -220,9 +171,11 @@ std::vector<Operator> movement_operators() {
       {"repeat", "default", "self repeats", repeat},
       {"tril", "default", "self diagonal", triangle(-1), InPlace::WritesElements},
       {"triu", "default", "self diagonal", triangle(1), InPlace::WritesElements},
-      {"constant_pad_nd", "default", "self pad value", constant_pad},
       {"slice_scatter", "default", "self src dim start end step", replace_part(sliced)},
       {"select_scatter", "default", "self src dim index", replace_part(selected)},
+      {"diagonal_scatter", "default", "self src offset dim1 dim2", replace_part(diagonal_of)},
+      {"as_strided_scatter", "default", "self src size stride storage_offset",
+       replace_part(restrided)},
   };
 }
 

@@ -59,6 +59,10 @@ Decomposition binary(Promotion promotion, std::function<Expr(Expr, Expr)> functi
   };
 }
 
+Decomposition floating(ScalarOp op) {
+  return unary(Promotion::Floating, [op](Expr x) { return apply(op, x); });
+}
+
 Decomposition binary(Promotion promotion, ScalarOp op) {
   return binary(promotion, [op](Expr a, Expr b) { return apply(op, a, b); });
 }

@@ -44,5 +44,7 @@ enum class Promotion : uint8_t { Common, Floating };
 Decomposition unary(Promotion promotion, std::function<Expr(Expr)> function);
 Decomposition binary(Promotion promotion, std::function<Expr(Expr, Expr)> function);
 Decomposition binary(Promotion promotion, ScalarOp op);
+/// The function `op` of "self" as floats.
+Decomposition floating(ScalarOp op);
 
 }  // namespace strain::compiler

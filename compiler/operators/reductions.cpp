@@ -1,67 +1,10 @@
-// Reductions, scans and softmax. Their results are contiguous.
-#include <algorithm>
-#include <numeric>
+// Sums, products, extremes and truth over dimensions.
+#include "compiler/operators/reductions.h"
 
-#include "compiler/operators/registry.h"
+#include <algorithm>
 
 namespace strain::compiler {
 namespace {
-
-/// The dimensions that an operation folds: those in "dim", or all if it names none.
-class Reduction {
- public:
-  explicit Reduction(const Operation& op, bool empty_means_all = true)
-      : op_(op), shape_(op.self().shape()) {
-    const int rank = op.self().rank();
-    if (rank == 0) return;
-    axes_ = op.dimensions("dim", rank);
-    if (axes_.empty() && (empty_means_all || !op.has("dim"))) {
-      axes_.resize(rank);
-      std::iota(axes_.begin(), axes_.end(), 0);
-    }
-    std::sort(axes_.begin(), axes_.end());
-  }
-
-  Expr fold(ScalarOp op, Expr x) const { return reduce(op, x, axes_); }
-  /// A folded value at each of the elements that went into it.
-  Expr spread(Expr folded) const { return broadcast(folded, shape_); }
-
-  /// Floats are summed in f64: one long chain of f32 additions would lose more than eager does.
-  Expr sum(Expr x) const {
-    return fold(ScalarOp::Add, is_floating(x.dtype()) ? cast(x, DType::F64) : x);
-  }
-
-  /// How many elements go into each result, as an f64.
-  Expr count() const {
-    Index elements = 1;
-    for (int axis : axes_) elements = elements * shape_[axis];
-    return cast(op_.trace.read(elements), DType::F64);
-  }
-
-  /// The row-major number of each element among those that it is folded with.
-  Expr places() const {
-    Index place = 0;
-    for (int axis : axes_) place = place * shape_[axis] + Index::variable(axis);
-    return position(op_.trace.program, shape_, place);
-  }
-
-  Tensor result(Expr folded, DType dtype) const {
-    Indices shape = folded.shape();
-    if (!op_.flag("keepdim")) {
-      for (size_t i = axes_.size(); i-- > 0;) shape.erase(shape.begin() + axes_[i]);
-    }
-    return op_.trace.define(reshape(cast(folded, dtype), shape));
-  }
-
- private:
-  const Operation& op_;
-  Indices shape_;
-  std::vector<int> axes_;
-};
-
-DType sum_dtype(const Operation& op) {
-  return op.dtype(is_floating(op.self().dtype) ? op.self().dtype : DType::I64);
-}
 
 Results sum(const Operation& op) {
   const Reduction over(op);
@@ -75,22 +18,18 @@ Results prod(const Operation& op) {
   return over.result(over.fold(ScalarOp::Mul, widen(cast(op.read("self"), dtype))), dtype);
 }
 
-Results mean(const Operation& op) {
+Results nansum(const Operation& op) {
   const Reduction over(op);
-  const DType dtype = op.dtype(op.self().dtype);
-  return over.result(over.sum(cast(op.read("self"), compute_dtype(dtype))) / over.count(), dtype);
+  const DType dtype = sum_dtype(op);
+  const Expr x = op.read("self");
+  return over.result(over.sum(cast(select(is_nan(widen(x)), x.constant(0), x), dtype)), dtype);
 }
 
-Decomposition variance(bool takes_root) {
-  return [takes_root](const Operation& op) -> Results {
-    const Reduction over(op);
-    const Expr x = cast(op.read("self"), DType::F64);
-    const Expr deviation = x - over.spread(over.sum(x) / over.count());
-    const Expr correction = op.scalar("correction", DType::F64, op.flag("unbiased", true) ? 1 : 0);
-    const Expr freedom = maximum(over.count() - correction, x.constant(0));
-    const Expr value = over.sum(deviation * deviation) / freedom;
-    return over.result(takes_root ? apply(ScalarOp::Sqrt, value) : value, op.self().dtype);
-  };
+Results trace(const Operation& op) { return call(op, "sum", {call(op, "diagonal", {op["self"]})}); }
+
+Results count_nonzero(const Operation& op) {
+  const Reduction over(op);
+  return over.result(over.sum(cast(cast(op.read("self"), DType::Bool), DType::I64)), DType::I64);
 }
 
 Decomposition extreme(ScalarOp pick) {
@@ -98,6 +37,10 @@ Decomposition extreme(ScalarOp pick) {
     const Reduction over(op);
     return over.result(over.fold(pick, widen(op.read("self"))), op.self().dtype);
   };
+}
+
+Results aminmax(const Operation& op) {
+  return std::vector{extreme(ScalarOp::Min)(op).tensors[0], extreme(ScalarOp::Max)(op).tensors[0]};
 }
 
 /// The first place that holds the extreme, which is a NaN if there is any.
@@ -134,42 +77,43 @@ Decomposition truth(ScalarOp join) {
   };
 }
 
-Decomposition cumulative(ScalarOp join) {
-  return [join](const Operation& op) -> Results {
-    const DType dtype = sum_dtype(op);
-    const Expr x = cast(op.read("self"), dtype);
-    if (x.rank() == 0) return op.trace.define(x);
-    const Expr wide = is_floating(dtype) ? cast(x, DType::F64) : x;
-    return op.trace.define(cast(scan(join, wide, op.dimension("dim", x.rank())), dtype));
-  };
-}
-
-Decomposition softmax(bool takes_log) {
-  return [takes_log](const Operation& op) -> Results {
-    const Reduction over(op);
-    const DType dtype = op.flag("half_to_float") ? DType::F32 : op.dtype(op.self().dtype);
-    const Expr x = widen(cast(op.read("self"), dtype));
-    // Eager takes any dtype when there is nothing to compute.
-    if (x.is_empty()) return op.trace.define(cast(x, dtype));
-    const Expr shifted = x - over.spread(over.fold(ScalarOp::Max, x));
-    const Expr weights = apply(ScalarOp::Exp, shifted);
-    const Expr total = cast(over.sum(weights), x.dtype());
-    const Expr value = takes_log ? shifted - over.spread(apply(ScalarOp::Log, total))
-                                 : weights / over.spread(total);
-    return op.trace.define(cast(value, dtype));
-  };
-}
-
 }  // namespace
+
+Reduction::Reduction(const Operation& op, bool empty_means_all)
+    : op_(op), shape_(op.self().shape()) {
+  const int rank = op.self().rank();
+  if (rank == 0) return;
+  axes_ = op.dimensions("dim", rank);
+  if (axes_.empty() && (empty_means_all || !op.has("dim"))) axes_ = axes_between(0, rank);
+  std::ranges::sort(axes_);
+}
+
+Expr Reduction::places() const {
+  Index place = 0;
+  for (int axis : axes_) place = place * shape_[axis] + Index::variable(axis);
+  return position(op_.trace.program, shape_, place);
+}
+
+Tensor Reduction::result(Expr folded, DType dtype) const {
+  Indices shape = folded.shape();
+  if (!op_.flag("keepdim")) {
+    for (size_t i = axes_.size(); i-- > 0;) shape.erase(shape.begin() + axes_[i]);
+  }
+  return op_.trace.define(reshape(cast(folded, dtype), shape));
+}
+
+DType sum_dtype(const Operation& op) {
+  return op.dtype(is_floating(op.self().dtype) ? op.self().dtype : DType::I64);
+}
 
 std::vector<Operator> reduction_operators() {
   constexpr std::string_view along = "self dim keepdim";
   constexpr std::string_view typed = "self dim keepdim dtype";
-  constexpr std::string_view biased = "self dim unbiased keepdim";
-  constexpr std::string_view corrected = "self dim correction keepdim";
   return {
       {"sum", "default dim_IntList IntList", typed, sum},
-      {"mean", "default dim dtype", typed, mean},
+      {"nansum", "default", typed, nansum},
+      {"trace", "default", "self", trace},
+      {"count_nonzero", "default dim_IntList", "self dim", count_nonzero},
       {"prod", "default dim_int int", typed, prod},
       {"amax", "default", along, extreme(ScalarOp::Max)},
       {"amin", "default", along, extreme(ScalarOp::Min)},
@@ -181,18 +125,7 @@ std::vector<Operator> reduction_operators() {
       {"argmin", "default", along, place_of_extreme(ScalarOp::Min)},
       {"any", "default all dim dims", along, truth(ScalarOp::Or)},
       {"all", "default all dim dims", along, truth(ScalarOp::And)},
-      {"var", "default", "self unbiased", variance(false)},
-      {"var", "dim out", biased, variance(false)},
-      {"var", "correction", corrected, variance(false)},
-      {"std", "default", "self unbiased", variance(true)},
-      {"std", "dim out", biased, variance(true)},
-      {"std", "correction", corrected, variance(true)},
-      {"cumsum", "default", "self dim dtype", cumulative(ScalarOp::Add), InPlace::WritesElements},
-      {"cumprod", "default", "self dim dtype", cumulative(ScalarOp::Mul), InPlace::WritesElements},
-      {"softmax", "int", "self dim dtype", softmax(false)},
-      {"log_softmax", "int", "self dim dtype", softmax(true)},
-      {"_softmax", "default", "self dim half_to_float", softmax(false)},
-      {"_log_softmax", "default", "self dim half_to_float", softmax(true)},
+      {"aminmax", "default", along, aminmax},
   };
 }
 

@@ -16,21 +16,30 @@ struct Entry {
   InPlace in_place = InPlace::Absent;
 };
 
-std::vector<std::string_view> words_of(std::string_view text) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    words.push_back(text.substr(0, text.find(' ')));
-    text.remove_prefix(std::min(text.size(), words.back().size() + 1));
-  }
-  return words;
-}
+constexpr std::array families = {
+    activation_operators, arithmetic_operators,   attention_operators,     convolution_operators,
+    creation_operators,   derived_view_operators, foreach_operators,       function_operators,
+    indexing_operators,   integer_operators,      interpolation_operators, logic_operators,
+    loss_operators,       matrix_operators,       movement_operators,      norm_operators,
+    padding_operators,    pool_operators,         rearrangement_operators, reduction_operators,
+    scan_operators,       softmax_operators,      sorting_operators,       special_operators,
+    statistics_operators, subscript_operators,    view_operators};
 
-const std::map<std::string, std::vector<Entry>>& entries() {
-  static const auto by_name = [] {
-    std::map<std::string, std::vector<Entry>> table;
-    for (const auto family : {arithmetic_operators, function_operators, logic_operators,
-                              creation_operators, reduction_operators, view_operators,
-                              movement_operators, matrix_operators, indexing_operators}) {
+/// ATen's other names for operators, as "other=usual". They take the same parameters.
+constexpr std::string_view synonyms =
+    "absolute=abs arccos=acos arccosh=acosh arcsin=asin arcsinh=asinh arctan=atan arctan2=atan2 "
+    "arctanh=atanh broadcast_to=expand clip=clamp concat=cat concatenate=cat divide=div fix=trunc "
+    "ger=outer greater=gt greater_equal=ge less=lt less_equal=le moveaxis=movedim multiply=mul "
+    "negative=neg not_equal=ne sgn=sign subtract=sub swapdims=transpose true_divide=div "
+    "_unsafe_index=index _unsafe_index_put=index_put __and__=bitwise_and __or__=bitwise_or "
+    "__xor__=bitwise_xor __iand__=bitwise_and_ __ior__=bitwise_or_ __ixor__=bitwise_xor_";
+
+using Table = std::map<std::string, std::vector<Entry>, std::less<>>;
+
+const Table& entries() {
+  static const Table by_name = [] {
+    Table table;
+    for (const auto family : families) {
       for (const Operator& row : family()) {
         Entry entry{row.decompose, words_of(row.overloads), words_of(row.parameters)};
         table[std::string(row.name)].push_back(entry);
@@ -38,23 +47,30 @@ const std::map<std::string, std::vector<Entry>>& entries() {
         if (row.in_place != InPlace::Absent) table[std::string(row.name) + "_"].push_back(entry);
       }
     }
+    for (const std::string_view pair : words_of(synonyms)) {
+      const std::string other(pair.substr(0, pair.find('=')));
+      const std::string usual(pair.substr(other.size() + 1));
+      table[other] = table.at(usual);
+      if (!other.starts_with('_') && table.contains(usual + "_")) {
+        table[other + "_"] = table.at(usual + "_");
+      }
+    }
     return table;
   }();
   return by_name;
 }
 
-const Entry& entry_for(const Statement& statement) {
-  const auto found = entries().find(statement.op);
-  if (found == entries().end()) throw Unsupported("operator " + statement.op);
-  const std::vector<Entry>& candidates = found->second;
-  std::string_view overload = statement.overload;
-  // A bare "out" does not say which overload it belongs to.
-  if (overload == "out" && candidates.size() == 1) return candidates.front();
-  if (overload.ends_with("_out")) overload.remove_suffix(4);
-  for (const Entry& entry : candidates) {
-    if (std::ranges::count(entry.overloads, overload) > 0) return entry;
+/// Without an overload, the first of that name.
+const Entry& entry_for(std::string_view name, std::string_view overload) {
+  const auto found = entries().find(name);
+  if (found == entries().end()) throw Unsupported("operator " + std::string(name));
+  const std::string_view plain = overload.substr(0, overload.rfind("_out"));
+  for (const Entry& entry : found->second) {
+    if (std::ranges::count(entry.overloads, plain) > 0) return entry;
   }
-  throw Unsupported("overload " + statement.op + "." + statement.overload);
+  // A bare "out" belongs to the first row, unless another has claimed it.
+  if (overload.empty() || overload == "out") return found->second.front();
+  throw Unsupported("overload " + std::string(name) + "." + std::string(overload));
 }
 
 Operation::Arguments name_arguments(const Statement& statement, const Entry& entry,
@@ -83,7 +99,45 @@ Tensor deliver_to_out(const Operation& op, const Tensor& result) {
   return out;
 }
 
+std::vector<Tensor> run(const Entry& entry, const Operation& op) {
+  std::vector<Tensor> results = entry.decompose(op).tensors;
+  if (op.has("out")) {
+    if (results.size() != 1) throw Unsupported("out= of several results");
+    return {deliver_to_out(op, results.front())};
+  }
+  if (entry.in_place == InPlace::Absent) return results;
+
+  Tensor self = op.self();
+  if (entry.in_place == InPlace::TakesLayout) {
+    self.layout = results.at(0).layout;
+  } else {
+    op.trace.write(self, op.trace.read(results.at(0)));
+  }
+  return {self};
+}
+
 }  // namespace
+
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  while (!text.empty()) {
+    words.push_back(text.substr(0, text.find(' ')));
+    text.remove_prefix(std::min(text.size(), words.back().size() + 1));
+  }
+  return words;
+}
+
+Tensor call(const Operation& op, std::string_view name, const Operand::List& arguments) {
+  const size_t dot = name.find('.');
+  const Entry& entry =
+      entry_for(name.substr(0, dot), dot == std::string_view::npos ? "" : name.substr(dot + 1));
+  Operation::Arguments named;
+  named.reserve(arguments.size());
+  for (const Operand& argument : arguments) {
+    named.emplace_back(entry.parameters.at(named.size()), argument);
+  }
+  return run(entry, Operation(op.trace, std::move(named))).at(0);
+}
 
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
@@ -93,22 +147,12 @@ std::vector<std::string> operator_names() {
 
 std::vector<Tensor> run_operator(Trace& trace, const Statement& statement,
                                  const std::function<Operand(const Argument&)>& evaluate) {
-  const Entry& entry = entry_for(statement);
+  const Entry& entry = entry_for(statement.op, statement.overload);
   const Operation op(trace, name_arguments(statement, entry, evaluate));
   if (op.text("layout", "strided") != "strided" || op.text("device", "cpu") != "cpu") {
     throw Unsupported("a tensor that is sparse or on another device");
   }
-  std::vector<Tensor> results = entry.decompose(op).tensors;
-  if (op.has("out")) return {deliver_to_out(op, results.at(0))};
-  if (entry.in_place == InPlace::Absent) return results;
-
-  Tensor self = op.self();
-  if (entry.in_place == InPlace::TakesLayout) {
-    self.layout = results.at(0).layout;
-  } else {
-    trace.write(self, trace.read(results.at(0)));
-  }
-  return {self};
+  return run(entry, op);
 }
 
 }  // namespace strain::compiler

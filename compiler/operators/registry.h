@@ -34,15 +34,40 @@ struct Operator {
   InPlace in_place = InPlace::Absent;
 };
 
+std::vector<Operator> activation_operators();
 std::vector<Operator> arithmetic_operators();
-std::vector<Operator> function_operators();
-std::vector<Operator> logic_operators();
+std::vector<Operator> attention_operators();
+std::vector<Operator> convolution_operators();
 std::vector<Operator> creation_operators();
-std::vector<Operator> reduction_operators();
-std::vector<Operator> view_operators();
-std::vector<Operator> movement_operators();
-std::vector<Operator> matrix_operators();
+std::vector<Operator> derived_view_operators();
+std::vector<Operator> foreach_operators();
+std::vector<Operator> function_operators();
 std::vector<Operator> indexing_operators();
+std::vector<Operator> integer_operators();
+std::vector<Operator> interpolation_operators();
+std::vector<Operator> logic_operators();
+std::vector<Operator> loss_operators();
+std::vector<Operator> matrix_operators();
+std::vector<Operator> movement_operators();
+std::vector<Operator> norm_operators();
+std::vector<Operator> padding_operators();
+std::vector<Operator> pool_operators();
+std::vector<Operator> rearrangement_operators();
+std::vector<Operator> reduction_operators();
+std::vector<Operator> scan_operators();
+std::vector<Operator> softmax_operators();
+std::vector<Operator> sorting_operators();
+std::vector<Operator> special_operators();
+std::vector<Operator> statistics_operators();
+std::vector<Operator> subscript_operators();
+std::vector<Operator> view_operators();
+
+/// The parts of `text` between spaces.
+std::vector<std::string_view> words_of(std::string_view text);
+
+/// The first result of another operator, for a decomposition that is built from it. `name` may end
+/// in ".overload", and otherwise means the first row of that name. Arguments go by position.
+Tensor call(const Operation& op, std::string_view name, const Operand::List& arguments);
 
 /// Sorted, in-place forms included.
 std::vector<std::string> operator_names();

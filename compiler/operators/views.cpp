@@ -155,27 +155,6 @@ Results narrow(const Operation& op) {
   return narrowed(op.assume, op.self(), dimension, start, op.index("length"));
 }
 
-Results diagonal(const Operation& op) {
-  Layout layout = op.self().layout;
-  int rows = existing_dimension(op, op.self(), "dim1", 0);
-  int columns = existing_dimension(op, op.self(), "dim2", 1);
-  require(rows != columns, "a diagonal needs two dimensions");
-  Index offset = op.index("offset");
-  if (op.assume.less(offset, 0)) {
-    std::swap(rows, columns);
-    offset = -offset;
-  }
-  Index length = layout.shape[columns] - offset;
-  if (op.assume.less(layout.shape[rows], length)) length = layout.shape[rows];
-  length = op.assume.less(length, 0) ? 0 : op.assume.settle(length);
-  if (length != 0) layout.offset = layout.offset + offset * layout.strides[columns];
-  layout.shape.push_back(length);
-  layout.strides.push_back(layout.strides[rows] + layout.strides[columns]);
-  remove_dimension(layout, std::max(rows, columns));
-  remove_dimension(layout, std::min(rows, columns));
-  return op.self().with(std::move(layout));
-}
-
 Results unfold(const Operation& op) {
   Layout layout = op.self().layout;
   const Index size = op.assume.settle(op.index("size"));
@@ -290,6 +269,37 @@ Tensor selected(const Operation& op, const Tensor& tensor) {
   return part;
 }
 
+Tensor diagonal_of(const Operation& op, const Tensor& tensor) {
+  Layout layout = tensor.layout;
+  int rows = existing_dimension(op, tensor, "dim1", 0);
+  int columns = existing_dimension(op, tensor, "dim2", 1);
+  require(rows != columns, "a diagonal needs two dimensions");
+  Index offset = op.index("offset");
+  if (op.assume.less(offset, 0)) {
+    std::swap(rows, columns);
+    offset = -offset;
+  }
+  Index length = layout.shape[columns] - offset;
+  if (op.assume.less(layout.shape[rows], length)) length = layout.shape[rows];
+  length = op.assume.less(length, 0) ? 0 : op.assume.settle(length);
+  if (length != 0) layout.offset = layout.offset + offset * layout.strides[columns];
+  layout.shape.push_back(length);
+  layout.strides.push_back(layout.strides[rows] + layout.strides[columns]);
+  remove_dimension(layout, std::max(rows, columns));
+  remove_dimension(layout, std::min(rows, columns));
+  return tensor.with(std::move(layout));
+}
+
+Tensor restrided(const Operation& op, const Tensor& tensor) {
+  const Layout layout{op.shape("size"), op.indices("stride"),
+                      op.index("storage_offset", tensor.layout.offset)};
+  require(layout.strides.size() == layout.shape.size(), "lists differ in length");
+  if (op.assume.less(op.trace.storage_bytes(tensor), layout.extent() * size_of(tensor.dtype))) {
+    throw Unsupported("as_strided beyond the last element of the inputs");
+  }
+  return tensor.with(layout);
+}
+
 std::vector<Operator> view_operators() {
   constexpr InPlace in_place = InPlace::TakesLayout;
   const auto of_self = [](Tensor (*part)(const Operation&, const Tensor&)) {
@@ -310,7 +320,8 @@ std::vector<Operator> view_operators() {
       {"slice", "Tensor", "self dim start end step", of_self(sliced)},
       {"select", "int", "self dim index", of_self(selected)},
       {"narrow", "default", "self dim start length", narrow},
-      {"diagonal", "default", "self offset dim1 dim2", diagonal},
+      {"diagonal", "default", "self offset dim1 dim2", of_self(diagonal_of)},
+      {"as_strided", "default", "self size stride storage_offset", of_self(restrided), in_place},
       {"unfold", "default", "self dimension size step", unfold},
       {"alias", "default", "self", alias},
       {"detach", "default", "self", alias},

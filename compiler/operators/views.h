@@ -16,5 +16,9 @@ Tensor reshaped(Trace& trace, const Tensor& tensor, const Indices& shape);
 Tensor sliced(const Operation& op, const Tensor& tensor);
 /// The part of `tensor` that the operation's "dim" and "index" name.
 Tensor selected(const Operation& op, const Tensor& tensor);
+/// The diagonal of `tensor` that the operation's "offset", "dim1" and "dim2" name.
+Tensor diagonal_of(const Operation& op, const Tensor& tensor);
+/// The storage of `tensor` with the operation's "size", "stride" and "storage_offset".
+Tensor restrided(const Operation& op, const Tensor& tensor);
 
 }  // namespace strain::compiler
