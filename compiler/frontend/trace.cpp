@@ -77,14 +77,27 @@ void Trace::write(const Tensor& tensor, Expr value) {
   const DType stored = dtype_of_storage(tensor.storage);
   if (stored == tensor.dtype) return write_at(tensor, at, fitted);
 
+  if (stored == DType::Bool) throw Unsupported("a write to bools through another dtype");
   const int64_t parts = size_of(tensor.dtype) / size_of(stored);
-  if (parts == 0 || stored == DType::Bool) throw Unsupported("a write to part of an element");
+  if (parts == 0) return write_parts(tensor, fitted);
   const Expr bits = bits_of(fitted);
   for (int64_t part = 0; part < parts; ++part) {
     const Expr shift = constant(program, DType::I64, part * 8 * size_of(stored));
     write_at(tensor, at * parts + part,
              from_bits(apply(ScalarOp::ShiftRight, bits, shift), stored));
   }
+}
+
+void Trace::write_parts(const Tensor& tensor, Expr value) {
+  if (tensor.layout.is_empty()) return;
+  const auto whole = [&](DType dtype, int storage) {
+    const Index length = assume.settle(floor_div(storage_bytes(tensor), size_of(dtype)));
+    return Tensor{{dtype, {{length}, {1}, 0}, storage}};
+  };
+  const int bytes = define(read(whole(DType::U8, tensor.storage))).storage;
+  write({{tensor.dtype, tensor.layout, bytes}}, value);
+  const DType stored = dtype_of_storage(tensor.storage);
+  write(whole(stored, tensor.storage), read(whole(stored, bytes)));
 }
 
 DType Trace::dtype_of_storage(int storage) const {

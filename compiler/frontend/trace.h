@@ -44,6 +44,8 @@ class Trace {
   /// `at` counts elements of the storage's own dtype.
   Expr read_at(const Tensor& tensor, const Index& at);
   void write_at(const Tensor& tensor, const Index& at, Expr value);
+  /// For elements narrower than the storage's own, which is rewritten from a copy of its bytes.
+  void write_parts(const Tensor& tensor, Expr value);
 };
 
 }  // namespace strain::compiler

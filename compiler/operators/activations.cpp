@@ -109,7 +109,7 @@ Results glu(const Operation& op) {
 
 Results dropout(const Operation& op) {
   if (op.flag("train") && op.real("p", 0) != 0) throw Unsupported("an active dropout");
-  return op.tensor("input");
+  return op.tensor(op.has("input") ? "input" : "self");
 }
 
 }  // namespace
@@ -138,7 +138,7 @@ std::vector<Operator> activation_operators() {
       {"prelu", "default", "self weight", prelu},
       {"glu", "default", "self dim", glu},
       {"dropout", "default", "input p train", dropout},
-      {"dropout_", "default", "input p train", dropout},
+      {"dropout_", "default", "self p train", dropout},
   };
 }
 

@@ -13,6 +13,16 @@ Decomposition shaped_as_other(std::string_view view) {
   };
 }
 
+Results broadcast_tensors(const Operation& op) {
+  std::vector<Tensor> tensors = op.tensors("tensors");
+  Indices shape;
+  for (const Tensor& tensor : tensors) shape = broadcast_shapes(op.assume, shape, tensor.shape());
+  for (Tensor& tensor : tensors) {
+    if (!op.assume.equal(tensor.shape(), shape)) tensor = call(op, "expand", {tensor, shape});
+  }
+  return tensors;
+}
+
 Results ravel(const Operation& op) {
   return call(op, "view", {call(op, "contiguous", {op["self"]}), -1});
 }
@@ -98,6 +108,7 @@ std::vector<Operator> derived_view_operators() {
       {"view_as", "default", "self other", shaped_as_other("view")},
       {"reshape_as", "default", "self other", shaped_as_other("reshape")},
       {"expand_as", "default", "self other", shaped_as_other("expand")},
+      {"broadcast_tensors", "default", "tensors", broadcast_tensors},
       {"ravel", "default", "self", ravel},
       {"unflatten", "int", "self dim sizes", unflatten},
       {"movedim", "int intlist", "self source destination", movedim},

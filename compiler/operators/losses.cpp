@@ -24,6 +24,10 @@ Tensor summarized(const Operation& op, Expr losses, const Tensor& like) {
   if (summary_of(op) == Summary::Each) {
     return op.trace.define(cast(losses, like.dtype), strides_like(op.assume, like.layout));
   }
+  // Eager first resizes the destination to hold every loss, and may write beyond the result.
+  if (op.has("out") && op.assume.less(1, product(losses.shape()))) {
+    throw Unsupported("out= of the mean or sum of an elementwise loss");
+  }
   Expr total = sum_of_all(losses);
   if (summary_of(op) == Summary::Mean) {
     total = total / count_over(losses, axes_between(0, losses.rank()));
@@ -85,7 +89,10 @@ Results kl_div(const Operation& op) {
 
 Results binary_cross_entropy(const Operation& op) {
   const Expr p = widen(op.read("self"));
-  const Expr target = reshape(cast(op.read("target"), p.dtype()), p.shape());
+  // Eager lines the two up without their dimensions of size 1.
+  const auto squeezed = [&](std::string_view name) { return call(op, "squeeze", {op[name]}); };
+  const Expr given = cast(op.trace.read(squeezed("target")), p.dtype());
+  const Expr target = reshape(stretched(op.assume, given, squeezed("self").shape()), p.shape());
   const Expr lowest = p.constant(-100);
   Expr losses = (target - 1) * maximum(log1p(-p), lowest) - target * maximum(log(p), lowest);
   if (op.has("weight")) losses = losses * fitted(op, "weight", losses);

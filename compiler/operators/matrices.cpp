@@ -46,6 +46,15 @@ Decomposition add_product(std::string_view left, std::string_view right) {
   };
 }
 
+Results addmv(const Operation& op) {
+  // With nothing to multiply, eager does not broadcast the addend.
+  if (op.tensor("mat").layout.is_empty() && op.real("beta", 1) != 0) {
+    const Expr beta = op.scalar("beta", op.self().dtype, 1);
+    return call(op, "mul", {op["self"], op.trace.define(beta)});
+  }
+  return add_product("mat", "vec")(op);
+}
+
 Results linear(const Operation& op) {
   const Expr weight = op.read("weight");
   require(weight.rank() == 1 || weight.rank() == 2, "a weight has the wrong rank");
@@ -115,7 +124,7 @@ std::vector<Operator> matrix_operators() {
       {"outer", "default", "self vec2", outer},
       {"inner", "default", "self other", inner},
       {"addmm", "default", "self mat1 mat2 beta alpha", add_product("mat1", "mat2"), in_place},
-      {"addmv", "default", "self mat vec beta alpha", add_product("mat", "vec"), in_place},
+      {"addmv", "default", "self mat vec beta alpha", addmv, in_place},
       {"baddbmm", "default", "self batch1 batch2 beta alpha", add_product("batch1", "batch2"),
        in_place},
       {"linear", "default", "input weight bias", linear},

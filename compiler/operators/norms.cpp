@@ -176,6 +176,11 @@ Results instance_norm(const Operation& op) {
   return op.trace.define(normalized_channels(op, x, mean, inverse_deviation(op, variance)));
 }
 
+Results batch_norm(const Operation& op) {
+  if (op.tensor("input").layout.is_empty()) return call(op, "clone", {op["input"]});
+  return native_batch_norm(op).tensors[0];
+}
+
 Decomposition without_statistics(Results (*native)(const Operation&)) {
   return [native](const Operation& op) -> Results { return native(op).tensors[0]; };
 }
@@ -193,7 +198,7 @@ std::vector<Operator> norm_operators() {
       {"group_norm", "default", "input num_groups weight bias eps cudnn_enabled",
        without_statistics(native_group_norm)},
       {"native_group_norm", "default", "input weight bias N C HxW group eps", native_group_norm},
-      {"batch_norm", "default", batch, without_statistics(native_batch_norm)},
+      {"batch_norm", "default", batch, batch_norm},
       {"native_batch_norm", "default", batch, native_batch_norm},
       {"_native_batch_norm_legit", "default", batch, native_batch_norm},
       {"_native_batch_norm_legit", "no_stats", "input weight bias training momentum eps",

@@ -70,6 +70,8 @@ Results pixel_shuffle(const Operation& op) {
 }
 
 Results pixel_unshuffle(const Operation& op) {
+  // Eager leaves the shape of an empty tensor as it is.
+  if (op.self().layout.is_empty()) return call(op, "clone", {op["self"]});
   const int64_t factor = op.integer("downscale_factor");
   Indices shape = op.self().shape();
   require(shape.size() >= 3 && factor > 0, "pixels cannot be shuffled");

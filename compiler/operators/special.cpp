@@ -1,6 +1,7 @@
 // Special functions. Those that the C library lacks are series and iterations, done in f64.
 #include <numbers>
 
+#include "compiler/errors.h"
 #include "compiler/operators/formulas.h"
 #include "compiler/operators/pointwise.h"
 
@@ -46,6 +47,14 @@ Expr bessel_i(Expr x) {
   const Expr value = scaled ? select(size < seam, near * exp(-size), far)
                             : select(size < seam, near, far * exp(size));
   return order == 1 ? with_sign_of(value, x) : value;
+}
+
+Decomposition bessel_j(ScalarOp order) {
+  return unary(Promotion::Floating, [order](Expr x) {
+    // Eager's own approximation is off in the seventh digit.
+    if (x.dtype() == DType::F64) throw Unsupported("a Bessel function J in f64");
+    return apply(order, x);
+  });
 }
 
 /// exp(x * x) * erfc(x)
@@ -152,8 +161,8 @@ std::vector<Operator> special_operators() {
       {"special_i0e", "default", "self", in_f64(bessel_i<0, true>)},
       {"special_i1", "default", "self", in_f64(bessel_i<1, false>)},
       {"special_i1e", "default", "self", in_f64(bessel_i<1, true>)},
-      {"special_bessel_j0", "default", "self", floating(ScalarOp::J0)},
-      {"special_bessel_j1", "default", "self", floating(ScalarOp::J1)},
+      {"special_bessel_j0", "default", "self", bessel_j(ScalarOp::J0)},
+      {"special_bessel_j1", "default", "self", bessel_j(ScalarOp::J1)},
       {"special_erfcx", "default", "self", in_f64(erfcx)},
       {"special_ndtr", "default", "self", unary(Floating, ndtr)},
       {"special_log_ndtr", "default", "self", in_f64(log_ndtr)},
