@@ -24,6 +24,9 @@ class Trace {
   Tensor define(Expr value, Indices strides);
   Tensor define(Expr value);
 
+  /// How many bytes the tensor's storage is known to hold.
+  Index storage_bytes(const Tensor& tensor) const;
+
   /// The same view on a copy of the tensor's whole storage.
   Tensor copy_storage(const Tensor& tensor);
 
@@ -41,6 +44,8 @@ class Trace {
   /// `at` counts elements of the storage's own dtype.
   Expr read_at(const Tensor& tensor, const Index& at);
   void write_at(const Tensor& tensor, const Index& at, Expr value);
+  /// For elements narrower than the storage's own, which is rewritten from a copy of its bytes.
+  void write_parts(const Tensor& tensor, Expr value);
 };
 
 }  // namespace strain::compiler
