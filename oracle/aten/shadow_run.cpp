@@ -193,7 +193,8 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
   const at::Tensor& shadow = shadow_of(declared);
   if (style_ == Style::Undisturbed || step.overload.family == Family::Factory) return shadow;
   const bool floating = declared.is_floating_point();
-  if (!floating && (in_place || !step.precision || !step.overload.is_pointwise() ||
+  const bool is_converted = step.overload.is_pointwise() || step.is_given_dtype();
+if (!floating && (in_place || !step.precision || !is_converted ||
                     !has_large_integers(shadow, *step.precision))) {
     return shadow;
   }
