@@ -60,6 +60,12 @@ Results attention(const Operation& op) {
   const Expr query = widen(op.read("query"));
   const Expr key = widen(op.read("key"));
   require(query.rank() >= 2 && key.rank() >= 2, "attention needs two dimensions");
+  const Tensor& values = op.tensor("value");
+  // Eager's fused kernel does not check this, and may read beyond the keys.
+  if (values.rank() < 2 ||
+      !op.assume.equal(key.size(key.rank() - 2), values.shape()[values.rank() - 2])) {
+    throw Unsupported("keys and values of different lengths");
+  }
   const Expr scale = op.has("scale") ? op.read("scale") : rsqrt(count_over(key, {key.rank() - 1}));
   const Expr scores = multiply_heads(op, query, transpose(key, key.rank() - 2, key.rank() - 1)) *
                       cast(scale, query.dtype());

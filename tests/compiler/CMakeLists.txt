@@ -1,6 +1,6 @@
 strain_test(compiler_test
-  SOURCES calls_test.cpp index_test.cpp memory_test.cpp operators_test.cpp passes_test.cpp
-          support.cpp worker_test.cpp
+  SOURCES calls_test.cpp index_test.cpp layers_test.cpp memory_test.cpp operators_test.cpp
+          passes_test.cpp support.cpp worker_test.cpp
   LIBRARIES strain_native strain_process)
 target_compile_definitions(compiler_test PRIVATE
   STRAIN_NATIVE_WORKER="$<TARGET_FILE:strain-native-worker>")

@@ -100,6 +100,21 @@ const std::vector<ValueCase> value_cases = {
     {"index_select.default(x, 1, y)", {matrix, "i64([2], values=[2, 0])"}, I32, {2, 2}, {3, 1, 6, 4}},
     {"gather.default(x, 0, y)", {matrix, "i64([1, 2], values=[1, 0])"}, I32, {1, 2}, {4, 2}},
     {"index_add.default(x, 0, y, x)", {square, "i64([2], values=[1, 1])"}, F32, {2, 2}, {1, 2, 7, 10}},
+    {"index.Tensor(x, [y, y])", {matrix, "i64([2], values=[-1, 0])"}, I32, {2}, {6, 1}},
+    {"index_put.default(x, [y], x, True)", {square, "i64([2], values=[0, -2])"}, F32, {2, 2}, {5, 8, 3, 4}},
+    {"masked_scatter.default(x, y, x)", {matrix, "bool([3], values=[0, 1, 1])"}, I32, {2, 3}, {1, 1, 2, 4, 3, 4}},
+    // Integers, order statistics and padding.
+    {"gcd.default(x, y)", {"i64([1], values=[4660046610375530309])", "i64([1], values=[7540113804746346429])"}, I64, {1}, {1}},
+    {"bitwise_right_shift.Tensor(x, y)", {signs, divisors}, I32, {4}, {1, -2, 0, -1}},
+    {"median.default(x)", {ties}, F32, {}, {nan}},
+    {"nanmedian.default(x)", {ties}, F32, {}, {1}},
+    {"reflection_pad1d.default(x, [2, -1])", {matrix}, I32, {2, 4}, {3, 2, 1, 2, 6, 5, 4, 5}},
+    {"pad.default(x, [1, 1], \"circular\")", {square}, F32, {2, 4}, {2, 1, 2, 1, 4, 3, 4, 3}},
+    // Layers.
+    {"avg_pool1d.default(x, [2], [2], [1], False, False)", {square}, F32, {2, 2}, {1, 2, 3, 4}},
+    {"upsample_linear1d.default(x, [4], False)", {"f32([1, 1, 2], values=[0, 4])"}, F32, {1, 1, 4}, {0, 1, 3, 4}},
+    {"nll_loss_nd.default(x, y, ignore_index=0)", {square, "i64([2], values=[0, 1])"}, F32, {}, {-4}},
+    {"_safe_softmax.default(x, 0)", {"f32([2], values=[-inf, -inf])"}, F32, {2}, {0, 0}},
 };
 // clang-format on
 
@@ -142,6 +157,9 @@ const std::vector<LayoutCase> layout_cases = {
     {"cat.default([x, x], 0)", {channels_last}, {60, 1, 15, 3}},
     {"cat.default([x, y], 0)", {channels_last, "f32([2, 3, 4, 5])"}, {60, 20, 5, 1}},
     {"select_scatter.default(x, y, 0, 1)", {with_gaps, "f32([4])"}, {2, 8}},
+    {"conv2d.default(x, y)", {channels_last, "f32([2, 3, 3, 3])"}, {12, 1, 6, 2}},
+    {"max_pool2d.default(x, [2])", {channels_last}, {12, 1, 6, 3}},
+    {"layer_norm.default(x, [4])", {by_columns}, {4, 1}},
     {"contiguous.default(x)", {by_rows}, {4, 1}, true},
     {"contiguous.default(x)", {by_columns}, {4, 1}},
     {"to.dtype(x, f32)", {with_gaps}, {2, 8}, true},
@@ -165,7 +183,7 @@ TEST(Operators, SayWhatTheyCannotDo) {
     EXPECT_EQ(outcome.status, Outcome::Status::Unsupported);
     return outcome.message;
   };
-  EXPECT_EQ(reason("conv2d.default(x, x)", channels_last), "operator conv2d");
+  EXPECT_EQ(reason("nonzero.default(x)", by_rows), "operator nonzero");
   EXPECT_EQ(reason("narrow.Tensor(x, 0, x, 1)", by_rows), "overload narrow.Tensor");
   EXPECT_EQ(reason("neg.default(x)", "f32([2], grad=True)"), "a backward pass");
 }
