@@ -324,7 +324,7 @@ std::vector<Operator> view_operators() {
       {"as_strided", "default", "self size stride storage_offset", of_self(restrided), in_place},
       {"unfold", "default", "self dimension size step", unfold},
       {"alias", "default", "self", alias},
-      {"detach", "default", "self", alias},
+      {"detach", "default", "self", alias, in_place},
       {"split", "Tensor sizes", "self split_size dim", split},
       {"split", "default", "self split_sizes dim", split},
       {"split_with_sizes", "default", "self split_sizes dim", split},
