@@ -115,13 +115,14 @@ bool uses_onednn(const Operation& op, const Tensor& input, const std::vector<Sli
 
 MemoryFormat format_of_result(const Operation& op, const Tensor& input,
                               const std::vector<Sliding>& slidings) {
+  // Sequences are treated as images of one row, after the input has been made contiguous.
+  const bool is_sequence = slidings.size() == 1;
   const auto has_channels_last = [&](const Tensor& tensor) {
-    return suggested_format(op.assume, tensor.layout) == MemoryFormat::ChannelsLast;
+    const Tensor image = is_sequence ? unsqueezed(tensor, first_spatial) : tensor;
+    return suggested_format(op.assume, image.layout) == MemoryFormat::ChannelsLast;
   };
-  const Tensor& weight = op.tensor("weight");
-  // Sequences are made contiguous, and then treated as images of one row.
-  bool is_last = slidings.size() == 1 ? has_channels_last(unsqueezed(weight, first_spatial))
-                                      : has_channels_last(input) || has_channels_last(weight);
+  bool is_last = has_channels_last(is_sequence ? call(op, "contiguous", {input}) : input) ||
+                 has_channels_last(op.tensor("weight"));
   if (is_last && slidings.size() == 3) is_last = uses_onednn(op, input, slidings);
   return is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous;
 }
