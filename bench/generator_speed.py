@@ -4,8 +4,8 @@ Run it with a Python that has PyTorch and NNSmith (`pip install nnsmith`):
 
     python bench/generator_speed.py [--count 10000] [--peer-count 300] [--seed 1]
 
-Strain is charged for start-up and for writing its files; NNSmith for neither. Afterwards Strain's
-files are read back and run again, to show that each is valid.
+Strain is charged for start-up and for writing its files; NNSmith for neither. `gen` runs each graph as it
+makes it, and some of its files are then read back and run again.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 OPERATORS = 10
 REQUIRED_RATIO = 20
+READ_BACK = 200
 
 
 def cpu_seconds() -> float:
@@ -32,10 +33,11 @@ def strain_rate(strain: str, count: int, seed: int) -> float:
         start = cpu_seconds()
         subprocess.run([*command, "--seed", str(seed), "--out", folder], check=True)
         seconds = cpu_seconds() - start
-        replay = [strain, "replay", folder, "--target", "interp", "--json"]
+        sample = sorted(map(str, Path(folder).glob("*.graph")))[:READ_BACK]
+        replay = [strain, "replay", *sample, "--target", "interp", "--json"]
         result = subprocess.run(replay, stdout=subprocess.PIPE, check=False)
     # Status 2 would be a graph that does not parse, or that eager refuses.
-    if result.returncode not in (0, 1) or len(json.loads(result.stdout)["cases"]) != count:
+    if result.returncode not in (0, 1) or len(json.loads(result.stdout)["cases"]) != len(sample):
         sys.exit("not every graph runs in the reference")
     return count / seconds
 

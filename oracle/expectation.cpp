@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "oracle/noise.h"
+
 namespace strain {
 namespace {
-
-/// The spread comes from a finite number of runs, so an honest result may lie somewhat outside it.
-constexpr double spread_factor = 3;
 
 /// An element is undecided when its tolerance passes this share of its own size and its tensor's.
 constexpr double widest_share = 0.25;

@@ -23,6 +23,9 @@ constexpr double underflow_error(DType dtype) {
   return dtype == DType::F64 ? 0x1p-1022 : 0x1p-126;
 }
 
+/// The spread comes from a finite number of runs, so an honest result may lie somewhat outside it.
+inline constexpr double spread_factor = 3;
+
 struct Amplitude {
   double relative = 0;
   /// Applies to zero too.

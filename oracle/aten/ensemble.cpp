@@ -85,6 +85,7 @@ Stack Ensemble::run(BoundCall call) {
   if (step.makes_elements()) {
     masks = taint_.propagate(step);
     std::ranges::transform(masks, find_hazards(step, runs_.back()), masks.begin(), either);
+    masks[0] = either(masks[0], near_equalities(step, runs_));
   }
   const bool is_differentiated = std::ranges::any_of(
       step.products, [](const Product& product) { return product.tensor.requires_grad(); });

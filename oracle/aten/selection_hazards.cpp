@@ -30,7 +30,42 @@ at::Tensor operand_before(const Step& step, const ShadowRun& before) {
   return before.shadow_of(step.operands().at(0)).detach();
 }
 
+struct Interval {
+  at::Tensor center;
+  at::Tensor radius;
+};
+
+Interval interval_of(const c10::IValue& side, const std::vector<ShadowRun>& runs) {
+  const at::Tensor declared = side.isTensor() ? side.toTensor() : wrapped_number(side.toScalar());
+  const auto in = [&](const ShadowRun& run) {
+    return run.shadow_of(declared).detach().to(at::kDouble);
+  };
+  Interval interval{in(runs.back()), at::zeros(declared.sizes(), at::kDouble)};
+  if (!declared.is_floating_point()) return interval;
+  for (const ShadowRun& run : runs)
+    interval.radius = interval.radius.fmax(in(run).sub(interval.center).abs());
+  // As wide as the envelope that a returned value would be held to.
+  const at::Tensor last_rounding = interval.center.abs().mul(rounding_error(dtype_of(declared)));
+  interval.radius =
+      interval.radius.mul(spread_factor).add(last_rounding.mul(interval.radius.gt(0)));
+  return interval;
+}
+
 }  // namespace
+
+Mask near_equalities(const Step& step, const std::vector<ShadowRun>& runs) {
+  const std::string_view op = without_in_place_suffix(step.overload.op);
+  if (!step.precision || (op != "eq" && op != "ne" && op != "isin")) return {};
+  Interval left = interval_of(step.arguments.at(0), runs);
+  Interval right = interval_of(step.arguments.at(1), runs);
+  if (op == "isin") {
+    left = {left.center.unsqueeze(-1), left.radius.unsqueeze(-1)};
+    right = {right.center.flatten(), right.radius.flatten()};
+  }
+  const at::Tensor reach = left.radius.add(right.radius);
+  const Mask near = left.center.sub(right.center).abs().lt(reach);
+  return op == "isin" ? near.any(-1) : near;
+}
 
 Mask tied_indices(const Step& step, const ShadowRun& before, size_t product) {
   const size_t index_product = step.overload.op.starts_with("arg") ? 0 : 1;

@@ -15,4 +15,8 @@ bool pools_equal_elements(const Step& step, const ShadowRun& before);
 /// The elements of a scatter's result that several source elements compete for.
 Mask elements_written_twice(const Step& step);
 
+/// The results of a test for equality whose sides are within rounding of each other. Sampling would
+/// miss the one point at which the answer flips. The last of `runs` is the undisturbed one.
+Mask near_equalities(const Step& step, const std::vector<ShadowRun>& runs);
+
 }  // namespace strain::aten

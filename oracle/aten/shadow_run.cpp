@@ -194,7 +194,7 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
   if (style_ == Style::Undisturbed || step.overload.family == Family::Factory) return shadow;
   const bool floating = declared.is_floating_point();
   const bool is_converted = step.overload.is_pointwise() || step.is_given_dtype();
-if (!floating && (in_place || !step.precision || !is_converted ||
+  if (!floating && (in_place || !step.precision || !is_converted ||
                     !has_large_integers(shadow, *step.precision))) {
     return shadow;
   }
@@ -209,6 +209,13 @@ if (!floating && (in_place || !step.precision || !is_converted ||
   TORCH_CHECK(values.size() == exact.size(), "the runs have parted");
   bool changed = false;
   for (size_t i = 0; i < values.size() && !model.is_plain_copy; ++i) {
+    // A value that rounding could make zero sometimes is: a test for zero flips at that one point.
+    if (style_ == Style::Rounded &&
+        std::fabs(exact[i]) < spread_factor * std::fabs(values[i] - exact[i]) &&
+        std::isfinite(values[i]) && noise_.coin()) {
+      values[i] = 0;
+      changed = true;
+    }
     double relative = std::max(model.operand_error, values[i] != exact[i] ? per_use : 0);
     const bool is_cast = narrows && round_to(precision, values[i]) != values[i];
     if (is_cast) relative = std::max(relative, rounding_error(precision));
