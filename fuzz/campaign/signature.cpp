@@ -67,7 +67,13 @@ std::optional<Signature> evident_signature(const Verdict& verdict) {
 
 Signature signature_of(const Failure& reduced) {
   const Verdict& verdict = reduced.verdict;
-  if (std::optional<Signature> evident = evident_signature(verdict)) return *evident;
+  // What breaks on inputs that share a storage breaks in many places, each with its own message.
+  const bool is_told_by_structure = verdict.kind == Kind::Error &&
+                                    has_shared_inputs(reduced.graph) &&
+                                    note_of(verdict, "pass").empty();
+  if (std::optional<Signature> evident = evident_signature(verdict);
+      evident && !is_told_by_structure)
+    return *evident;
 
   // A wrong value is the same bug whether it is returned or written to an input.
   const Kind kind = verdict.kind == Kind::Mutation ? Kind::WrongValue : verdict.kind;

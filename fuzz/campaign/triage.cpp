@@ -76,8 +76,12 @@ bool count_if_evidently_known(Store& store, const Verdict& verdict) {
   const std::optional<Signature> signature = evident_signature(verdict);
   if (!signature) return false;
   for (const Finding& known : store.findings()) {
-    if (!is_same_bug(known.signature, *signature) || !needs_no_other_example(known, verdict.kind))
-      continue;
+    const auto says_the_same = [&](const Variant& variant) {
+      return verdict.kind == Kind::Error && is_same_failure(variant.verdict, verdict);
+    };
+    const bool is_it = is_same_bug(known.signature, *signature) ||
+                       std::ranges::any_of(known.variants, says_the_same);
+    if (!is_it || !needs_no_other_example(known, verdict.kind)) continue;
     store.count_hit(known.id, verdict.kind);
     return true;
   }

@@ -73,6 +73,10 @@ bool sums_exactly(const Step& step, const std::vector<at::Tensor>& operands, dou
   return span <= capacity;
 }
 
+double largest(const at::Tensor& tensor) {
+  return tensor.numel() == 0 ? 0 : tensor.detach().nan_to_num(0, 0, 0).abs().max().item<double>();
+}
+
 /// One row for each set of elements that a norm takes a mean of; undefined for other operators.
 at::Tensor normalized_rows(const Step& step, const at::Tensor& x) {
   const auto argument = [&](std::string_view name) {
@@ -98,11 +102,17 @@ double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& oper
   const c10::IValue* eps = step.overload.argument(step.arguments, "eps");
   const at::Tensor rows = normalized_rows(step, operands[0].detach());
   if (!rows.defined() || eps == nullptr || !eps->isDouble()) return 0;
-  const auto largest = [](const at::Tensor& t) {
-    return t.numel() == 0 ? 0 : t.detach().nan_to_num(0, 0, 0).abs().max().item<double>();
-  };
+
   const double weight = operands.size() > 1 ? std::max(1.0, largest(operands[1])) : 1;
   return weight * largest(rows.mean(-1).div(rows.var(-1, false).add(eps->toDouble()).sqrt()));
+}
+
+/// An interpolation's weights are the fractions of coordinates, and as coarse as the largest of
+/// those. This is that coordinate times the largest value that it weighs.
+double largest_weighed_coordinate(const Step& step, const std::vector<at::Tensor>& operands) {
+  if (step.overload.family != Family::Interpolation || operands.empty() || operands[0].dim() < 3)
+    return 0;
+  return static_cast<double>(std::ranges::max(operands[0].sizes().slice(2))) * largest(operands[0]);
 }
 
 bool keeps_dtype(const Step& step) {
@@ -140,8 +150,9 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
     model.results = {approximation + summation};
   } else if (step.rounding == Rounding::Composite) {
     model.operand_error = one_rounding + approximation + summation;
-    model.results = {model.operand_error,
-                     approximation + epsilon_of(compute) * largest_scaled_mean(step, operands)};
+    const double hidden_term =
+        largest_scaled_mean(step, operands) + largest_weighed_coordinate(step, operands);
+    model.results = {model.operand_error, approximation + epsilon_of(compute) * hidden_term};
   } else {
     return model;
   }

@@ -36,6 +36,17 @@ TEST(Signatures, ABlamedPassGroupsWhateverItBreaks) {
       is_same_bug(known, signature(Kind::WrongValue, "a = sin.default(x)", {{"pass", "none"}})));
 }
 
+TEST(Signatures, ErrorsThatNeedSharedInputsAreOneFindingWhateverTheySay) {
+  const auto error = [](const std::string& message, const std::string& call) {
+    const Graph graph = parse_graph("def graph(x, y):\n add_.Tensor(x, 1)\ncall(" + call + ")");
+    return signature_of({graph, {Verdict::Status::Finding, Kind::Error, message}});
+  };
+  const std::string shared = "f32([2], storage='s'), f32([2], storage='s')";
+  EXPECT_TRUE(is_same_bug(error("bad shape", shared), error("bad dimension", shared)));
+  const std::string apart = "f32([2]), f32([2])";
+  EXPECT_FALSE(is_same_bug(error("bad shape", apart), error("bad dimension", apart)));
+}
+
 TEST(Replay, TheExpectationThatSaysMostWins) {
   const Graph graph = parse_graph(
       "def graph():\n return\ncall()\nexpect('agree', target='cpu')\nexpect('memory', "
