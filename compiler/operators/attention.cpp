@@ -66,6 +66,11 @@ Results attention(const Operation& op) {
       !op.assume.equal(key.size(key.rank() - 2), values.shape()[values.rank() - 2])) {
     throw Unsupported("keys and values of different lengths");
   }
+  // With nothing to weigh or no result, eager does not even broadcast the batches.
+  Indices shape = query.shape();
+  shape.back() = values.shape().back();
+  if (values.layout.is_empty() || product(shape) == 0)
+    return op.trace.define(constant(op.trace.program, op.tensor("query").dtype, 0.0, shape));
   const Expr scale = op.has("scale") ? op.read("scale") : rsqrt(count_over(key, {key.rank() - 1}));
   const Expr scores = multiply_heads(op, query, transpose(key, key.rank() - 2, key.rank() - 1)) *
                       cast(scale, query.dtype());

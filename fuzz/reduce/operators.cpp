@@ -66,6 +66,8 @@ std::vector<Statement> stand_ins(const Statement& statement, Family family) {
     return all;
   }
   if (family == Family::View) return {call("alias", {self})};
+  if (family == Family::Matmul && operands.size() >= 2)
+    return {increment, call("matmul", {operands.end() - 2, operands.end()})};
   return {increment};
 }
 
