@@ -120,11 +120,13 @@ def test_results_name_the_storage_that_they_share(aot_eager):
 def test_what_was_not_compiled_is_unsupported(aot_eager):
     x = torch.ones(2)
     broken = "def graph(x):\n    y = neg.default(x)\n    graph_break()\n    return y"
+    windows = "def graph(x):\n    t = unfold.default(x, 0, 2, 1)\n    add_.Tensor(t, 1)"
     outcomes = aot_eager.run(
         make_test(ADD, *([x, n] for n in range(2, 12)), head="options(dynamic=False)"),
         make_test("def graph(x):\n    return x", [x]),
         make_test(broken, [x], head="options(fullgraph=True)"),
         make_test(ADD, [x, torch.ones(3)]),
+        make_test(windows, [x]),
     )
     assert {outcome["status"] for outcome in outcomes} == {"unsupported"}
     assert [outcome["message"] for outcome in outcomes] == [
@@ -132,6 +134,7 @@ def test_what_was_not_compiled_is_unsupported(aot_eager):
         "a call ran no compiled code",
         "Dynamo cannot capture the whole graph",
         "eager of this release raises",
+        "functionalization bans this write",
     ]
 
 

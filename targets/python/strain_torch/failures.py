@@ -41,6 +41,8 @@ _LIMITATION_TEXTS = {
     r"requires gradients, and received a mutation|Mutating module attribute": (
         "export does not handle this mutation"
     ),
+    r"\bis banned\b|not allowed in the functionalization pass": "functionalization bans this write",
+    r"(?:in|during) the backward(?: pass)?\. This is not supported": "a write in the backward pass",
     r"does not currently support double backward": "double backward",
 }
 _ALLOCATOR_ABORT = re.compile(
@@ -98,7 +100,7 @@ def title_of(error: BaseException) -> str:
         return f"{kind}: {normalize(first[1] if first else text)}"
     if kind.startswith("Observed") and (quoted := _FAKE_TENSOR_ERROR.search(text)):
         # Dynamo has kept only the text of the real exception.
-        first_line = quoted[2].partition("\\")[0]
+        first_line = re.sub(r"""['"]\)['"]\)$""", "", quoted[2].partition("\\")[0])
         return f"{quoted[1]} on fake tensors: {normalize(first_line)}"
     frames = traceback.extract_tb(error.__traceback__)
     inside = [frame.name for frame in frames if frame.filename.startswith(_TORCH_FOLDER)]
