@@ -15,8 +15,9 @@ struct OperatorRequest {
   /// Nothing leaves it to chance.
   std::optional<bool> in_place;
   bool prefers_aliases = false;
-  /// Whether other operands should be new inputs that lack some of its dimensions.
-  bool prefers_broadcasts = false;
+  /// Set in chains that are aimed at loops. Other operands are then mostly new inputs that lack
+  /// dimensions, often all but this one (modulo the rank), and folds mostly take a long dimension.
+  std::optional<int64_t> channel_dim;
 };
 
 /// A tensor that can be the row's self: the one named, one of the graph's, or a new input.

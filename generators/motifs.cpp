@@ -59,6 +59,8 @@ const std::vector<Motif>& loop_motifs() {
       {{reorders}, {broadcasts}, {folds}, {broadcasts}},
       {{reorders}, {broadcasts}, {folds}},
       {{broadcasts}, {folds}, {broadcasts}},
+      {{broadcasts}, {broadcasts}, {folds}},
+      {{{"norms"}}, {folds}},
       {{reorders},
        {{"pointwise"}},
        {{"constant_pad_nd", "cat", "moves"}},
@@ -83,7 +85,7 @@ std::optional<Tensor> new_block(Builder& builder) {
 }
 
 std::optional<std::string> add_link(Builder& builder, const Link& link, const std::string& self,
-                                    bool broadcasts) {
+                                    std::optional<int64_t> channel_dim) {
   const bool writes = link.effect == Link::Effect::Writes;
   for (int attempt = 0; attempt < tries_per_link; ++attempt) {
     const std::string_view choice = builder.random().pick(link.choices);
@@ -92,7 +94,7 @@ std::optional<std::string> add_link(Builder& builder, const Link& link, const st
       result = add_no_op(builder, self);
     } else if (const Operator* row = builder.palette().draw_operator(choice, builder.random())) {
       result = add_operator(builder, *row,
-                            {self, writes, writes && builder.random().chance(0.4), broadcasts});
+                            {self, writes, writes && builder.random().chance(0.4), channel_dim});
     }
     if (result) return result;
   }
@@ -120,13 +122,15 @@ bool add_motif(Builder& builder, int max_operators) {
 
   const Builder::Mark mark = builder.mark();
   const std::optional<Tensor> block =
-      is_about_loops && random.chance(0.5) ? new_block(builder) : std::nullopt;
+      is_about_loops && random.chance(0.7) ? new_block(builder) : std::nullopt;
+  // Every rank up to 4 divides 12, so all dimensions are as likely.
+  const auto channel_dim = is_about_loops ? std::optional(random.between(0, 11)) : std::nullopt;
   std::string origin;
   std::string previous = block ? block->name : "";
   bool has_grown = false;
   for (const Link& link : motif) {
     const std::optional<std::string> result = add_link(
-        builder, link, link.source == Link::Source::Origin ? origin : previous, is_about_loops);
+        builder, link, link.source == Link::Source::Origin ? origin : previous, channel_dim);
     // What there is of the chain is as good as any other operators.
     if (!result) break;
     if (!std::exchange(has_grown, true)) origin = origin_of_last(builder);

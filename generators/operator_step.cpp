@@ -76,7 +76,7 @@ std::optional<std::string> try_operator(Builder& builder, const Operator& row,
   const std::optional<Tensor> self = choose_self(builder, row, request.self, in_place);
   if (!self) return std::nullopt;
 
-  Draft draft{builder, row, *self, in_place, request.prefers_aliases, request.prefers_broadcasts};
+  Draft draft{builder, row, *self, in_place, request.prefers_aliases, request.channel_dim};
   std::optional<Statement> statement = draw_statement(draft);
   if (!statement || (converts && !make_in_place(draft, *statement))) return std::nullopt;
   const bool may_have_out = !in_place && row.family != Family::View && row.family != Family::Cast &&

@@ -20,7 +20,8 @@ struct Draft {
   bool in_place = false;
   /// Other operands should be views of self's storage, where there are any.
   bool prefers_aliases = false;
-  bool prefers_broadcasts = false;
+  /// As in OperatorRequest.
+  std::optional<int64_t> channel_dim;
 
   // What earlier slots chose, for later ones to fit.
   int dim = 0;

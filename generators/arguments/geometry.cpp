@@ -13,9 +13,20 @@ std::vector<int64_t> shuffled_dims(Draft& draft) {
   return dims;
 }
 
+/// For chains that are aimed at loops, since compilers unroll a short dimension.
+std::optional<int64_t> preferred_long_dim(Draft& draft) {
+  constexpr int64_t least_looped_length = 8;
+  if (!draft.channel_dim || draft.random().chance(0.25)) return std::nullopt;
+  for (const int64_t d : shuffled_dims(draft)) {
+    if (draft.self.shape[d].least() >= least_looped_length) return d;
+  }
+  return std::nullopt;
+}
+
 Drawn dim(Draft& draft) {
   const int rank = std::max(draft.self.rank(), 1);
-  draft.dim = static_cast<int>(draft.random().between(0, rank - 1));
+  const std::optional<int64_t> preferred = preferred_long_dim(draft);
+  draft.dim = static_cast<int>(preferred ? *preferred : draft.random().between(0, rank - 1));
   return {draft.from_either_end(draft.dim, rank)};
 }
 
@@ -27,6 +38,7 @@ int other_dim(Draft& draft) {
 Drawn dims(Draft& draft) {
   std::vector<int64_t> chosen = shuffled_dims(draft);
   chosen.resize(draft.random().chance(0.6) ? 1 : draft.random().between(1, draft.self.rank()));
+  if (const std::optional<int64_t> preferred = preferred_long_dim(draft)) chosen = {*preferred};
   draft.dim_count = static_cast<int>(chosen.size());
   Argument::List list;
   for (int64_t d : chosen) list.push_back(draft.from_either_end(d, draft.self.rank()));

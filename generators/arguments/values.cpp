@@ -26,6 +26,18 @@ Drawn broadcasting(Draft& draft, DType dtype, const Extents& to, Domain domain) 
   });
 }
 
+/// Self's shape with some dimensions of length 1: mostly all but the channels, as in a layer.
+Extents bias_shape(Draft& draft) {
+  const int rank = draft.self.rank();
+  Extents shape = draft.self.shape;
+  const bool is_per_channel = draft.random().chance(0.7);
+  for (int i = 1; i < rank; ++i) {
+    shape[is_per_channel ? (*draft.channel_dim + i) % rank : draft.random().between(0, rank - 1)] =
+        1;
+  }
+  return shape;
+}
+
 Drawn of_any_dtype(Draft& draft, Domain domain) {
   const Palette& palette = draft.builder.palette();
   const Tensor& self = draft.self;
@@ -33,11 +45,8 @@ Drawn of_any_dtype(Draft& draft, Domain domain) {
   const bool mixes = palette.has(Feature::Promotion) && draft.random().chance(0.6);
   const DType dtype =
       mixes ? palette.draw_dtype(dtypes, draft.random()).value_or(self.dtype) : self.dtype;
-  if (draft.prefers_broadcasts && self.rank() > 1 && draft.random().chance(0.7)) {
-    Extents shape = self.shape;
-    for (int i = 1; i < self.rank(); ++i) shape[draft.random().between(0, self.rank() - 1)] = 1;
-    return drawn_from(new_tensor(draft.builder, dtype, shape, domain));
-  }
+  if (draft.channel_dim && self.rank() > 1 && draft.random().chance(0.8))
+    return drawn_from(new_tensor(draft.builder, dtype, bias_shape(draft), domain));
   Extents shape = thinned(self.shape, draft.random());
   if (!draft.in_place && shape.size() == self.shape.size() && draft.random().chance(0.3)) {
     const auto unit = std::ranges::find(self.shape, Extent(1));
