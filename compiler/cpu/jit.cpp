@@ -12,6 +12,8 @@
 #include <llvm/Transforms/Instrumentation/AddressSanitizer.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <cstdlib>
+
 #include "compiler/cpu/codegen.h"
 #include "compiler/errors.h"
 #include "compiler/runtime/memory.h"
@@ -57,10 +59,27 @@ class Assembler {
   llvm::legacy::PassManager passes_;
 };
 
+/// The widest instruction set that STRAIN_ISA allows.
+std::string_view allowed_isa() {
+  const char* setting = std::getenv("STRAIN_ISA");
+  const std::string_view isa = setting != nullptr && *setting != 0 ? setting : "avx512";
+  require(isa == "avx512" || isa == "avx2" || isa == "sse2",
+          "STRAIN_ISA must be avx512, avx2 or sse2");
+  return isa;
+}
+
+orc::JITTargetMachineBuilder host_machine() {
+  auto machine = checked(orc::JITTargetMachineBuilder::detectHost());
+  // LLVM drops every feature that builds on a dropped one.
+  if (allowed_isa() != "avx512")
+    machine.addFeatures({allowed_isa() == "avx2" ? "-avx512f" : "-sse3"});
+  return machine;
+}
+
 /// One of LLVM's two paths.
 struct Path {
   explicit Path(llvm::CodeGenOptLevel level)
-      : machine(checked(checked(orc::JITTargetMachineBuilder::detectHost())
+      : machine(checked(host_machine()
                             .setCodeGenOptLevel(level)
                             .setRelocationModel(llvm::Reloc::PIC_)
                             .setCodeModel(llvm::CodeModel::Small)
@@ -168,10 +187,10 @@ std::string text_of(const llvm::Module& module) {
 const HostCpu& host_cpu() {
   static const HostCpu host = []() -> HostCpu {
     const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-    if (features.lookup("avx512bw") && features.lookup("avx512vl")) {
+    if (allowed_isa() == "avx512" && features.lookup("avx512bw") && features.lookup("avx512vl")) {
       return {"avx512", 64, LLVM_VERSION_STRING, true};
     }
-    if (features.lookup("avx2") && features.lookup("fma"))
+    if (allowed_isa() != "sse2" && features.lookup("avx2") && features.lookup("fma"))
       return {"avx2", 32, LLVM_VERSION_STRING, features.lookup("f16c")};
     return {"sse2", 16, LLVM_VERSION_STRING};
   }();

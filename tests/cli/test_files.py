@@ -101,6 +101,17 @@ def test_compile_shows_instrumented_code(strain):
     assert "__asan" in strain.run("compile", "g.graph", "--emit", "llvm-final")[0]
 
 
+def test_the_instruction_set_can_be_narrowed(strain):
+    (strain.folder / "g.graph").write_text(STRIDED)
+    strain.environment["STRAIN_ISA"] = "sse2"
+    assembly = strain.run("compile", "g.graph", "--emit", "asm")[0]
+    assert "xmm" in assembly and "ymm" not in assembly and "zmm" not in assembly
+    result = strain.json("fuzz", "--count", 150, "--seed", 1)
+    assert result["failing"] == 0 and result["agree"] > 140
+    strain.environment["STRAIN_ISA"] = "mmx"
+    assert "STRAIN_ISA must be" in strain.run("run", "g.graph", status=3)[1]
+
+
 def test_inductor_replays_real_bugs(strain, corpus):
     cases = ["any_uint8_dtype", "overlap_on_second_call", "copysign_stride", "offset_expand"]
     result = strain.json(
