@@ -134,20 +134,9 @@ def has_checked_graphs(strain):
 
 
 def test_a_dying_reference_costs_one_graph(strain):
-    process = strain.start(
-        "fuzz",
-        "--target",
-        "interp",
-        "--time",
-        "10m",
-        "--jobs",
-        1,
-        "--seed",
-        1,
-        "--out",
-        "out",
-        "--json",
-    )
+    # Eager crashes by itself on some other operators, and could be restarting when it is killed.
+    flags = "--target interp --only add,sum --time 10m --jobs 1 --seed 1 --out out --json"
+    process = strain.start("fuzz", *flags.split())
     wait_until(lambda: has_checked_graphs(strain))
     (reference,) = (pid for pid, command in strain.workers().items() if "reference" in command)
     os.kill(reference, signal.SIGSEGV)

@@ -142,7 +142,7 @@ struct LayoutCase {
 const std::string by_rows = "f32([3, 4])";
 const std::string by_columns = "f32([3, 4], strides=[1, 3])";
 const std::string with_gaps = "f32([3, 4], strides=[2, 8])";
-const std::string channels_last = "f32([2, 3, 4, 5], strides=[60, 1, 15, 3])";
+const std::string channels_last = "f32([2, 3, 4, 5], strides=[60, 1, 15, 3], step=1)";
 
 const std::vector<LayoutCase> layout_cases = {
     {"copysign.Tensor(x, y)", {by_columns, by_rows}, {1, 3}},
@@ -157,7 +157,7 @@ const std::vector<LayoutCase> layout_cases = {
     {"cat.default([x, x], 0)", {channels_last}, {60, 1, 15, 3}},
     {"cat.default([x, y], 0)", {channels_last, "f32([2, 3, 4, 5])"}, {60, 20, 5, 1}},
     {"select_scatter.default(x, y, 0, 1)", {with_gaps, "f32([4])"}, {2, 8}},
-    {"conv2d.default(x, y)", {channels_last, "f32([2, 3, 3, 3])"}, {12, 1, 6, 2}},
+    {"conv2d.default(x, y)", {channels_last, "f32([2, 3, 3, 3], step=1)"}, {12, 1, 6, 2}},
     {"max_pool2d.default(x, [2])", {channels_last}, {12, 1, 6, 3}},
     {"layer_norm.default(x, [4])", {by_columns}, {4, 1}},
     {"contiguous.default(x)", {by_rows}, {4, 1}, true},
@@ -194,7 +194,7 @@ TEST(Operators, RefuseAnIndexOutOfRange) {
   for (const Options& options : {interpreted(), Options{}}) {
     const Outcome outcome = outcome_of(graph, options);
     EXPECT_EQ(outcome.status, Outcome::Status::Error);
-    EXPECT_EQ(outcome.message, "an index is out of range");
+    EXPECT_EQ(outcome.message, "an index or a size is out of range");
   }
 }
 

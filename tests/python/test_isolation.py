@@ -111,10 +111,10 @@ def test_a_title_names_the_error_that_dynamo_only_quotes():
         failures.title_of(observed(text.format(cause)))
         for cause in (
             "RuntimeError('Cannot call numel()\\\\nat x.cpp')",
-            "AssertionError('3 != 4')",
+            "AssertionError('rank 3 is not 4')",
         )
     ]
     assert titles == [
         "RuntimeError on fake tensors: Cannot call numel(..)",
-        "AssertionError on fake tensors: N != N",
+        "AssertionError on fake tensors: rank N is not N",
     ]
