@@ -38,9 +38,8 @@ def main() -> None:
             path.write_text(graph_of(operators))
             result = time_ours(program, path, threads=1, seconds=0)
             seconds = result["first_call"] - result["call"]
-            print(
-                f"{operators:6} operators: {seconds:6.2f} s, {result['compile_kib'] / 1024:5.0f} MiB"
-            )
+            mib = result["compile_kib"] / 1024
+            print(f"{operators:6} operators: {seconds:6.2f} s, {mib:5.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ Run it with a Python that has PyTorch and NNSmith (`pip install nnsmith`):
 
     python bench/generator_speed.py [--count 10000] [--peer-count 300] [--seed 1]
 
-Strain is charged for start-up and for writing its files; NNSmith for neither. `gen` runs each graph as it
-makes it, and some of its files are then read back and run again.
+Strain is charged for start-up and for writing its files; NNSmith for neither. `gen` runs each
+graph as it makes it, and some of its files are then read back and run again.
 """
 
 import argparse
