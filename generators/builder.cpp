@@ -108,6 +108,9 @@ std::optional<Tensor> Builder::describe(const std::string& name) const {
     tensor.highest = std::max(tensor.highest, facts->highest);
     tensor.smallest_magnitude = std::min(tensor.smallest_magnitude, facts->smallest_magnitude);
     tensor.is_finite &= facts->finite_share == 1;
+    for (int dim = 0; dim < std::ssize(view.shape); ++dim) {
+      if (view.shape[dim] > 1 && view.strides[dim] == 1) tensor.dense_dim = dim;
+    }
     const bool is_dense = view.strides == contiguous_strides(view.shape);
     tensor.is_contiguous &= is_dense && view.offset == 0;
     tensor.is_writable &= is_dense || !overlaps_itself(view);

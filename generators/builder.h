@@ -29,6 +29,8 @@ struct Tensor {
   bool is_writable = false;
   /// Fresh from an operator or a call, dense and row-major.
   bool is_contiguous = false;
+  /// A dimension of several elements whose stride is 1 in some call.
+  std::optional<int> dense_dim;
   bool is_input = false;
   /// Nothing has read it since it was last written.
   bool is_unread = true;

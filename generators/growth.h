@@ -16,8 +16,8 @@ struct OperatorRequest {
   std::optional<bool> in_place;
   bool prefers_aliases = false;
   /// Set in chains that are aimed at loops. Other operands are then mostly new inputs that lack
-  /// dimensions, often all but this one (modulo the rank), and folds mostly take a long dimension.
-  std::optional<int64_t> channel_dim;
+  /// dimensions, often all but this one, and folds mostly take another, long dimension.
+  std::optional<int> channel_dim;
 };
 
 /// A tensor that can be the row's self: the one named, one of the graph's, or a new input.

@@ -52,14 +52,15 @@ const std::vector<Motif>& functionalization_motifs() {
 const std::vector<Motif>& loop_motifs() {
   using enum Link::Source;
   using enum Link::Effect;
-  static const Choices reorders = {"transpose", "permute", "views"};
+  static const Choices reorders = {"transpose", "transpose", "permute", "permute", "views"};
   static const Choices broadcasts = {"add", "mul", "where", "pointwise"};
-  static const Choices folds = {"reductions", "reductions", "sum", "softmaxes", "norms", "scans"};
+  static const Choices folds = {"reductions", "reductions", "sum",   "mean",
+                                "amax",       "softmaxes",  "norms", "scans"};
   static const std::vector<Motif> all = {
       {{reorders}, {broadcasts}, {folds}, {broadcasts}},
       {{reorders}, {broadcasts}, {folds}},
       {{broadcasts}, {folds}, {broadcasts}},
-      {{broadcasts}, {broadcasts}, {folds}},
+      {{reorders}, {broadcasts}, {broadcasts}, {folds}},
       {{{"norms"}}, {folds}},
       {{reorders},
        {{"pointwise"}},
@@ -84,8 +85,16 @@ std::optional<Tensor> new_block(Builder& builder) {
   return dtype ? new_tensor(builder, *dtype, shape, Domain::Any) : std::nullopt;
 }
 
+/// Mostly the dimension that is consecutive in memory, as in a channels-last tensor.
+int channel_dim_of(Builder& builder, const std::string& name) {
+  const Tensor* tensor = builder.find(name);
+  if (tensor == nullptr || tensor->rank() == 0) return 0;
+  if (tensor->dense_dim && builder.random().chance(0.75)) return *tensor->dense_dim;
+  return static_cast<int>(builder.random().between(0, tensor->rank() - 1));
+}
+
 std::optional<std::string> add_link(Builder& builder, const Link& link, const std::string& self,
-                                    std::optional<int64_t> channel_dim) {
+                                    std::optional<int> channel_dim) {
   const bool writes = link.effect == Link::Effect::Writes;
   for (int attempt = 0; attempt < tries_per_link; ++attempt) {
     const std::string_view choice = builder.random().pick(link.choices);
@@ -114,7 +123,7 @@ std::string origin_of_last(const Builder& builder) {
 
 bool add_motif(Builder& builder, int max_operators) {
   Random& random = builder.random();
-  const bool is_about_loops = random.chance(0.4);
+  const bool is_about_loops = random.chance(0.5);
   const Motif motif = random.pick(is_about_loops ? loop_motifs() : functionalization_motifs());
   const bool writes = std::ranges::count(motif, Link::Effect::Writes, &Link::effect) != 0;
   if (std::ssize(motif) > max_operators || (writes && !builder.palette().has(Feature::Mutation)))
@@ -123,12 +132,12 @@ bool add_motif(Builder& builder, int max_operators) {
   const Builder::Mark mark = builder.mark();
   const std::optional<Tensor> block =
       is_about_loops && random.chance(0.7) ? new_block(builder) : std::nullopt;
-  // Every rank up to 4 divides 12, so all dimensions are as likely.
-  const auto channel_dim = is_about_loops ? std::optional(random.between(0, 11)) : std::nullopt;
   std::string origin;
   std::string previous = block ? block->name : "";
   bool has_grown = false;
   for (const Link& link : motif) {
+    const auto channel_dim =
+        is_about_loops ? std::optional(channel_dim_of(builder, previous)) : std::nullopt;
     const std::optional<std::string> result = add_link(
         builder, link, link.source == Link::Source::Origin ? origin : previous, channel_dim);
     // What there is of the chain is as good as any other operators.

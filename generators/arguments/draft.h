@@ -21,7 +21,7 @@ struct Draft {
   /// Other operands should be views of self's storage, where there are any.
   bool prefers_aliases = false;
   /// As in OperatorRequest.
-  std::optional<int64_t> channel_dim;
+  std::optional<int> channel_dim;
 
   // What earlier slots chose, for later ones to fit.
   int dim = 0;

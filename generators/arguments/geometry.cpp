@@ -18,7 +18,7 @@ std::optional<int64_t> preferred_long_dim(Draft& draft) {
   constexpr int64_t least_looped_length = 8;
   if (!draft.channel_dim || draft.random().chance(0.25)) return std::nullopt;
   for (const int64_t d : shuffled_dims(draft)) {
-    if (draft.self.shape[d].least() >= least_looped_length) return d;
+    if (d != *draft.channel_dim && draft.self.shape[d].least() >= least_looped_length) return d;
   }
   return std::nullopt;
 }
