@@ -1,6 +1,7 @@
 #include "compiler/operators/shaping.h"
 
 #include <numeric>
+#include <ranges>
 
 #include "compiler/errors.h"
 
@@ -84,7 +85,31 @@ Expr padded(Expr x, int dimension, const Index& start, const Index& total, Expr 
   return select(is_outside, value, placed(x, dimension, start, total));
 }
 
+namespace {
+
+constexpr int64_t longest_chain = 1024;
+
+/// Adds up one axis at a time, and a long one in blocks, so that no chain of additions is long.
+Expr staged_sum(Expr x, const std::vector<int>& axes) {
+  for (const int axis : axes | std::views::reverse) {
+    while (x.size(axis).is_constant() && x.size(axis).constant() > longest_chain) {
+      const Index blocks = floor_div(x.size(axis) + longest_chain - 1, longest_chain);
+      const Expr whole_blocks = padded(x, axis, 0, blocks * longest_chain, x.constant(0));
+      const Expr terms = split_dimension(whole_blocks, axis, blocks, longest_chain);
+      x = merge_dimensions(reduce(ScalarOp::Add, terms, {axis + 1}), axis);
+    }
+    x = reduce(ScalarOp::Add, x, {axis});
+  }
+  return x;
+}
+
+}  // namespace
+
 Expr wide_sum(Expr x, const std::vector<int>& axes) {
+  Index terms = 1;
+  for (const int axis : axes) terms = terms * x.size(axis);
+  const bool is_short = terms.is_constant() && terms.constant() <= longest_chain;
+  if (x.dtype() == DType::F64 && !is_short) return staged_sum(x, axes);
   return reduce(ScalarOp::Add, is_floating(x.dtype()) ? cast(x, DType::F64) : x, axes);
 }
 
