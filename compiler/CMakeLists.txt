@@ -8,7 +8,8 @@ endif()
 # The files that see LLVM are never sanitized: its inline allocators poison memory when they are,
 # and the library's own copies of them do not unpoison it. One build also serves every variant.
 add_library(strain_compiler_llvm OBJECT EXCLUDE_FROM_ALL
-  cpu/accesses.cpp cpu/codegen.cpp cpu/function_builder.cpp cpu/jit.cpp cpu/scalar_emitter.cpp)
+  cpu/accesses.cpp cpu/codegen.cpp cpu/function_builder.cpp cpu/jit.cpp cpu/scalar_emitter.cpp
+  cpu/transposed_tile.cpp)
 target_include_directories(strain_compiler_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(strain_compiler_llvm PRIVATE strain_graph)
 strain_expose_headers(strain_compiler_llvm)

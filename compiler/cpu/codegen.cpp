@@ -5,6 +5,7 @@
 
 #include "compiler/cpu/function_builder.h"
 #include "compiler/cpu/scalar_emitter.h"
+#include "compiler/cpu/transposed_tile.h"
 #include "compiler/runtime/memory.h"
 
 namespace strain::compiler {
@@ -27,6 +28,8 @@ class KernelEmitter {
  private:
   void emit_axes(size_t depth) {
     if (depth == kernel_.axes.size()) return emit_block(kernel_.body);
+    // The first axis is cut into slices, so it is never a tile's side.
+    if (depth > 0 && depth + 2 == kernel_.axes.size()) stage_tiles();
     const int axis = kernel_.axes[depth];
     Value* begin = depth == 0 ? function_.argument(KernelArgument::Begin) : ir_.getInt64(0);
     Value* end = depth == 0 ? function_.argument(KernelArgument::End)
@@ -36,6 +39,13 @@ class KernelEmitter {
     FunctionBuilder::Emit tail;
     if (!kernel_.tail.empty()) tail = [&] { emit_block(kernel_.tail); };
     function_.vector_loop(axis, kernel_.lanes, begin, end, [&] { emit_block(kernel_.body); }, tail);
+  }
+
+  void stage_tiles() {
+    for (const Instruction& instruction : kernel_.body) {
+      if (auto tile = TransposedTile::stage(function_, kernel_, instruction))
+        tiles_.emplace(&instruction, std::move(*tile));
+    }
   }
 
   void emit_loop(const Instruction& loop) {
@@ -122,7 +132,11 @@ class KernelEmitter {
       case Kind::Position: return function_.lane_indices(instruction.index);
       case Kind::Check: return emit_check(instruction);
       case Kind::Compute: return emit_computation(instruction);
-      case Kind::Load: return emit_load(function_, instruction);
+      case Kind::Load: {
+        const auto tile = tiles_.find(&instruction);
+        return tile != tiles_.end() ? tile->second.read(function_)
+                                    : emit_load(function_, instruction);
+      }
       case Kind::Accumulator: {
         Value* first = emit_constant(ir_, instruction.dtype, instruction.constant);
         return new_accumulator(function_.lanes.count > 1 ? function_.as_vector(first) : first);
@@ -151,6 +165,7 @@ class KernelEmitter {
   FunctionBuilder function_;
   llvm::IRBuilder<>& ir_;
   Value* succeeded_ = nullptr;
+  std::map<const Instruction*, TransposedTile> tiles_;
 };
 
 }  // namespace

@@ -102,6 +102,20 @@ call(i16([6, 4]), i16([4, 6]))
   EXPECT_THAT(loops, HasSubstr("over i0 < 3, i1 < 2, i2 < 2, i3 < 2"));
 }
 
+TEST(Loops, TransposeATileWithShuffles) {
+  for (const std::string dtype : {"u8", "f16", "f32", "i64"}) {
+    const std::string graph = R"(
+def graph(x, y):
+    t = transpose.int(y, 1, 2)
+    s = add.Tensor(x, t)
+    return s
+call()" + dtype + "([2, 32, 96]), " +
+                              dtype + "([2, 96, 32], offset=1))";
+    EXPECT_THAT(stage_of(graph, "llvm").at(0), HasSubstr("alloca [1024 x")) << dtype;
+    EXPECT_EQ(results_of(graph).size(), 1);
+  }
+}
+
 TEST(Loops, FollowTheLoadsOfAReduction) {
   const std::string loops = checked_loops_of(R"(
 def graph(x):
