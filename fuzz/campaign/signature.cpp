@@ -40,6 +40,14 @@ bool has_shared_inputs(const Graph& graph) {
   });
 }
 
+bool is_made_by_view(const Graph& graph, const std::string& name) {
+  return std::ranges::any_of(graph.statements, [&](const Statement& statement) {
+    const Operator* row = find_operator(statement.op);
+    return row != nullptr && row->family == Family::View &&
+           std::ranges::count(statement.results, name) != 0;
+  });
+}
+
 /// What is left to tell by when only fillers remain.
 std::string structure_of(const Graph& graph) {
   std::string traits;
@@ -79,8 +87,14 @@ Signature signature_of(const Failure& reduced) {
   const Kind kind = verdict.kind == Kind::Mutation ? Kind::WrongValue : verdict.kind;
   Signature signature{std::string(name_of(kind)) + " " + note_of(verdict, "stage")};
   if (kind == Kind::Crash) signature.group += " " + verdict.reason;
+  const bool is_about_layout = kind == Kind::Stride || kind == Kind::Alias;
+  // The reducer kept that view, so it is the view that goes wrong, whatever made its base.
+  if (is_about_layout && is_made_by_view(reduced.graph, verdict.variable)) {
+    signature.group += " view";
+    return signature;
+  }
   // Layouts are decided by rules that a whole family shares.
-  const auto name = kind == Kind::Stride || kind == Kind::Alias ? family_of : operator_of;
+  const auto name = is_about_layout ? family_of : operator_of;
   std::set<std::string> essential;
   for (const Statement& statement : reduced.graph.statements) {
     if (!builtin_of(statement) && !is_filler(statement)) essential.insert(name(statement));

@@ -28,6 +28,18 @@ TEST(Signatures, OneBugThroughOtherViewsAndFillersIsOneFinding) {
   EXPECT_FALSE(is_same_bug(known, signature(Kind::Stride, "a = amin.default(x)")));
 }
 
+TEST(Signatures, AViewWithAWrongLayoutIsOneFindingWhateverMadeItsBase) {
+  const auto wrong_alias = [](const std::string& statements) {
+    Verdict verdict{Verdict::Status::Finding, Kind::Alias};
+    verdict.variable = "y";
+    return signature_of(
+        {parse_graph("def graph(x):\n " + statements + "\ncall(f32([2]))"), verdict});
+  };
+  const Signature known = wrong_alias("a = cumsum.default(x, 0)\n y = t.default(a)");
+  EXPECT_TRUE(is_same_bug(known, wrong_alias("a = sin.default(x)\n y = alias.default(a)")));
+  EXPECT_FALSE(is_same_bug(known, wrong_alias("a = t.default(x)\n y = cumsum.default(a, 0)")));
+}
+
 TEST(Signatures, ABlamedPassGroupsWhateverItBreaks) {
   const Signature known = signature(Kind::WrongValue, "a = sin.default(x)", {{"pass", "fusion"}});
   EXPECT_TRUE(
