@@ -73,10 +73,6 @@ bool sums_exactly(const Step& step, const std::vector<at::Tensor>& operands, dou
   return span <= capacity;
 }
 
-double largest(const at::Tensor& tensor) {
-  return tensor.numel() == 0 ? 0 : tensor.detach().nan_to_num(0, 0, 0).abs().max().item<double>();
-}
-
 /// One row for each set of elements that a norm takes a mean of; undefined for other operators.
 at::Tensor normalized_rows(const Step& step, const at::Tensor& x) {
   const auto argument = [&](std::string_view name) {
@@ -115,6 +111,21 @@ double largest_weighed_coordinate(const Step& step, const std::vector<at::Tensor
   return static_cast<double>(std::ranges::max(operands[0].sizes().slice(2))) * largest(operands[0]);
 }
 
+/// Attention's backward pass takes the difference of two products of the gradient with the values,
+/// which are equal where one key has all the weight, and multiplies it by the queries and the keys.
+/// This is the largest such term for a gradient of 1.
+double largest_attention_term(const Step& step, const std::vector<at::Tensor>& operands) {
+  if (step.overload.op.find("attention") == std::string::npos || operands.size() < 3) return 0;
+  const auto root_of_width = [](const at::Tensor& t) {
+    return std::sqrt(std::max<double>(1, t.size(-1)));
+  };
+  const c10::IValue* given = step.overload.argument(step.arguments, "scale");
+  const double scale = given != nullptr && given->isDouble() ? std::fabs(given->toDouble())
+                                                             : 1 / root_of_width(operands[0]);
+  return scale * std::max(largest(operands[0]), largest(operands[1])) * largest(operands[2]) *
+         root_of_width(operands[2]);
+}
+
 bool keeps_dtype(const Step& step) {
   return std::ranges::all_of(step.operands(), [&](const at::Tensor& operand) {
     return operand.scalar_type() == step.products.front().tensor.scalar_type();
@@ -122,6 +133,10 @@ bool keeps_dtype(const Step& step) {
 }
 
 }  // namespace
+
+double largest(const at::Tensor& tensor) {
+  return tensor.numel() == 0 ? 0 : tensor.detach().nan_to_num(0, 0, 0).abs().max().item<double>();
+}
 
 ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands) {
   ErrorModel model;
@@ -141,6 +156,7 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   const auto results = static_cast<double>(step.products.front().tensor.numel());
   model.gradient_error =
       2 * one_rounding + summation + rounding_error(compute) * error_growth(results);
+  model.gradient_cancellation = epsilon_of(compute) * largest_attention_term(step, operands);
 
   if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
     model.operand_error = one_rounding + summation;

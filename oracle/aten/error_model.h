@@ -19,7 +19,12 @@ struct ErrorModel {
   bool is_plain_copy = false;
   /// For each gradient that flows into or out of the step.
   double gradient_error = 0;
+  /// The absolute error of each gradient that flows out, per unit of the largest that flows in.
+  double gradient_cancellation = 0;
 };
+
+/// The largest finite magnitude, or 0.
+double largest(const at::Tensor& tensor);
 
 /// `operands` are one run's tensors for step.operands(), which decide whether a sum is exact.
 ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands);

@@ -121,6 +121,7 @@ Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbe
   for (at::Tensor& operand : operands) operand = shadow_of(operand);
   const ErrorModel model =
       style_ == Style::Undisturbed ? ErrorModel{} : error_model(step, operands);
+  cancellation_ = model.gradient_cancellation > 0 ? std::make_shared<double>(0) : nullptr;
 
   Stack arguments;
   for (size_t i = 0; i < step.arguments.size(); ++i) {
@@ -237,7 +238,8 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
                         : at::Tensor(at::detail::empty_cpu(shadow.sizes(), at::kDouble));
   std::ranges::copy(values, storage_doubles(copy));
   disturb_gradient(
-      copy, {model.gradient_error + per_use, model.results.absolute, underflow_error(precision)});
+      copy, {model.gradient_error + per_use, model.results.absolute, underflow_error(precision)},
+      cancellation_);
   return copy;
 }
 
@@ -248,6 +250,12 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
   const DType dtype = dtype_of(declared);
   const DType precision = step.precision.value_or(dtype);
   disturb_gradient(shadow, {model.gradient_error, 0, underflow_error(precision)});
+  if (cancellation_ && shadow.requires_grad()) {
+    shadow.register_hook([error = cancellation_,
+                          per_unit = model.gradient_cancellation](const at::Tensor& gradient) {
+      if (gradient.defined()) *error = std::max(*error, per_unit * largest(gradient));
+    });
+  }
   if (model.is_plain_copy) return;
 
   const Amplitude amplitude{model.results.relative + rounding_error(precision),
@@ -269,14 +277,17 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
   });
 }
 
-void ShadowRun::disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude) {
+void ShadowRun::disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude,
+                                 const std::shared_ptr<double>& cancellation) {
   if (!shadow.requires_grad()) return;
   const auto noise = std::make_shared<Noise>(noise_.fork());
-  shadow.register_hook([amplitude, noise](const at::Tensor& gradient) {
+  shadow.register_hook([amplitude, cancellation, noise](const at::Tensor& gradient) {
     if (!gradient.defined()) return gradient;
+    Amplitude total = amplitude;
+    if (cancellation) total.absolute += *cancellation;
     at::Tensor copy = gradient.clone(at::MemoryFormat::Contiguous);
     double* storage = storage_doubles(copy);
-    for_each_position(copy, [&](int64_t p) { storage[p] = noise->disturb(storage[p], amplitude); });
+    for_each_position(copy, [&](int64_t p) { storage[p] = noise->disturb(storage[p], total); });
     return copy;
   });
 }

@@ -53,10 +53,14 @@ class ShadowRun {
   at::Tensor shadow_operand(const Step& step, const at::Tensor& declared, bool in_place,
                             const ErrorModel& model, const ShadowRun& undisturbed);
   void disturb_result(const Step& step, const at::Tensor& declared, const ErrorModel& model);
-  void disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude);
+  void disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude,
+                        const std::shared_ptr<double>& cancellation = nullptr);
 
   Style style_;
   Noise noise_;
+  /// For the step being replayed: the backward pass sets it at the results, and then adds it to the
+  /// absolute error of the operands' gradients. Null where nothing cancels.
+  std::shared_ptr<double> cancellation_;
   std::unordered_map<const c10::TensorImpl*, Entry> entries_;
 };
 

@@ -45,6 +45,14 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"half_accumulated_gradient", "agree", "a = mul(x, y); return a",
              "w = to(x, f32); m = mul(w, y); a = to(m, f16); return a",
              "f16([1], grad=True), f16([40])"},
+        Case{
+            "saturated_attention_gradient", "agree",
+            "p = transpose(x, 1, 2); k = transpose(y, 1, 2); s = scaled_dot_product_attention(p, "
+            "k, k); a = mul(s, 30.1); return a",
+            "p = transpose(x, 1, 2); k = transpose(y, 1, 2); f = flip(p, [3]); g = flip(k, [3]); r "
+            "= scaled_dot_product_attention(f, g, g); s = flip(r, [3]); a = mul(s, 30.1); return a",
+            "f32([4, 2, 8, 4], range=[-400, 400], step=0.25, grad=True), f32([4, 2, 8, 4], "
+            "step=1)"},
         Case{"norm_as_scale_and_shift", "undecided", "a = layer_norm(x, [1]); return a",
              "m = mul(x, 316.22776601683796); w = to(x, f64); n = mul(w, 316.22776601683796); d = "
              "sub(m, n); a = to(d, f32); return a",
