@@ -6,7 +6,8 @@ Run it with the Python whose PyTorch is to be measured:
 
 Both sides get the same ten-operator, one-call, forward graphs. The campaign is charged for all of
 its processes: start-up, generation, the oracle, eager runs and guard zones. The plain side is one
-process that compiles and calls each graph, and its start-up and first compilation are free.
+process that compiles and calls each graph, and its start-up and first compilation are free. It
+leaves out the graphs that would kill it.
 """
 
 import argparse
@@ -74,6 +75,15 @@ def tests_in(requests: Path) -> list[Json]:
     return list(tests.values())[1:]
 
 
+def deadly_graphs(campaign: Path) -> set[str]:
+    """Those that corrupted memory or crashed, which one process for all tests would not survive."""
+    return {
+        record.with_suffix(".graph").read_text()
+        for record in campaign.glob("pending/*.json")
+        if json.loads(record.read_text())["kind"] in ("memory", "crash")
+    }
+
+
 def run_plainly(tests: list[Json], folder: Path) -> float:
     """The CPU time of `torch.compile` and one call, for all tests."""
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder)
@@ -121,6 +131,9 @@ def main() -> int:
         tests = tests_in(requests)
         if len(tests) > report["graphs"]:
             sys.exit("the campaign reduced findings, so its time is not that of the search")
+        deadly = deadly_graphs(folder / "measured/out")
+        tests = [test for test in tests if test["graph"] not in deadly]
+        print(f"the plain side runs {len(tests)} graphs, and not the {len(deadly)} deadly ones")
         plain = run_plainly(tests, folder / "inductor")
 
     rates = {"campaign": report["graphs"] / campaign, "plain": len(tests) / plain}
