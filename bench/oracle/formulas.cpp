@@ -30,7 +30,12 @@ std::vector<Argument> mirrored(Tracer& trace, Statement statement) {
   const auto mirror = [&](const Argument& argument) {
     return trace.facts(argument) ? trace("flip", {argument, every_dim(trace, argument)}) : argument;
   };
-  map_arguments(statement, mirror);
+  // Eager's batch norm has a wrong gradient for some of the layouts that a flip gives.
+  map_arguments(statement, [&](const Argument& argument) {
+    if (!trace.facts(argument)) return argument;
+    return trace("clone", {mirror(argument)},
+                 {{"memory_format", {std::string("contiguous_format")}}});
+  });
   std::vector<Argument> results = trace.add_renamed(std::move(statement));
   std::ranges::transform(results, results.begin(), mirror);
   return results;

@@ -83,6 +83,7 @@ void ShadowRun::keep_only(const std::vector<at::Tensor>& declared) {
   for (const at::Tensor& tensor : declared)
     kept.insert(entries_.extract(tensor.unsafeGetTensorImpl()));
   entries_ = std::move(kept);
+  exact_terms_.clear();
 }
 
 std::optional<Stack> ShadowRun::replay(const Step& step, const ShadowRun& undisturbed) {
@@ -119,8 +120,11 @@ Stack ShadowRun::replay_layout(const Step& step) {
 Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbed) {
   std::vector<at::Tensor> operands = step.operands();
   for (at::Tensor& operand : operands) operand = shadow_of(operand);
-  const ErrorModel model =
-      style_ == Style::Undisturbed ? ErrorModel{} : error_model(step, operands);
+  ErrorModel model;
+  if (style_ != Style::Undisturbed) {
+    model = error_model(step, operands);
+    allow_regrouping(step, model);
+  }
   cancellation_ = model.gradient_cancellation > 0 ? std::make_shared<double>(0) : nullptr;
 
   Stack arguments;
@@ -149,6 +153,23 @@ Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbe
     if (step.products[i].has_new_elements()) disturb_result(step, declared, model);
   }
   return returns;
+}
+
+void ShadowRun::allow_regrouping(const Step& step, ErrorModel& model) {
+  if (step.rounding != Rounding::Sum || !step.overload.is_pointwise() || !step.precision) return;
+  const auto storage_of = [](const at::Tensor& t) { return t.storage().unsafeGetStorageImpl(); };
+  double term = 0;
+  for (const at::Tensor& operand : step.operands()) {
+    if (const auto found = exact_terms_.find(storage_of(operand)); found != exact_terms_.end())
+      term = std::max(term, found->second);
+    if (!model.always_rounds && operand.is_floating_point())
+      term = std::max(term, largest(shadow_of(operand)));
+  }
+  if (model.always_rounds) {
+    model.results.absolute += rounding_error(compute_dtype(*step.precision)) * term;
+  } else {
+    exact_terms_[storage_of(step.products.front().tensor)] = term;
+  }
 }
 
 c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const ErrorModel& model,

@@ -47,6 +47,8 @@ class ShadowRun {
 
   Stack replay_layout(const Step& step);
   Stack replay_arithmetic(const Step& step, const ShadowRun& undisturbed);
+  /// An exact a + b has no error to pass on, but (a + b) + c may be computed as a + (b + c).
+  void allow_regrouping(const Step& step, ErrorModel& model);
   c10::IValue shadow_argument(const Step& step, size_t position, const ErrorModel& model,
                               const ShadowRun& undisturbed);
   at::Scalar shadow_number(const Step& step, const at::Scalar& number);
@@ -62,6 +64,8 @@ class ShadowRun {
   /// absolute error of the operands' gradients. Null where nothing cancels.
   std::shared_ptr<double> cancellation_;
   std::unordered_map<const c10::TensorImpl*, Entry> entries_;
+  /// For the declared storage of each exact elementwise sum, the largest of its terms.
+  std::unordered_map<const c10::StorageImpl*, double> exact_terms_;
 };
 
 }  // namespace strain::aten
