@@ -35,7 +35,14 @@ bool same_numbers(const Stack& left, const Stack& right) {
 std::vector<at::Tensor> gradients_of(const std::vector<at::Tensor>& outputs,
                                      const std::vector<at::Tensor>& cotangents,
                                      const std::vector<at::Tensor>& leaves) {
-  return torch::autograd::grad(outputs, leaves, cotangents, false, false, /*allow_unused=*/true);
+  std::vector<at::Tensor> gradients =
+      torch::autograd::grad(outputs, leaves, cotangents, false, false, /*allow_unused=*/true);
+  for (at::Tensor& gradient : gradients) {
+    // The derivative of sgn is a zero that has no memory behind it.
+    if (gradient.defined() && gradient._is_zerotensor())
+      gradient = at::zeros(gradient.sizes(), gradient.scalar_type());
+  }
+  return gradients;
 }
 
 bool reinterprets(const Step& step) {

@@ -45,6 +45,8 @@ INSTANTIATE_TEST_SUITE_P(
              "c = floor(x); return c", "f32([200], range=[1, 90], step=0.5)"},
         Case{"sine_of_integers", "agree", "a = sin(x); return a",
              "w = to(x, f64); s = sin(w); a = to(s, f32); return a", "i32([100])"},
+        Case{"gradient_without_memory", "agree", "a = sgn(x); return a", "a = sign(x); return a",
+             "f32([5], grad=True)"},
         Case{"half_accumulated_gradient", "agree", "a = mul(x, y); return a",
              "w = to(x, f32); m = mul(w, y); a = to(m, f16); return a",
              "f16([1], grad=True), f16([40])"},
