@@ -27,15 +27,14 @@ bool is_symmetric(const Statement& statement, const Operator& row) {
 }
 
 std::vector<Argument> mirrored(Tracer& trace, Statement statement) {
+  // Going through one dimension keeps tensors and their gradients contiguous: eager's batch norm
+  // has a wrong gradient for some of the layouts that a plain flip gives.
   const auto mirror = [&](const Argument& argument) {
-    return trace.facts(argument) ? trace("flip", {argument, every_dim(trace, argument)}) : argument;
-  };
-  // Eager's batch norm has a wrong gradient for some of the layouts that a flip gives.
-  map_arguments(statement, [&](const Argument& argument) {
     if (!trace.facts(argument)) return argument;
-    return trace("clone", {mirror(argument)},
-                 {{"memory_format", {std::string("contiguous_format")}}});
-  });
+    const Argument backwards = trace("flip", {trace("flatten", {argument}), integer_list({0})});
+    return trace("reshape_as", {backwards, argument});
+  };
+  map_arguments(statement, mirror);
   std::vector<Argument> results = trace.add_renamed(std::move(statement));
   std::ranges::transform(results, results.begin(), mirror);
   return results;
