@@ -72,9 +72,7 @@ class AccessEmitter {
   std::vector<Value*> lane_addresses() {
     std::vector<Value*> addresses;
     const std::optional<Index> step = slope(access_.index, lanes_.variable);
-    const bool has_register =
-        any_leaf(access_.index, [](const Atom& leaf) { return leaf.kind == Atom::Kind::Register; });
-    if (step && step->is_constant() && !has_register && lanes_.mask == nullptr) {
+    if (step && step->is_constant() && !has_register(access_.index) && lanes_.mask == nullptr) {
       Value* first = address_at(function_.index(access_.index));
       for (int lane = 0; lane < lanes_.count; ++lane)
         addresses.push_back(ir_.CreateGEP(element_, first, ir_.getInt64(lane * step->constant())));
@@ -103,6 +101,10 @@ class AccessEmitter {
 };
 
 }  // namespace
+
+bool has_register(const Index& index) {
+  return any_leaf(index, [](const Atom& leaf) { return leaf.kind == Atom::Kind::Register; });
+}
 
 Value* emit_load(FunctionBuilder& function, const Instruction& access) {
   Value* value = AccessEmitter(function, access).load();

@@ -91,7 +91,7 @@ Value* FunctionBuilder::emit_atom(const Atom& atom, bool per_lane) {
   if (atom.kind == Atom::Kind::Variable) return emit_variable(atom.id, per_lane);
   if (atom.kind == Atom::Kind::Register) return read(atom.id);
   for (const KnownAtom& known : atoms_) {
-    if (known.per_lane == per_lane && *known.atom == atom) return known.value;
+    if (known.per_lane == per_lane && known.atom == atom) return known.value;
   }
   Value* left = emit_index(atom.left, per_lane);
   Value* right = emit_index(atom.right, per_lane);
@@ -106,7 +106,7 @@ Value* FunctionBuilder::emit_atom(const Atom& atom, bool per_lane) {
     value = ir.CreateXor(ir.CreateSDiv(ir.CreateXor(left, sign), right), sign);
     if (atom.kind == Atom::Kind::Mod) value = ir.CreateSub(left, ir.CreateMul(value, right));
   }
-  atoms_.push_back({&atom, per_lane, value});
+  atoms_.push_back({atom, per_lane, value});
   return value;
 }
 

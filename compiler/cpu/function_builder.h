@@ -58,7 +58,7 @@ class FunctionBuilder {
 
  private:
   struct KnownAtom {
-    const Atom* atom;
+    Atom atom;
     bool per_lane;
     llvm::Value* value;
   };
@@ -86,6 +86,9 @@ class FunctionBuilder {
 };
 
 void skip_sanitizer(llvm::Instruction* instruction);
+
+/// Whether a value that the kernel computes goes into the index (accesses.cpp).
+bool has_register(const Index& index);
 
 /// A Load's value, and a Store or the store of an Update (accesses.cpp).
 llvm::Value* emit_load(FunctionBuilder& function, const Instruction& access);

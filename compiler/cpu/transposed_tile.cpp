@@ -34,12 +34,11 @@ std::vector<Value*> transposed(llvm::IRBuilder<>& ir, std::vector<Value*> vector
 
 /// Whether the load would give the same values if it ran before the whole body.
 bool can_run_early(const Kernel& kernel, const Instruction& load) {
-  const auto is_register = [](const Atom& leaf) { return leaf.kind == Atom::Kind::Register; };
   const auto may_overwrite = [&](const Instruction& other) {
     return other.kind == Instruction::Kind::Loop ||
            (other.writes_memory() && other.source == load.source);
   };
-  return !any_leaf(load.index, is_register) && std::ranges::none_of(kernel.body, may_overwrite);
+  return !has_register(load.index) && std::ranges::none_of(kernel.body, may_overwrite);
 }
 
 }  // namespace
@@ -66,15 +65,12 @@ std::optional<TransposedTile> TransposedTile::stage(FunctionBuilder& function, c
   Value* buffer = function.from_table(KernelArgument::Buffers, load.source, ir.getPtrTy());
   const Index position = Index::variable(row) * columns + Index::variable(column);
 
-  // The builder points into the indices that it has emitted, until their loop ends.
-  Indices emitted;
   // The two axes count squares here.
   const auto address = [&](Value* base, const Index& index, int64_t down, int64_t across) {
     Indices point = variables(kernel.extents.size());
     point[row] = point[row] * side + down;
     point[column] = point[column] * side + across;
-    return ir.CreateGEP(element, base,
-                        function.index(emitted.emplace_back(substitute(index, point))));
+    return ir.CreateGEP(element, base, function.index(substitute(index, point)));
   };
   const auto copy_square = [&] {
     std::vector<Value*> square(side);

@@ -89,6 +89,12 @@ namespace {
 
 constexpr int64_t longest_chain = 1024;
 
+Index elements_along(Expr x, const std::vector<int>& axes) {
+  Index count = 1;
+  for (const int axis : axes) count = count * x.size(axis);
+  return count;
+}
+
 /// Adds up one axis at a time, and a long one in blocks, so that no chain of additions is long.
 Expr staged_sum(Expr x, const std::vector<int>& axes) {
   for (const int axis : axes | std::views::reverse) {
@@ -106,8 +112,7 @@ Expr staged_sum(Expr x, const std::vector<int>& axes) {
 }  // namespace
 
 Expr wide_sum(Expr x, const std::vector<int>& axes) {
-  Index terms = 1;
-  for (const int axis : axes) terms = terms * x.size(axis);
+  const Index terms = elements_along(x, axes);
   const bool is_short = terms.is_constant() && terms.constant() <= longest_chain;
   if (x.dtype() == DType::F64 && !is_short) return staged_sum(x, axes);
   return reduce(ScalarOp::Add, is_floating(x.dtype()) ? cast(x, DType::F64) : x, axes);
@@ -120,8 +125,7 @@ Expr mean_over(Expr x, const std::vector<int>& axes) {
 }
 
 Expr count_over(Expr x, const std::vector<int>& axes) {
-  Index count = 1;
-  for (int axis : axes) count = count * x.size(axis);
+  const Index count = elements_along(x, axes);
   if (count.is_constant()) return constant(x.program(), DType::F64, count.constant());
   return cast(position(x.program(), {}, count), DType::F64);
 }

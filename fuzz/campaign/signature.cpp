@@ -14,6 +14,11 @@ std::string note_of(const Verdict& verdict, const std::string& name) {
   return note == verdict.notes.end() ? "" : note->second;
 }
 
+bool is_view(const Statement& statement) {
+  const Operator* row = find_operator(statement.op);
+  return row != nullptr && row->family == Family::View;
+}
+
 /// The reducer turns every operator that does not matter into one of these, and one view is as good
 /// as another at making a layout.
 bool is_filler(const Statement& statement) {
@@ -42,9 +47,7 @@ bool has_shared_inputs(const Graph& graph) {
 
 bool is_made_by_view(const Graph& graph, const std::string& name) {
   return std::ranges::any_of(graph.statements, [&](const Statement& statement) {
-    const Operator* row = find_operator(statement.op);
-    return row != nullptr && row->family == Family::View &&
-           std::ranges::count(statement.results, name) != 0;
+    return is_view(statement) && std::ranges::count(statement.results, name) != 0;
   });
 }
 
@@ -56,8 +59,7 @@ std::string structure_of(const Graph& graph) {
   bool relayouts = false;
   for (const Statement& statement : graph.statements) {
     if (builtin_of(statement) || !statement_writes(statement)) continue;
-    const Operator* row = find_operator(statement.op);
-    (row != nullptr && row->family == Family::View ? relayouts : writes) = true;
+    (is_view(statement) ? relayouts : writes) = true;
   }
   if (relayouts) return traits + " layout-change";
   return writes ? traits + " write" : traits;

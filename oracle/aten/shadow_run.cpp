@@ -157,7 +157,6 @@ Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbe
 
 void ShadowRun::allow_regrouping(const Step& step, ErrorModel& model) {
   if (step.rounding != Rounding::Sum || !step.overload.is_pointwise() || !step.precision) return;
-  const auto storage_of = [](const at::Tensor& t) { return t.storage().unsafeGetStorageImpl(); };
   double term = 0;
   for (const at::Tensor& operand : step.operands()) {
     if (const auto found = exact_terms_.find(storage_of(operand)); found != exact_terms_.end())
