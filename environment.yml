@@ -12,6 +12,8 @@ dependencies:
   - lld=21.1.8
   - gxx=16.2
   - sysroot_linux-64=2.34
+  - cuda-nvrtc-dev=13.0.88
+  - cuda-cudart-dev=13.0
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14

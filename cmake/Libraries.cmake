@@ -25,12 +25,28 @@ function(strain_library name)
   strain_warnings(${name})
 endfunction()
 
-# strain_program(NAME SOURCES ... LIBRARIES ...): an executable that ./strain needs.
+# strain_program(NAME [ON_DEMAND] SOURCES ... LIBRARIES ...): an executable that ./strain needs:
+# always, or only for the commands that it builds it for.
 function(strain_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ON_DEMAND" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   strain_expose_headers(${name})
   strain_warnings(${name})
-  add_dependencies(programs ${name})
+  if(NOT arg_ON_DEMAND)
+    add_dependencies(programs ${name})
+  endif()
+endfunction()
+
+# strain_embed(TARGET FILE...): lets the target's sources include "NAME.inc", a string literal that
+# holds the file NAME.
+function(strain_embed target)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/embedded")
+  foreach(file ${ARGN})
+    get_filename_component(name "${file}" NAME)
+    file(READ "${file}" text)
+    file(CONFIGURE OUTPUT "${folder}/${name}.inc" CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  endforeach()
+  target_include_directories(${target} PRIVATE "${folder}")
 endfunction()

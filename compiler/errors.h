@@ -17,8 +17,14 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The interpreter met an access outside a buffer.
+/// The interpreter or a GPU met a bad access. The first line names its kind, and more may follow.
 class BoundsError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An error has poisoned the GPU's context, and only a new process can use the GPU again.
+class DeviceLost : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };

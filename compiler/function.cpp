@@ -41,6 +41,7 @@ Returned run(Executable& executable, std::span<const int64_t> symbols,
   }
   Returned returned;
   returned.storages = executable.run(storages, symbols, reals, fill);
+  returned.is_repeatable = executable.is_repeatable();
 
   const Signature& signature = executable.signature();
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -59,13 +60,27 @@ Returned run(Executable& executable, std::span<const int64_t> symbols,
   return returned;
 }
 
+struct Version {
+  std::unique_ptr<Executable> executable;
+  /// Of the call that it was compiled for.
+  std::vector<Value> arguments;
+};
+
+/// A NaN is the same as itself here.
+bool is_same_value(const Value& left, const Value& right) {
+  const auto* first = std::get_if<double>(&left);
+  const auto* second = std::get_if<double>(&right);
+  return first != nullptr && second != nullptr ? lane_of(*first) == lane_of(*second)
+                                               : left == right;
+}
+
 }  // namespace
 
 struct Function::State {
   const Graph& graph;
   Options options;
   Specializer specializer;
-  std::vector<Executable> versions;
+  std::vector<Version> versions;
 };
 
 Function::Function(const Graph& graph, Options options) {
@@ -83,14 +98,18 @@ Returned Function::call(std::span<const Value> arguments,
                         std::span<const std::span<std::byte>> storages,
                         std::optional<std::byte> fill) {
   check_arguments(arguments, storages);
-  for (Executable& version : state_->versions) {
-    if (const auto symbols = match(version.signature(), arguments, storages.size())) {
-      return run(version, *symbols, arguments, storages, fill);
-    }
+  const bool reuses = std::ranges::count(state_->options.disabled_passes, reuse_versions) == 0;
+  for (const auto& [version, compiled_for] : state_->versions) {
+    if (!reuses && !std::ranges::equal(compiled_for, arguments, is_same_value)) continue;
+    const auto symbols = match(version->signature(), arguments, storages.size());
+    if (symbols && version->serves(*symbols))
+      return run(*version, *symbols, arguments, storages, fill);
   }
   Signature signature = state_->specializer.describe(arguments, storages.size());
-  Executable& version = state_->versions.emplace_back(
-      compile(state_->graph, std::move(signature), arguments, state_->options));
+  state_->versions.push_back(
+      {compile(state_->graph, std::move(signature), arguments, state_->options),
+       {arguments.begin(), arguments.end()}});
+  Executable& version = *state_->versions.back().executable;
   const auto symbols = match(version.signature(), arguments, storages.size());
   require(symbols.has_value(), "a call fails the guards that were made for it");
   return run(version, *symbols, arguments, storages, fill);

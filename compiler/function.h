@@ -20,6 +20,8 @@ struct Returned {
   /// The arguments, with the layouts that they now have. None is a SameAs.
   std::vector<Value> arguments;
   std::vector<Value> outputs;
+  /// False when the same call may give other bits, as atomic additions on a GPU do.
+  bool is_repeatable = true;
 };
 
 /// Compiles on the first call, and again whenever a call fails the guards of all earlier versions.
@@ -33,7 +35,8 @@ class Function {
 
   /// `arguments` are the graph's parameters, then its inputs. Their tensors view `storages`, which
   /// must be disjoint and start at multiples of storage_alignment. With `fill`, memory that the
-  /// call allocates starts out as that byte. Throws Unsupported, Error and BoundsError.
+  /// call allocates starts out as that byte. Throws Unsupported, Error, BoundsError and
+  /// DeviceLost.
   Returned call(std::span<const Value> arguments, std::span<const std::span<std::byte>> storages,
                 std::optional<std::byte> fill = {});
 

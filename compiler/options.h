@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,24 +12,34 @@
 
 namespace strain::compiler {
 
+struct OperatorCall;
 struct Program;
 struct LoopProgram;
 
-/// A transformation of the tensor IR or of the loop IR.
+namespace cuda {
+struct Module;
+class Device;
+}  // namespace cuda
+
+/// A transformation of the tensor IR, of the loop IR or of CUDA source; or of each operator's call,
+/// before it is decomposed.
 struct Pass {
   std::string_view name;
-  std::variant<std::function<void(Program&)>, std::function<void(LoopProgram&)>> run;
+  std::variant<std::function<void(Program&)>, std::function<void(LoopProgram&)>,
+               std::function<void(cuda::Module&)>, std::function<void(OperatorCall&)>>
+      run;
   /// The compiler cannot do without it, so it is never switched off.
   bool is_required = false;
 };
 
-/// A pass from outside the pipeline, and the name of the stage that it follows.
+/// A pass from outside the pipeline. It becomes the last part of the stage `after`: it is verified,
+/// shown, switched off and blamed with that stage.
 struct ExtraPass {
   std::string_view after;
   Pass pass;
 };
 
-enum class Backend : uint8_t { Cpu, Interpreter };
+enum class Backend : uint8_t { Cpu, Interpreter, Cuda };
 
 /// The sizes from which an optimization pays.
 struct Thresholds {
@@ -44,9 +55,14 @@ struct Thresholds {
   int64_t tile_side = 32;
   /// Points in a kernel, for vectors with reductions, strides or calls.
   int64_t vector_points = 1024;
+  /// The length of a reduction that a GPU's warp shares, and of one that a whole block does.
+  int64_t warp_length = 32;
+  int64_t block_length = 1024;
+  /// Threads that keep a GPU busy.
+  int64_t busy_threads = 1 << 16;
 
   /// With these, tiny tensors take the paths of large ones.
-  static Thresholds least() { return {1, 2, 1, 64, 2, 1}; }
+  static Thresholds least() { return {1, 2, 1, 64, 2, 1, 2, 16, 1024}; }
 };
 
 struct Options {
@@ -62,6 +78,10 @@ struct Options {
   std::vector<std::string> disabled_passes;
   /// Is given each stage's name, and a way to get its text.
   std::function<void(std::string_view, const std::function<std::string()>&)> observer;
+  /// What runs the kernels of Backend::Cuda (compiler/cuda/device.h).
+  std::shared_ptr<cuda::Device> device;
+  /// Chooses the order in which a simulated GPU runs its threads.
+  uint64_t thread_seed = 0;
 };
 
 }  // namespace strain::compiler

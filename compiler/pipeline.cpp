@@ -4,6 +4,9 @@
 #include <algorithm>
 
 #include "compiler/cpu/jit.h"
+#include "compiler/cuda/codegen/codegen.h"
+#include "compiler/cuda/executable.h"
+#include "compiler/cuda/passes/passes.h"
 #include "compiler/errors.h"
 #include "compiler/frontend/decompose.h"
 #include "compiler/function.h"
@@ -13,14 +16,8 @@
 namespace strain::compiler {
 namespace {
 
-using TensorPass = std::function<void(Program&)>;
-using LoopPass = std::function<void(LoopProgram&)>;
-
-/// Decomposition comes before these passes, lowering between the two kinds, and a back end last.
-std::vector<Pass> passes_for(const Options& options) {
-  const int vector_bytes = host_cpu().vector_bytes;
-  const Thresholds sizes = options.thresholds;
-  std::vector<Pass> passes = {
+std::vector<Pass> tensor_passes(const Thresholds& sizes) {
+  return {
       {"functionalize", functionalize, true},
       {"simplify-views", simplify_views},
       {"fold-constants", fold_constants},
@@ -30,7 +27,12 @@ std::vector<Pass> passes_for(const Options& options) {
       {"fuse", fuse},
       {"use-library", [=](Program& program) { use_library(program, sizes.library_work); }},
       {"choose-layouts", choose_layouts},
+  };
+}
 
+std::vector<Pass> host_loop_passes(const Thresholds& sizes) {
+  const int vector_bytes = host_cpu().vector_bytes;
+  return {
       {"simplify-addresses", simplify_addresses},
       {"order-loops", order_loops},
       {"merge-axes", merge_axes},
@@ -42,20 +44,40 @@ std::vector<Pass> passes_for(const Options& options) {
       {"join-steps", join_steps},
       {"reuse-buffers", reuse_buffers},
   };
+}
+
+std::vector<Pass> cuda_loop_passes(const Thresholds& sizes) {
+  return {
+      {"simplify-addresses", simplify_addresses},
+      {"order-loops", order_loops},
+      {"merge-axes", merge_axes},
+      {"tile-loops", [=](LoopProgram& program) { tile_loops(program, sizes.tile_side); }},
+      {"split-reductions", [=](LoopProgram& program) { cuda::split_reductions(program, sizes); }},
+      {"share-loops", [=](LoopProgram& program) { cuda::share_loops(program, sizes); }},
+      {"pack-accesses",
+       [=](LoopProgram& program) { cuda::pack_accesses(program, sizes.vector_points); }},
+      {"narrow-indices", cuda::narrow_indices},
+      {"write-in-place", write_in_place},
+      {"reuse-buffers", reuse_buffers},
+  };
+}
+
+std::vector<Pass> loop_passes(const Options& options) {
+  return options.backend == Backend::Cuda ? cuda_loop_passes(options.thresholds)
+                                          : host_loop_passes(options.thresholds);
+}
+
+template <typename Subject>
+void run_extra_passes(std::string_view stage, Subject& subject, const Options& options) {
   for (const ExtraPass& extra : options.extra_passes) {
-    // Each kind of pass runs in its own phase, so the front serves for both of these stages.
-    auto place = passes.begin();
-    if (extra.after != "decompose" && extra.after != "lower") {
-      place = std::ranges::find(passes, extra.after, &Pass::name);
-      require(place++ != passes.end(), "an extra pass follows a stage that does not exist");
-    }
-    passes.insert(place, extra.pass);
+    const auto* run = std::get_if<std::function<void(Subject&)>>(&extra.pass.run);
+    if (run != nullptr && extra.after == stage) (*run)(subject);
   }
-  return passes;
 }
 
 template <typename Ir>
-void finish_stage(std::string_view name, const Ir& program, const Options& options) {
+void finish_stage(std::string_view name, Ir& program, const Options& options) {
+  run_extra_passes(name, program, options);
   if (options.observer) options.observer(name, [&] { return to_string(program); });
   try {
     verify(program);
@@ -67,58 +89,57 @@ void finish_stage(std::string_view name, const Ir& program, const Options& optio
 template <typename Ir>
 void run_passes(const std::vector<Pass>& passes, Ir& program, const Options& options) {
   for (const Pass& pass : passes) {
-    const auto* run = std::get_if<std::function<void(Ir&)>>(&pass.run);
-    if (run == nullptr) continue;
     if (!pass.is_required && std::ranges::count(options.disabled_passes, pass.name) > 0) continue;
-    (*run)(program);
+    std::get<std::function<void(Ir&)>>(pass.run)(program);
     finish_stage(pass.name, program, options);
-  }
-}
-
-template <typename Kind>
-void append_names(const std::vector<Pass>& passes, bool with_required,
-                  std::vector<std::string>& names) {
-  for (const Pass& pass : passes) {
-    if (std::holds_alternative<Kind>(pass.run) && (with_required || !pass.is_required)) {
-      names.emplace_back(pass.name);
-    }
   }
 }
 
 }  // namespace
 
-Executable compile(const Graph& graph, Signature signature, std::span<const Value> arguments,
-                   const Options& options) {
-  const std::vector<Pass> passes = passes_for(options);
-
-  Program program = decompose(graph, std::move(signature), arguments);
+std::unique_ptr<Executable> compile(const Graph& graph, Signature signature,
+                                    std::span<const Value> arguments, const Options& options) {
+  for (const ExtraPass& extra : options.extra_passes) {
+    require(std::ranges::count(stage_names(options), extra.after) > 0,
+            "an extra pass follows a stage that does not exist");
+  }
+  Program program = decompose(graph, std::move(signature), arguments, [&](OperatorCall& call) {
+    run_extra_passes("decompose", call, options);
+  });
   finish_stage("decompose", program, options);
-  run_passes(passes, program, options);
+  run_passes(tensor_passes(options.thresholds), program, options);
 
   LoopProgram loops = lower(program);
   finish_stage("lower", loops, options);
-  run_passes(passes, loops, options);
+  run_passes(loop_passes(options), loops, options);
 
+  if (options.backend == Backend::Cuda) {
+    cuda::Module module = cuda::generate(loops, options.thresholds);
+    finish_stage("cuda", module, options);
+    return cuda::make_executable(std::move(loops), std::move(module), options);
+  }
   std::unique_ptr<Kernels> kernels =
       options.backend == Backend::Cpu ? compile_for_cpu(loops, options) : make_interpreter();
-  return {std::move(loops), std::move(kernels), options};
+  return make_host_executable(std::move(loops), std::move(kernels), options);
 }
 
 std::vector<std::string> optional_passes(const Options& options) {
-  const std::vector<Pass> passes = passes_for(options);
-  std::vector<std::string> names;
-  append_names<TensorPass>(passes, false, names);
-  append_names<LoopPass>(passes, false, names);
+  std::vector<std::string> names = {std::string(reuse_versions)};
+  for (const auto& passes : {tensor_passes(options.thresholds), loop_passes(options)}) {
+    for (const Pass& pass : passes) {
+      if (!pass.is_required) names.emplace_back(pass.name);
+    }
+  }
   return names;
 }
 
 std::vector<std::string> stage_names(const Options& options) {
-  const std::vector<Pass> passes = passes_for(options);
   std::vector<std::string> names = {"decompose"};
-  append_names<TensorPass>(passes, true, names);
+  for (const Pass& pass : tensor_passes(options.thresholds)) names.emplace_back(pass.name);
   names.emplace_back("lower");
-  append_names<LoopPass>(passes, true, names);
+  for (const Pass& pass : loop_passes(options)) names.emplace_back(pass.name);
   if (options.backend == Backend::Cpu) names.insert(names.end(), {"llvm", "llvm-final", "asm"});
+  if (options.backend == Backend::Cuda) names.insert(names.end(), {"cuda", "ptx"});
   return names;
 }
 

@@ -14,7 +14,7 @@ strain_library(strain_fuzz
 # The supervisor links neither LibTorch, LLVM nor a sanitizer, so it starts at once and stays up.
 strain_program(strain
   SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/doctor.cpp
-          cli/graph_commands.cpp cli/io.cpp cli/main.cpp
+          cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp cli/main.cpp
   LIBRARIES strain_fuzz CLI11::CLI11)
 target_compile_definitions(strain PRIVATE STRAIN_VERSION="${PROJECT_VERSION}")
 # Nothing in the command line is hot, and optimizing CLI11 takes longer than any other file.

@@ -1,7 +1,7 @@
 find_package(LibTorch REQUIRED)
 
 strain_library(strain_oracle
-  SOURCES comparison.cpp expectation.cpp oracle.cpp
+  SOURCES allowances.cpp comparison.cpp expectation.cpp oracle.cpp
           aten/binding.cpp aten/ensemble.cpp aten/error_model.cpp aten/evaluation.cpp
           aten/guard_zones.cpp aten/hazards.cpp aten/overloads.cpp aten/selection_hazards.cpp
           aten/shadow_run.cpp aten/step.cpp aten/taint.cpp aten/tensors.cpp

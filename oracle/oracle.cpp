@@ -55,11 +55,9 @@ std::string why_unpredictable(const Expectations& expected) {
 Verdict verdict_on_results(Graph& graph, const Inputs& inputs, Expectations& expected,
                            const Outcome& outcome, Rigor rigor) {
   Comparison comparison = compare_calls(graph, expected, outcome);
-  const int rounds = rigor == Rigor::Quick ? quick_rounds : thorough_rounds;
-  for (int round = 1; round <= rounds; ++round) {
+  for (int round = 1; round <= rounds_for(rigor); ++round) {
     if (!comparison.mismatch || !comparison.mismatch->may_be_rounding) break;
-    const Expectations more = expect(graph, inputs, {}, runs_per_round, round);
-    for (size_t call = 0; call < expected.size(); ++call) expected[call].merge(more[call]);
+    add_round(expected, graph, inputs, round);
     comparison = compare_calls(graph, expected, outcome);
   }
 
@@ -98,6 +96,13 @@ Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hoo
     }
   }
   return expected;
+}
+
+int rounds_for(Rigor rigor) { return rigor == Rigor::Quick ? quick_rounds : thorough_rounds; }
+
+void add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round) {
+  const Expectations more = expect(graph, inputs, {}, runs_per_round, round);
+  for (size_t call = 0; call < expected.size(); ++call) expected[call].merge(more[call]);
 }
 
 Verdict judge(Graph graph, const Inputs& inputs, Expectations expected, const Outcome& outcome,

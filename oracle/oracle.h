@@ -30,6 +30,12 @@ enum class Rigor : uint8_t {
   Thorough,
 };
 
+/// How many rounds of disturbed runs a mismatch must stand up to.
+int rounds_for(Rigor rigor);
+
+/// Widens the envelopes by round number `round`, counted from 1.
+void add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round);
+
 /// `expected` is what expect() gave for this graph and these inputs.
 Verdict judge(Graph graph, const Inputs& inputs, Expectations expected, const Outcome& outcome,
               Rigor rigor);

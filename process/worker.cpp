@@ -236,6 +236,10 @@ Reply Worker::request(const Message& message, const Limits& limits) {
 
 void Worker::stop() { process_.reset(); }
 
+bool is_on_path(const std::string& program) {
+  return !bp::environment::find_executable(program).empty();
+}
+
 int run_command(const Command& command) {
   boost::asio::io_context context;
   bp::process child = launch(context, command, {{}, stderr, stderr}, {false});

@@ -72,4 +72,6 @@ class Worker {
 /// plus the signal that ended it. Throws EnvironmentError when it cannot be started.
 int run_command(const Command& command);
 
+bool is_on_path(const std::string& program);
+
 }  // namespace strain

@@ -11,17 +11,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 2> native_targets = {"cpu", "interp"};
+constexpr std::array<std::string_view, 4> native_targets = {"cpu", "interp", "cuda", "cuda-sim"};
 constexpr std::array<std::string_view, 3> pytorch_targets = {"inductor", "aot_eager", "export"};
 
+/// ./strain builds the plain worker only where there is a GPU. The other one can say so as well.
+Command gpu_worker(bool sanitize) {
+  const fs::path plain = sibling_program("strain-plain-worker");
+  Command command{{fs::exists(plain) ? plain : sibling_program("strain-native-worker"), "cuda"},
+                  {{"ASAN_OPTIONS", "protect_shadow_gap=0"}}};
+  if (!sanitize) return command;
+  if (!is_on_path("compute-sanitizer")) {
+    throw EnvironmentError(
+        "--sanitize on cuda needs a GPU, and the CUDA Toolkit's compute-sanitizer on PATH. "
+        "--target cuda-sim checks the same kernels without either");
+  }
+  // Its report would otherwise go to standard output, which the protocol has.
+  command.words.insert(command.words.begin(), {"compute-sanitizer", "--tool", "memcheck",
+                                               "--padding", "256", "--log-file", "/dev/stderr"});
+  command.words.emplace_back("--under-sanitizer");
+  return command;
+}
+
 TargetPlan plan_native(const TargetOptions& options) {
-  if (options.device != "cpu")
+  const bool is_cuda = options.name.starts_with("cuda");
+  if (options.device != "cpu" && !is_cuda)
     throw InputError(fmt::format("{} runs on the CPU only", options.name));
-  TargetPlan plan{{{sibling_program("strain-native-worker"), options.name}}, {Seconds(30)}};
+  TargetPlan plan{{{sibling_program("strain-native-worker"), options.name}},
+                  {Seconds(is_cuda ? 120 : 30)}};
+  if (options.name == "cuda") plan.command = gpu_worker(options.sanitize);
   for (const std::string& fault : options.faults) {
     plan.command.words.insert(plan.command.words.end(), {"--fault", fault});
   }
-
   return plan;
 }
 
@@ -49,10 +69,10 @@ std::vector<std::string> TargetOptions::flags() const {
 }
 
 TargetPlan plan_target(const TargetOptions& options) {
-  const bool is_native = std::ranges::count(native_targets, options.name) != 0;
+  const bool is_native = is_native_target(options.name);
   if (!is_native && !options.faults.empty()) {
     throw InputError(
-        "--fault plants a bug in our own compiler; use it with --target cpu or interp");
+        "--fault plants a bug in our own compiler; use it with --target cpu or cuda-sim");
   }
   TargetPlan plan;
   if (is_native) {
@@ -78,6 +98,10 @@ std::vector<std::string> target_names() {
   return names;
 }
 
+bool is_native_target(const std::string& name) {
+  return std::ranges::count(native_targets, name) != 0;
+}
+
 Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments) {
   Command command{
       {python.empty() ? STRAIN_PYTHON : python, STRAIN_SOURCE_DIR "/targets/python/main.py"}};
@@ -89,6 +113,8 @@ fs::path sibling_program(const std::string& name) {
   return fs::read_symlink("/proc/self/exe").parent_path() / name;
 }
 
-fs::path bundled_corpus() { return STRAIN_SOURCE_DIR "/corpus"; }
+fs::path source_folder() { return STRAIN_SOURCE_DIR; }
+
+fs::path bundled_corpus() { return source_folder() / "corpus"; }
 
 }  // namespace strain

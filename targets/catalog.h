@@ -43,11 +43,17 @@ TargetPlan plan_target(const TargetOptions& options);
 
 std::vector<std::string> target_names();
 
+/// Whether it is one of our own compiler's.
+bool is_native_target(const std::string& name);
+
 /// Runs the PyTorch adapter with those arguments, in that Python or the bundled one.
 Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments);
 
 /// A program that was built beside this one.
 std::filesystem::path sibling_program(const std::string& name);
+
+/// The checkout that this was built from.
+std::filesystem::path source_folder();
 
 std::filesystem::path bundled_corpus();
 

@@ -35,6 +35,23 @@ std::optional<Outcome> sanitizer_report(const std::string& log) {
   return Outcome{Outcome::Status::Memory, message};
 }
 
+/// From compute-sanitizer's report, or else from the error that poisoned the context.
+std::optional<Outcome> gpu_report(const std::string& log) {
+  const std::optional<std::string> error = text_after(log, "The GPU's context is lost: ", " \n");
+  const std::optional<std::string> access = text_after(log, "========= Invalid ");
+  const auto has = [](const auto& text, const char* part) {
+    return text && text->find(part) != std::string::npos;
+  };
+  if (has(error, "MISALIGNED") || (access && log.find("is misaligned") != std::string::npos))
+    return Outcome{Outcome::Status::Memory, "misaligned access"};
+  if (access) {
+    return Outcome{Outcome::Status::Memory,
+                   has(access, " write") ? "out-of-bounds write" : "out-of-bounds read"};
+  }
+  if (has(error, "ADDRESS")) return Outcome{Outcome::Status::Memory, "out-of-bounds access"};
+  return error ? std::optional(Outcome{Outcome::Status::Crash, *error}) : std::nullopt;
+}
+
 bool allocator_aborted(const std::string& log) {
   constexpr std::array<std::string_view, 7> complaints = {"corrupted size vs. prev_size",
                                                           "corrupted double-linked list",
@@ -49,6 +66,7 @@ bool allocator_aborted(const std::string& log) {
 
 Outcome read_death(const Death& death) {
   if (std::optional<Outcome> report = sanitizer_report(death.log)) return *report;
+  if (std::optional<Outcome> report = gpu_report(death.log)) return *report;
   if (death.cause == Death::Cause::Timeout) return {Outcome::Status::Timeout, "no answer in time"};
   if (death.cause == Death::Cause::Memory) return {Outcome::Status::Memory, "runaway memory"};
   if (allocator_aborted(death.log)) return {Outcome::Status::Memory, "heap corruption"};

@@ -154,6 +154,15 @@ Reproducer Target::reproducer(const Test& test, const std::string& format, const
   return reproducer;
 }
 
+Launches Target::launches(const Test& test) {
+  Message answer = require_answer(request_about("launches", test));
+  Launches launches{
+      {}, answer.header.at("scripts"), read_outcome(answer.header.at("outcome"), answer.blobs)};
+  for (const Json& module : answer.header.at("modules"))
+    launches.modules.push_back({module.at("source"), module.at("kernels")});
+  return launches;
+}
+
 std::string Target::emit(const Test& test, const std::string& stage) {
   Message message = request_about("emit", test);
   message.header["stage"] = stage;

@@ -51,6 +51,20 @@ struct Reproducer {
   std::optional<bool> fails;
 };
 
+/// What the CUDA back end would have a device do for a test.
+struct Launches {
+  struct Module {
+    std::string source;
+    std::vector<std::string> kernels;
+  };
+
+  std::vector<Module> modules;
+  /// For each call, the lines of a plan (docs/cuda.md).
+  std::vector<std::string> scripts;
+  /// The results' layouts. Their contents mean nothing.
+  Outcome outcome;
+};
+
 /// A death of the worker during a run is that test's outcome. Other failures of the target are
 /// EnvironmentErrors, and its refusals InputErrors.
 class Target {
@@ -76,6 +90,8 @@ class Target {
                         const std::string& title);
 
   std::string emit(const Test& test, const std::string& stage);
+
+  Launches launches(const Test& test);
 
  private:
   Reply request(const Message& message, size_t tests = 1);

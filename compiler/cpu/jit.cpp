@@ -90,16 +90,20 @@ struct Path {
   Assembler assembler;
 };
 
+void define(orc::LLJIT& jit, orc::JITDylib& library, std::span<const Helper> helpers) {
+  orc::SymbolMap symbols;
+  for (const Helper& helper : helpers) {
+    symbols[jit.mangleAndIntern(helper.name)] = {orc::ExecutorAddr::fromPtr(helper.address),
+                                                 llvm::JITSymbolFlags::Exported};
+  }
+  check(library.define(orc::absoluteSymbols(std::move(symbols))));
+}
+
 /// What all compilations share.
 struct Session {
   Session()
       : jit(checked(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create())) {
-    orc::SymbolMap symbols;
-    for (const Helper& helper : helpers()) {
-      symbols[jit->mangleAndIntern(helper.name)] = {orc::ExecutorAddr::fromPtr(helper.address),
-                                                    llvm::JITSymbolFlags::Exported};
-    }
-    check(jit->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
+    define(*jit, jit->getMainJITDylib(), helpers());
   }
 
   std::unique_ptr<orc::LLJIT> jit;
@@ -183,6 +187,33 @@ std::string text_of(const llvm::Module& module) {
 }
 
 }  // namespace
+
+struct LoadedObject::Library {
+  orc::LLJIT& jit = *session().jit;
+  orc::JITDylib& symbols = [this]() -> orc::JITDylib& {
+    auto created = jit.createJITDylib("object" + std::to_string(session().programs++));
+    check(created.takeError());
+    return *created;
+  }();
+
+  ~Library() {
+    llvm::consumeError(jit.getExecutionSession().removeJITDylib(symbols));
+    jit.getExecutionSession().getSymbolStringPool()->clearDeadEntries();
+  }
+};
+
+LoadedObject::LoadedObject(std::string_view object, std::span<const Helper> helpers)
+    : library_(std::make_unique<Library>()) {
+  define(library_->jit, library_->symbols, helpers);
+  check(
+      library_->jit.addObjectFile(library_->symbols, llvm::MemoryBuffer::getMemBufferCopy(object)));
+}
+
+LoadedObject::~LoadedObject() = default;
+
+void* LoadedObject::address_of(const std::string& symbol) const {
+  return checked(library_->jit.lookup(library_->symbols, symbol)).toPtr<void*>();
+}
 
 const HostCpu& host_cpu() {
   static const HostCpu host = []() -> HostCpu {

@@ -18,8 +18,8 @@ namespace {
 
 class Decomposer {
  public:
-  Decomposer(const Graph& graph, Signature signature)
-      : graph_(graph), trace_(std::move(signature)) {}
+  Decomposer(const Graph& graph, Signature signature, const Interceptor& intercept)
+      : graph_(graph), intercept_(intercept), trace_(std::move(signature)) {}
 
   Program run(std::span<const Value> arguments) {
     bind_arguments(arguments);
@@ -112,7 +112,7 @@ class Decomposer {
   Operand::List results_of(const Statement& statement) {
     const auto evaluate = [this](const Argument& argument) { return operand_of(argument); };
     if (statement.overload.empty()) return run_builtin(trace_, statement, evaluate);
-    const std::vector<Tensor> tensors = run_operator(trace_, statement, evaluate);
+    const std::vector<Tensor> tensors = run_operator(trace_, statement, evaluate, intercept_);
     return {tensors.begin(), tensors.end()};
   }
 
@@ -128,6 +128,7 @@ class Decomposer {
   }
 
   const Graph& graph_;
+  const Interceptor& intercept_;
   Trace trace_;
   std::vector<Operand> objects_;
   std::map<std::string_view, int> variables_;
@@ -135,8 +136,9 @@ class Decomposer {
 
 }  // namespace
 
-Program decompose(const Graph& graph, Signature signature, std::span<const Value> arguments) {
-  return Decomposer(graph, std::move(signature)).run(arguments);
+Program decompose(const Graph& graph, Signature signature, std::span<const Value> arguments,
+                  const Interceptor& intercept) {
+  return Decomposer(graph, std::move(signature), intercept).run(arguments);
 }
 
 }  // namespace strain::compiler

@@ -87,11 +87,16 @@ struct Kernel {
   std::vector<DType> registers;
   Block body;
   /// Above 1, `body` takes that many points of the last axis at a time, while there are enough.
-  /// Then `tail` runs once, on as many lanes, if any points are left.
+  /// Then `tail` runs once, on as many lanes, if any points are left. On a GPU there is no tail,
+  /// and `body` is masked instead.
   int lanes = 1;
   Block tail;
   /// Two points may write to one element, as in a scatter, and must then do so one after the other.
   bool may_collide = false;
+  /// On a GPU, this many threads work on one point, and share its outermost loops.
+  int group = 1;
+  /// On a GPU, its indices are computed in 32 bits.
+  bool is_narrow = false;
 };
 
 /// Fills `order` with the stable sorting order of each row of `keys`.

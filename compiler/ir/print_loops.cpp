@@ -62,7 +62,8 @@ void print_kernel(const Kernel& kernel, std::string& text) {
     text += fmt::format("{} i{} < {}", axis == kernel.axes.front() ? " over" : ",", axis,
                         to_string(kernel.extents[axis]));
   }
-  text += lanes_text(kernel.lanes) + ":\n";
+  if (kernel.group > 1) text += fmt::format(", {} threads to a point", kernel.group);
+  text += lanes_text(kernel.lanes) + (kernel.is_narrow ? ", in 32 bits:\n" : ":\n");
   print_block(kernel.body, kernel, 1, text);
   if (kernel.tail.empty()) return;
   text += "tail:\n";

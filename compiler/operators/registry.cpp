@@ -146,9 +146,13 @@ std::vector<std::string> operator_names() {
 }
 
 std::vector<Tensor> run_operator(Trace& trace, const Statement& statement,
-                                 const std::function<Operand(const Argument&)>& evaluate) {
+                                 const std::function<Operand(const Argument&)>& evaluate,
+                                 const std::function<void(OperatorCall&)>& intercept) {
   const Entry& entry = entry_for(statement.op, statement.overload);
-  const Operation op(trace, name_arguments(statement, entry, evaluate));
+  OperatorCall named{statement, trace, name_arguments(statement, entry, evaluate)};
+  intercept(named);
+  if (named.results) return std::move(*named.results);
+  const Operation op(trace, std::move(named.arguments));
   if (op.text("layout", "strided") != "strided" || op.text("device", "cpu") != "cpu") {
     throw Unsupported("a tensor that is sparse or on another device");
   }

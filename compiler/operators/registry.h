@@ -72,8 +72,19 @@ Tensor call(const Operation& op, std::string_view name, const Operand::List& arg
 /// Sorted, in-place forms included.
 std::vector<std::string> operator_names();
 
-/// Decomposes an ATen statement. `evaluate` looks up its arguments. Throws Unsupported and Error.
+/// An ATen statement on its way to being decomposed, as an extra pass sees it.
+struct OperatorCall {
+  const Statement& statement;
+  Trace& trace;
+  Operation::Arguments arguments;
+  /// Once set, these stand in for the decomposition.
+  std::optional<std::vector<Tensor>> results;
+};
+
+/// Decomposes an ATen statement. `evaluate` looks up its arguments, and `intercept` may then change
+/// the call. Throws Unsupported and Error.
 std::vector<Tensor> run_operator(Trace& trace, const Statement& statement,
-                                 const std::function<Operand(const Argument&)>& evaluate);
+                                 const std::function<Operand(const Argument&)>& evaluate,
+                                 const std::function<void(OperatorCall&)>& intercept);
 
 }  // namespace strain::compiler

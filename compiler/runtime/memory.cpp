@@ -6,6 +6,7 @@
 #include "graph/tensor.h"
 
 #ifdef STRAIN_ASAN
+#include <sanitizer/allocator_interface.h>
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -34,6 +35,12 @@ void check_range(const std::byte* address, size_t size, bool is_write, void* cal
 }  // namespace
 
 bool is_sanitized() { return true; }
+
+size_t heap_bytes() { return __sanitizer_get_current_allocated_bytes(); }
+
+bool is_poisoned(const std::byte* address, size_t size) {
+  return __asan_region_is_poisoned(const_cast<std::byte*>(address), size) != nullptr;
+}
 
 // The public interface has one kind of poison, so this writes the allocator's own into the shadow.
 [[clang::no_sanitize("address")]] void mark_as_gap(std::span<std::byte> range) {
@@ -67,6 +74,8 @@ void check_write(const std::byte* address, size_t size) {
 #else
 
 bool is_sanitized() { return false; }
+size_t heap_bytes() { return 0; }
+bool is_poisoned(const std::byte*, size_t) { return false; }
 void mark_as_gap(std::span<std::byte>) {}
 void mark_as_dead(std::span<std::byte>) {}
 void mark_as_live(std::span<std::byte>) {}

@@ -27,6 +27,12 @@ class Allocation {
 /// Whether this build of the compiler, and so the code that it generates, has AddressSanitizer.
 bool is_sanitized();
 
+/// The bytes that the process has allocated and not freed; 0 without AddressSanitizer.
+size_t heap_bytes();
+
+/// Whether AddressSanitizer would report an access to that range.
+bool is_poisoned(const std::byte* address, size_t size);
+
 /// These do nothing without AddressSanitizer. Each range starts at a multiple of 8 bytes.
 /// An access to a gap is reported as an overflow, and one to a dead buffer as a use after poison.
 void mark_as_gap(std::span<std::byte> range);

@@ -34,6 +34,7 @@ int reduce(const Arguments& arguments);
 int replay(const Arguments& arguments);
 int import_script(const Arguments& arguments);
 int export_graph(const Arguments& arguments);
+int export_cuda(const Arguments& arguments);
 int compile(const Arguments& arguments);
 int doctor(const Arguments& arguments);
 

@@ -22,6 +22,7 @@ int import_script(const Arguments& arguments) {
 }
 
 int export_graph(const Arguments& arguments) {
+  if (arguments.format == "cuda") return export_cuda(arguments);
   refuse_to_overwrite_input(arguments);
   TargetOptions options = arguments.target();
   if (!arguments.has_target) options.name = "inductor";
@@ -60,7 +61,11 @@ int export_graph(const Arguments& arguments) {
 }
 
 int compile(const Arguments& arguments) {
-  Checker checker(arguments.target());
+  TargetOptions options = arguments.target();
+  // The source is the same for both, and reading it needs no GPU.
+  const bool is_cuda_stage = arguments.stage == "cuda" || arguments.stage == "ptx";
+  if (options.name == "cuda" || (is_cuda_stage && !arguments.has_target)) options.name = "cuda-sim";
+  Checker checker(options);
   const std::string text = checker.target().emit(
       prepare_file(checker, load_input(arguments), arguments.file), arguments.stage);
   print_result(arguments, {{"stage", arguments.stage}, {"text", text}}, text);

@@ -23,7 +23,7 @@ size_t generated_operator_count() {
 
 /// Our own targets are always examined, since they start at once; others when they are named.
 int doctor(const Arguments& arguments) {
-  std::vector<TargetOptions> targets = {{.name = "cpu"}, {.name = "interp"}};
+  std::vector<TargetOptions> targets = {{.name = "cpu"}, {.name = "interp"}, {.name = "cuda-sim"}};
   TargetOptions named = arguments.target();
   if (!arguments.has_target && !named.python.empty()) named.name = "inductor";
   std::erase_if(targets, [&](const TargetOptions& target) { return target.name == named.name; });

@@ -61,7 +61,8 @@ class CommandLine {
     app.callback([this, command] { command_ = command; });
     TargetOptions& target = arguments_.campaign.target;
     add_text(app, "--target", "NAME",
-             "cpu (the default), interp, inductor, aot_eager, export, or a worker program",
+             "cpu (the default), interp, cuda, cuda-sim, inductor, aot_eager, export, or a worker "
+             "program",
              [this](const std::string& text) {
                arguments_.campaign.target.name = text;
                arguments_.has_target = true;
@@ -75,7 +76,9 @@ class CommandLine {
         ->type_name("NAME")
         ->allow_extra_args(false)
         ->delimiter(',');
-    app.add_flag("--sanitize", target.sanitize, "Build Inductor's kernels with AddressSanitizer");
+    app.add_flag(
+        "--sanitize", target.sanitize,
+        "Build Inductor's kernels with AddressSanitizer; run cuda under compute-sanitizer");
     add_duration(app, "--timeout", target.timeout, "The target's time for one graph");
     app.add_option("--memory", target.memory_mib, "The target's resident memory (default 4096)")
         ->type_name("MIB")
@@ -151,7 +154,7 @@ class CommandLine {
     add_file_command("export", export_graph, "Write a reproducer that needs no Strain", true)
         .add_option("--as", arguments_.format, "The reproducer's format")
         ->required()
-        ->check(CLI::IsMember({"python"}));
+        ->check(CLI::IsMember({"python", "cuda"}));
     add_file_command("compile", compile, "Show a stage of our compiler", false)
         .add_option("--emit", arguments_.stage, "The stage; an unknown one lists them")
         ->type_name("STAGE")

@@ -1,5 +1,6 @@
 #include "fuzz/reference/reference.h"
 
+#include "fuzz/reference/allowance_json.h"
 #include "fuzz/reference/settings_json.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
@@ -95,6 +96,13 @@ std::optional<std::vector<CallResult>> Reference::results_of(const Graph& graph)
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+std::vector<CallAllowance> Reference::allowances(const Test& test) {
+  Reply reply = request(request_about("allow", test));
+  if (const auto* death = std::get_if<Death>(&reply))
+    throw InputError(verdict_on_reference(*death).reason);
+  return decode_allowances(std::get<Message>(reply));
 }
 
 Verdict Reference::judge(const PreparedTest& prepared, const Outcome& outcome, bool thorough) {

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "generators/settings.h"
+#include "graph/allowance.h"
 #include "graph/verdict.h"
 #include "process/codec.h"
 #include "process/worker.h"
@@ -41,6 +42,9 @@ class Reference {
 
   /// Eager's results; nothing when it refuses the graph or dies.
   std::optional<std::vector<CallResult>> results_of(const Graph& graph);
+
+  /// Throws InputError when the test cannot be judged.
+  std::vector<CallAllowance> allowances(const Test& test);
 
   Verdict judge(const PreparedTest& prepared, const Outcome& outcome, bool thorough);
 

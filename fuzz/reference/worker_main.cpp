@@ -4,9 +4,11 @@
 
 #include <map>
 
+#include "fuzz/reference/allowance_json.h"
 #include "fuzz/reference/settings_json.h"
 #include "generators/generator.h"
 #include "graph/printer.h"
+#include "oracle/allowances.h"
 #include "oracle/evaluation.h"
 #include "process/codec.h"
 #include "process/serve.h"
@@ -26,6 +28,7 @@ class ReferenceWorker {
     if (name == "hello") return {{{"release", libtorch_release()}}, {}};
     if (name == "generate") return generate_graph(request.header);
     Test test = decode_test(request.header.at("test"), request.blobs);
+    if (name == "allow") return encode_allowances(allowances_of(test.graph, test.inputs));
     return name == "prepare" ? prepare(test, request.header)
                              : judge_outcome(std::move(test), request);
   }

@@ -1,15 +1,19 @@
-// The worker of the targets `cpu` and `interp`: our compiler, under AddressSanitizer.
+// The worker of our compiler's targets.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "compiler/cpu/jit.h"
+#include "compiler/cuda/device.h"
+#include "compiler/cuda/nvrtc.h"
 #include "compiler/faults/faults.h"
 #include "compiler/function.h"
 #include "process/codec.h"
 #include "process/serve.h"
+#include "targets/native/record_launches.h"
 #include "targets/native/run_test.h"
+#include "targets/native/settings.h"
 
 /// A small quarantine keeps memory flat, and still outlasts a call. Recording where each block was
 /// allocated would slow LLVM down. Leaks are looked for after each test, and not at exit.
@@ -22,44 +26,22 @@ extern "C" const char* __asan_default_options() {
 namespace strain::native {
 namespace {
 
-constexpr std::string_view usage = "usage: strain-native-worker cpu|interp [--fault NAME]...";
+constexpr std::string_view usage =
+    "usage: strain-native-worker cpu|interp|cuda|cuda-sim [--under-sanitizer] [--fault NAME]...";
 
-std::vector<std::string_view> fault_names() {
-  std::vector<std::string_view> names;
-  for (const compiler::ExtraPass& fault : compiler::faults()) names.push_back(fault.pass.name);
-  return names;
-}
-
-compiler::Options parse_options(const std::vector<std::string_view>& words) {
-  if (words.size() % 2 == 0 || (words[0] != "cpu" && words[0] != "interp")) {
-    throw InputError(std::string(usage));
-  }
-  compiler::Options options;
-  options.backend = words[0] == "cpu" ? compiler::Backend::Cpu : compiler::Backend::Interpreter;
-  const std::vector<std::string_view> known = fault_names();
-  std::vector<bool> is_planted(known.size());
-  for (size_t i = 1; i < words.size(); i += 2) {
-    if (words[i] != "--fault") throw InputError(std::string(usage));
-    const auto found = std::ranges::find(known, words[i + 1]);
-    if (found == known.end()) {
-      throw InputError(fmt::format("there is no fault '{}'; the faults are {}", words[i + 1],
-                                   fmt::join(known, ", ")));
+compiler::Options parse_options(const std::vector<std::string>& words) {
+  std::vector<std::string> faults;
+  bool is_under_sanitizer = false;
+  for (size_t i = 1; i < words.size(); ++i) {
+    if (words[i] == "--under-sanitizer") {
+      is_under_sanitizer = true;
+    } else if (words[i] == "--fault" && i + 1 < words.size()) {
+      faults.push_back(words[++i]);
+    } else {
+      throw InputError(std::string(usage));
     }
-    is_planted[found - known.begin()] = true;
   }
-  for (size_t i = 0; i < known.size(); ++i) {
-    if (is_planted[i]) options.extra_passes.push_back(compiler::faults()[i]);
-  }
-  return options;
-}
-
-/// What the generator is to vary, and the share of graphs that get each.
-Json option_shares(compiler::Backend backend) {
-  Json shares = {{"as_if_large=True", 0.3}};
-  if (backend == compiler::Backend::Cpu) shares.update({{"opt_level=2", 0.05}, {"threads=3", 0.3}});
-  for (const std::string& pass : compiler::optional_passes({}))
-    shares[option_of_pass(pass) + "=False"] = 0.02;
-  return shares;
+  return options_for(words[0], faults, is_under_sanitizer);
 }
 
 Message hello(const compiler::Options& options) {
@@ -68,14 +50,21 @@ Message hello(const compiler::Options& options) {
   header["protocol"] = protocol_version;
   header["release"] = STRAIN_VERSION;
   header["batch"] = 1;
-  header["facts"]["isa"] = compiler::host_cpu().isa;
-  header["facts"]["llvm"] = compiler::host_cpu().llvm_version;
-  header["facts"]["sanitizer"] = "address";
   header["requests"] = Json::array({"blame", "emit"});
-  header["faults"] = fault_names();
+  if (options.device != nullptr) {
+    header["facts"] = {{"device", options.device->name()},
+                       {"nvrtc", compiler::cuda::nvrtc_version()}};
+    header["requests"].push_back("launches");
+  } else {
+    header["facts"] = {{"isa", compiler::host_cpu().isa},
+                       {"llvm", compiler::host_cpu().llvm_version}};
+  }
+  if (compiler::is_sanitized()) header["facts"]["sanitizer"] = "address";
+  for (const compiler::ExtraPass& fault : compiler::faults())
+    header["faults"].push_back(fault.pass.name);
   header["operators"] = compiler::operator_names();
   header["gradients"] = false;
-  header["options"] = option_shares(options.backend);
+  header["options"] = option_shares(options);
   return reply;
 }
 
@@ -109,6 +98,11 @@ Message blame(Message& request, compiler::Options options) {
   return reply;
 }
 
+Outcome outcome_of_recording(const Test& test, const compiler::Options& options) {
+  Message recording = record_launches(test, options);
+  return decode_outcome(recording.header.at("outcome"), recording.blobs);
+}
+
 /// The text of a stage, for each version of the graph that its calls have compiled.
 Message emit(Message& request, compiler::Options options) {
   const std::string stage = request.header.at("stage");
@@ -124,12 +118,15 @@ Message emit(Message& request, compiler::Options options) {
   Test test = decode_test(request.header.at("test"), request.blobs);
   // The forward pass can be read even where a backward pass would be unsupported.
   set_keyword(test.graph.options, "backward", literal(false));
-  const Outcome outcome = run_test(test.graph, test.inputs, options);
+  const Outcome outcome = options.device != nullptr ? outcome_of_recording(test, options)
+                                                    : run_once(test.graph, test.inputs, options);
   if (versions.empty()) throw InputError("the graph cannot be compiled: " + outcome.message);
 
   std::string text;
   for (size_t i = 0; i < versions.size(); ++i) {
-    const char comment = stage.starts_with("llvm") ? ';' : '#';
+    const char* comment = stage.starts_with("llvm")           ? ";"
+                          : stage == "cuda" || stage == "ptx" ? "//"
+                                                              : "#";
     if (i > 0) text += fmt::format("\n{} Recompiled, as version {}\n", comment, i + 1);
     text += versions[i];
   }
@@ -138,14 +135,14 @@ Message emit(Message& request, compiler::Options options) {
   return reply;
 }
 
-Message answer(Message& request, const std::vector<std::string_view>& words) {
-  // Bad arguments are refused in reply to a request, where the supervisor can tell the user.
-  const compiler::Options options = parse_options(words);
+Message answer(Message& request, const compiler::Options& options) {
   const std::string name = request.header.value("request", "");
   if (name == "hello") return hello(options);
   if (name == "run") return run(request, options);
   if (name == "blame") return blame(request, options);
   if (name == "emit") return emit(request, options);
+  if (name == "launches")
+    return record_launches(decode_test(request.header.at("test"), request.blobs), options);
   throw InputError(fmt::format("this target does not answer '{}'", name));
 }
 
@@ -159,7 +156,16 @@ int main(int argc, char** argv) {
   }
   // Idle threads would otherwise spin between graphs.
   setenv("OMP_WAIT_POLICY", "passive", 0);
-  const std::vector<std::string_view> words(argv + 1, argv + argc);
-  return strain::serve(
-      [&](strain::Message& request) { return strain::native::answer(request, words); });
+  std::optional<strain::compiler::Options> options;
+  try {
+    return strain::serve([&](strain::Message& request) {
+      // Bad arguments are refused in reply to a request, where the supervisor can tell the user.
+      if (!options) options = strain::native::parse_options({argv + 1, argv + argc});
+      return strain::native::answer(request, *options);
+    });
+  } catch (const strain::compiler::DeviceLost& error) {
+    // The supervisor reads this line, and starts another worker.
+    fmt::println(stderr, "The GPU's context is lost: {}", error.what());
+    return 1;
+  }
 }

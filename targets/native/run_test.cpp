@@ -1,7 +1,5 @@
 #include "targets/native/run_test.h"
 
-#include <sanitizer/allocator_interface.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -32,6 +30,10 @@ void apply_graph_options(const Graph& graph, compiler::Options& options) {
                        threads->location);
     options.threads = static_cast<int>(*count);
   }
+  if (const Argument* seed = find_keyword(graph.options, "thread_seed")) {
+    if (!seed->is<int64_t>()) throw InputError("thread_seed must be an integer", seed->location);
+    options.thread_seed = *seed->get_if<int64_t>();
+  }
   const Argument* level = find_keyword(graph.options, "opt_level");
   if (level == nullptr) return;
   const auto* number = level->get_if<int64_t>();
@@ -56,8 +58,9 @@ void append_frame(const Frame& frame, std::vector<Allocation>& storages,
   }
 }
 
-std::vector<CallResult> make_calls(compiler::Function& function, const Inputs& inputs,
-                                   std::byte fill) {
+std::vector<CallResult> make_calls(
+    compiler::Function& function, const Inputs& inputs, std::byte fill,
+    const std::function<void(const compiler::Returned&)>& after_call) {
   std::vector<Allocation> storages;
   std::vector<Value> arguments;
   append_frame(inputs.parameters, storages, arguments);
@@ -67,6 +70,7 @@ std::vector<CallResult> make_calls(compiler::Function& function, const Inputs& i
     std::vector<std::span<std::byte>> spans(storages.size());
     std::ranges::transform(storages, spans.begin(), &Allocation::bytes);
     compiler::Returned returned = function.call(arguments, spans, fill);
+    after_call(returned);
 
     CallResult& result = results.emplace_back();
     for (const Allocation& made : returned.storages) spans.push_back(made.bytes());
@@ -85,18 +89,50 @@ std::vector<CallResult> make_calls(compiler::Function& function, const Inputs& i
 }
 
 Outcome run_twice(compiler::Function& function, const Inputs& inputs) {
+  bool must_repeat = true;
+  const std::function note = [&](const compiler::Returned& returned) {
+    must_repeat &= returned.is_repeatable;
+  };
   Outcome outcome;
-  outcome.calls = make_calls(function, inputs, first_fill);
+  outcome.calls = make_calls(function, inputs, first_fill, note);
 
   // Everything is compiled by now, so the second round must leave the heap as it finds it.
-  const size_t heap_before = __sanitizer_get_current_allocated_bytes();
-  const bool is_repeatable =
-      std::ranges::equal(make_calls(function, inputs, second_fill), outcome.calls, {},
+  const size_t heap_before = compiler::heap_bytes();
+  const bool repeats =
+      std::ranges::equal(make_calls(function, inputs, second_fill, note), outcome.calls, {},
                          &CallResult::storages, &CallResult::storages);
-  const bool has_leaked = __sanitizer_get_current_allocated_bytes() > heap_before;
-  if (!is_repeatable) return {Status::Memory, "results depend on uninitialized memory"};
+  const bool has_leaked = compiler::heap_bytes() > heap_before;
+  if (must_repeat && !repeats) return {Status::Memory, "results depend on uninitialized memory"};
   if (has_leaked) return {Status::Memory, "a call leaks memory"};
   return outcome;
+}
+
+/// What follows the first line varies from graph to graph, so it is no part of the message.
+Outcome failure(Status status, const std::string& text) {
+  const size_t end = text.find('\n');
+  return {status, text.substr(0, end), end == std::string::npos ? "" : text + "\n"};
+}
+
+Outcome observe(const Graph& graph, compiler::Options options,
+                const std::function<Outcome(compiler::Function&)>& run) {
+  apply_graph_options(graph, options);
+  for (size_t call = 0; call < graph.calls.size(); ++call) {
+    if (runs_backward(graph, call)) return {Status::Unsupported, "a backward pass"};
+  }
+  try {
+    compiler::Function function(graph, std::move(options));
+    return run(function);
+  } catch (const compiler::Unsupported& limitation) {
+    return {Status::Unsupported, limitation.what()};
+  } catch (const compiler::BoundsError& error) {
+    return failure(Status::Memory, error.what());
+  } catch (const compiler::DeviceLost&) {
+    throw;
+  } catch (const EnvironmentError&) {
+    throw;
+  } catch (const std::exception& error) {
+    return failure(Status::Error, error.what());
+  }
 }
 
 }  // namespace
@@ -107,20 +143,18 @@ std::string option_of_pass(std::string pass) {
 }
 
 Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options options) {
-  apply_graph_options(graph, options);
-  for (size_t call = 0; call < inputs.calls.size(); ++call) {
-    if (runs_backward(graph, call)) return {Status::Unsupported, "a backward pass"};
-  }
-  try {
-    compiler::Function function(graph, std::move(options));
-    return run_twice(function, inputs);
-  } catch (const compiler::Unsupported& limitation) {
-    return {Status::Unsupported, limitation.what()};
-  } catch (const compiler::BoundsError& error) {
-    return {Status::Memory, error.what()};
-  } catch (const std::exception& error) {
-    return {Status::Error, error.what()};
-  }
+  return observe(graph, std::move(options),
+                 [&](compiler::Function& function) { return run_twice(function, inputs); });
+}
+
+Outcome run_once(const Graph& graph, const Inputs& inputs, compiler::Options options,
+                 const std::function<void()>& after_call) {
+  return observe(graph, std::move(options), [&](compiler::Function& function) {
+    return Outcome{.calls =
+                       make_calls(function, inputs, first_fill, [&](const compiler::Returned&) {
+                         if (after_call) after_call();
+                       })};
+  });
 }
 
 }  // namespace strain::native

@@ -13,7 +13,12 @@ std::string option_of_pass(std::string pass);
 
 /// Makes the calls twice, with new memory filled differently. Results that differ, and memory that
 /// the second round does not give back, are status Memory. The graph's own options
-/// (docs/compiler.md) override those in `options`; a bad value of one throws InputError.
+/// (docs/compiler.md) override those in `options`; a bad value of one throws InputError. Also
+/// throws EnvironmentError and DeviceLost.
 Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options options);
+
+/// The same with one round, and so without those checks.
+Outcome run_once(const Graph& graph, const Inputs& inputs, compiler::Options options,
+                 const std::function<void()>& after_call = {});
 
 }  // namespace strain::native

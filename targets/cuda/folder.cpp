@@ -1,0 +1,158 @@
+#include "targets/cuda/folder.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "graph/files.h"
+#include "graph/printer.h"
+
+namespace strain {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// nvcc takes a second to start, and units are compiled in parallel.
+constexpr size_t modules_per_unit = 16;
+constexpr std::string_view marker = ".strain-export";
+
+/// The text of a case's plan, and the bytes that its lines consume in order.
+class PlanWriter {
+ public:
+  void write_call(size_t call, const Test& test, const std::string& script,
+                  const CallResult& compiled, const CallAllowance& allowed) {
+    const std::vector<Bytes>& parameters = test.inputs.parameters.storages;
+    text += fmt::format("call {}\n", call == 0 ? 0 : parameters.size());
+    if (call == 0) write_inputs(parameters);
+    write_inputs(test.inputs.calls[call].storages);
+    for (size_t i = allowed.storages.size(); i < compiled.storages.size(); ++i)
+      text += fmt::format("result {}\n", compiled.storages[i].size());
+    if (!script.empty()) text += script + "run\n";
+
+    for (size_t i = 0; i < allowed.outputs.size(); ++i) {
+      const auto* wanted = std::get_if<TensorView>(&allowed.eager.outputs[i]);
+      const auto* got = std::get_if<TensorView>(&compiled.outputs.at(i));
+      if (wanted == nullptr) continue;
+      if (got == nullptr || got->shape != wanted->shape || got->dtype != wanted->dtype) {
+        text += fmt::format("misshapen output-{}\n", i);
+      } else {
+        expect(fmt::format("output-{}", i), *got, *wanted, allowed.outputs[i], allowed.eager);
+      }
+    }
+    for (const Value& input : allowed.eager.inputs) {
+      const auto* view = std::get_if<TensorView>(&input);
+      if (view != nullptr) dtypes_[view->storage] = view->dtype;
+    }
+    for (int i = 0; i < std::ssize(allowed.storages); ++i) {
+      const TensorView flat{dtypes_[i], {std::ssize(allowed.storages[i].centers)}, {1}, 0, i};
+      if (flat.shape[0] == 0) text += fmt::format("unchanged {}\n", i);
+      expect(fmt::format("storage-{}", i), flat, flat, allowed.storages[i], allowed.eager);
+    }
+  }
+
+  std::string text;
+  std::string data;
+
+ private:
+  template <typename T>
+  void append(const std::vector<T>& items) {
+    data.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T));
+  }
+
+  void write_inputs(const std::vector<Bytes>& storages) {
+    for (const Bytes& storage : storages) {
+      text += fmt::format("input {}\n", storage.size());
+      append(storage);
+    }
+  }
+
+  void expect(const std::string& name, const TensorView& got, const TensorView& wanted,
+              const Allowance& allowance, const CallResult& eager) {
+    if (allowance.centers.empty()) return;
+    text += fmt::format("expect {} {} {} {}", name, name_of(got.dtype), got.storage, got.offset);
+    for (size_t d = 0; d < got.shape.size(); ++d)
+      text += fmt::format(" {} {}", got.shape[d], got.strides[d]);
+    text += "\n";
+    append(packed_elements(wanted, eager.storages[wanted.storage]));
+    append(allowance.centers);
+    append(allowance.tolerances);
+  }
+
+  std::map<int, DType> dtypes_;
+};
+
+/// It goes into source code, plans and shell commands.
+std::string safe_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c >= 0x80 || (std::isalnum(c) == 0 && c != '-'); }, '_');
+  return name.empty() || name[0] == '-' ? "_" + name : name;
+}
+
+void copy_from_checkout(const fs::path& from, const fs::path& to) {
+  write_file(to, read_file(source_folder() / from));
+}
+
+}  // namespace
+
+CudaFolder::CudaFolder(fs::path path) : path_(std::move(path)) {
+  if (fs::exists(path_ / marker)) {
+    for (const char* part : {"cases", "units", "build"}) fs::remove_all(path_ / part);
+  } else if (fs::exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_))) {
+    throw InputError(path_.string() + " exists and is no earlier export; choose another -o");
+  }
+  write_file(path_ / marker, "");
+}
+
+void CudaFolder::add(const std::string& name, const Test& test, const Launches& launches,
+                     const std::vector<CallAllowance>& allowed) {
+  std::string unique = safe_name(name);
+  for (int copy = 2; !names_.insert(unique).second; ++copy)
+    unique = fmt::format("{}_{}", safe_name(name), copy);
+  const fs::path folder = path_ / "cases" / unique;
+
+  PlanWriter plan;
+  for (size_t call = 0; call < allowed.size(); ++call)
+    plan.write_call(call, test, launches.scripts.at(call), launches.outcome.calls.at(call),
+                    allowed[call]);
+  write_file(folder / "plan.txt", plan.text);
+  write_file(folder / "data.bin", plan.data);
+  save_graph(test.graph, folder / "case.graph");
+  const Bytes frame = encode_message(request_about("run", test));
+  write_file(folder / "eager.bin", {reinterpret_cast<const char*>(frame.data()), frame.size()});
+
+  for (size_t number = 0; number < launches.modules.size(); ++number) {
+    const auto& [source, kernels] = launches.modules[number];
+    write_file(folder / fmt::format("kernels{}.cu", number), source);
+    std::string lines =
+        fmt::format("\nnamespace module{} {{\n#include \"../cases/{}/kernels{}.cu\"\n",
+                    inclusions_.size(), unique, number);
+    for (const std::string& kernel : kernels)
+      lines += fmt::format("ADD_KERNEL(\"{} {}\", {});\n", unique, number, kernel);
+    inclusions_.push_back(lines + "}\n");
+  }
+}
+
+void CudaFolder::finish() const {
+  for (size_t first = 0; first < inclusions_.size(); first += modules_per_unit) {
+    const auto part = std::span(inclusions_)
+                          .subspan(first, std::min(modules_per_unit, inclusions_.size() - first));
+    write_file(path_ / "units" / fmt::format("unit{}.cu", first / modules_per_unit),
+               fmt::format("#include \"../checker/kernels.h\"\n{}", fmt::join(part, "")));
+  }
+  for (const fs::directory_entry& file :
+       fs::directory_iterator(source_folder() / "targets/cuda/checker")) {
+    if (file.is_regular_file())
+      copy_from_checkout(file, path_ / "checker" / file.path().filename());
+  }
+  for (const char* module : {"__init__", "errors", "graph", "protocol", "source", "tensors"}) {
+    const std::string file = fmt::format("strain_torch/{}.py", module);
+    copy_from_checkout("targets/python/" + file, path_ / "checker" / file);
+  }
+  copy_from_checkout("targets/cuda/check.sh", path_ / "check.sh");
+  fs::permissions(path_ / "check.sh",
+                  fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
+                  fs::perm_options::add);
+}
+
+}  // namespace strain
