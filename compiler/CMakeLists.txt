@@ -97,7 +97,8 @@ target_link_options(strain_compiler_asan INTERFACE -fsanitize=address)
 
 # For libFuzzer. Its input is text, in which it can do nothing with the operands of comparisons, so
 # only edges are counted. The simulator's own edges would only slow its threads down.
-set(edges -fsanitize-coverage=inline-8bit-counters,pc-table)
+set(edges -fsanitize-coverage=inline-8bit-counters,pc-table
+          "-fsanitize-coverage-allowlist=${CMAKE_CURRENT_SOURCE_DIR}/guiding_functions.txt")
 compiler_objects(compiler_guiding SOURCES ${sources}
   OPTIONS -O1 ${asan} -DSTRAIN_ASAN -fsanitize=undefined -fno-sanitize=vptr
           -fno-sanitize-recover=undefined ${edges})
@@ -110,9 +111,10 @@ compiler_objects(compiler_guiding_simulator SOURCES ${simulator_sources})
 compiler_variant(strain_compiler_guiding
   compiler_guiding compiler_guiding_llvm compiler_guiding_simulator)
 target_compile_options(strain_compiler_guiding INTERFACE ${asan})
-target_link_options(strain_compiler_guiding INTERFACE -fsanitize=fuzzer,address,undefined)
+target_link_options(strain_compiler_guiding INTERFACE -fsanitize=address,undefined)
 
+# For `coverage`. Its counters are mapped to their file, so a worker that is killed loses none.
 compiler_objects(compiler_counting SOURCES ${sources} ${unsanitized_sources}
-  OPTIONS -O0 -g0 -fprofile-instr-generate -fcoverage-mapping)
+  OPTIONS -O0 -g0 -fprofile-instr-generate -fprofile-continuous -fcoverage-mapping)
 compiler_variant(strain_compiler_counting compiler_counting)
 target_link_options(strain_compiler_counting INTERFACE -fprofile-instr-generate)

@@ -1,20 +1,24 @@
 find_package(CLI11 REQUIRED)
 
 strain_library(strain_reducer
-  SOURCES reduce/cleanup.cpp reduce/cuts.cpp reduce/inputs.cpp reduce/operators.cpp
+  SOURCES reduce/bulk.cpp reduce/cleanup.cpp reduce/cuts.cpp reduce/inputs.cpp reduce/operators.cpp
           reduce/reducer.cpp reduce/shapes.cpp reduce/structure.cpp
   PUBLIC strain_graph)
 
 strain_library(strain_fuzz
-  SOURCES checker.cpp minimize.cpp replay.cpp reference/reference.cpp
+  SOURCES checker.cpp checker_pool.cpp coverage.cpp minimize.cpp replay.cpp reference/reference.cpp
           campaign/campaign.cpp campaign/signature.cpp campaign/store.cpp campaign/triage.cpp
-          cli/flag_values.cpp
+          cli/flag_values.cpp guided/guided_search.cpp guided/working_corpus.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads)
+
+find_package(LLVM 21.1 REQUIRED CONFIG)
+set_source_files_properties(coverage.cpp PROPERTIES
+  COMPILE_DEFINITIONS "STRAIN_LLVM_TOOLS=\"${LLVM_TOOLS_BINARY_DIR}\"")
 
 # The supervisor links neither LibTorch, LLVM nor a sanitizer, so it starts at once and stays up.
 strain_program(strain
-  SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/doctor.cpp
-          cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp cli/main.cpp
+  SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/corpus_commands.cpp
+          cli/doctor.cpp cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp cli/main.cpp
   LIBRARIES strain_fuzz CLI11::CLI11)
 target_compile_definitions(strain PRIVATE STRAIN_VERSION="${PROJECT_VERSION}")
 # Nothing in the command line is hot, and optimizing CLI11 takes longer than any other file.
@@ -23,3 +27,5 @@ target_compile_options(strain PRIVATE -O0)
 strain_program(strain-reference-worker
   SOURCES reference/worker_main.cpp
   LIBRARIES strain_generators strain_protocol strain_reports)
+
+add_subdirectory(libfuzzer)

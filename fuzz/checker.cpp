@@ -98,6 +98,28 @@ std::map<std::string, std::string> Checker::blame(const Graph& graph, const Verd
   return notes;
 }
 
+std::optional<bool> Checker::fails_as_variant(const Graph& graph, Kind kind, int number) {
+  const PreparedTest prepared{{graph, make_inputs(graph)}};
+  const std::optional<BlameVariant> variant = target_.blame(prepared.test, kind, number, {});
+  if (!variant || !variant->outcome) return std::nullopt;
+  const Verdict verdict = reference_.judge(prepared, *variant->outcome, false);
+  return verdict.is_finding() && verdict.kind == kind;
+}
+
+std::optional<int> Checker::first_failing_variant(const Graph& graph, Kind kind) {
+  for (int number = 0; number < max_blame_variants; ++number) {
+    const std::optional<bool> fails = fails_as_variant(graph, kind, number);
+    if (!fails) break;
+    if (*fails) return number;
+  }
+  return std::nullopt;
+}
+
+bool Checker::starts_failing_at(const Graph& graph, Kind kind, int variant) {
+  return fails_as_variant(graph, kind, variant) == true &&
+         (variant == 0 || fails_as_variant(graph, kind, variant - 1) == false);
+}
+
 void Checker::prove_that_failures_show() {
   const std::optional<Graph> canary = target_.canary();
   if (!canary) return;

@@ -33,10 +33,18 @@ class Checker {
   /// Notes on where a failure comes from, such as the pass or the stage. `graph` is resolved.
   std::map<std::string, std::string> blame(const Graph& graph, const Verdict& failure);
 
+  /// These two are for a target whose blame variants each add to the one before, as our compiler's
+  /// passes do. `graph` is resolved.
+  std::optional<int> first_failing_variant(const Graph& graph, Kind kind);
+  bool starts_failing_at(const Graph& graph, Kind kind, int variant);
+
   /// Throws EnvironmentError unless the target gets its canary right, and wrong when sabotaged.
   void prove_that_failures_show();
 
  private:
+  /// Nothing past the last variant.
+  std::optional<bool> fails_as_variant(const Graph& graph, Kind kind, int number);
+
   Target target_;
   Reference reference_;
 };

@@ -6,4 +6,5 @@ strain_library(strain_generators
           snippets.cpp variations.cpp
           arguments/draft.cpp arguments/geometry.cpp arguments/indices.cpp arguments/layers.cpp
           arguments/values.cpp
+          mutation/input_edits.cpp mutation/mutate.cpp mutation/regrowth.cpp
   PUBLIC strain_generator_settings strain_oracle)

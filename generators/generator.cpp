@@ -30,8 +30,39 @@ bool grow(Builder& builder, int operators) {
   return false;
 }
 
-/// All that nothing has read, so that no operator is dead; and a few more, which must then be both
-/// stored and used.
+/// Other calls give other values, so the varied graph must prove itself from the start.
+void try_varying_calls(Generated& generated, const Palette& palette, Random& random,
+                       const StatementHook& hook) {
+  Graph varied = generated.graph;
+  if (!vary_calls(varied, palette, random)) return;
+  try {
+    Expectations expected = expect(varied, make_inputs(varied), hook);
+    if (is_mostly_judged(expected)) generated = {std::move(varied), std::move(expected)};
+  } catch (const InputError&) {
+    return;  // Such as a view that the new strides do not allow.
+  }
+}
+
+std::optional<Generated> try_generate(const GeneratorSettings& settings, const Palette& palette,
+                                      Random& random, const StatementHook& hook) {
+  const size_t calls = palette.has(Feature::Calls) ? random.pick({1, 2, 2, 3}) : 1;
+  Builder builder(palette, random, calls, hook);
+  try {
+    if (!grow(builder,
+              static_cast<int>(random.between(settings.min_operators, settings.max_operators)))) {
+      return std::nullopt;
+    }
+    const std::vector<std::string> outputs = choose_outputs(builder);
+    auto [graph, expected] = std::move(builder).finish(outputs);
+    if (!is_mostly_judged(expected)) return std::nullopt;
+    return Generated{std::move(graph), std::move(expected)};
+  } catch (const InputError&) {
+    return std::nullopt;  // Autograd refused the finished graph.
+  }
+}
+
+}  // namespace
+
 std::vector<std::string> choose_outputs(Builder& builder) {
   std::vector<std::string> outputs;
   const std::vector<Tensor>& tensors = builder.tensors();
@@ -71,39 +102,6 @@ bool is_mostly_judged(const Expectations& expected) {
   }
   return undecided <= (1 - least_judged_share) * elements;
 }
-
-/// Other calls give other values, so the varied graph must prove itself from the start.
-void try_varying_calls(Generated& generated, const Palette& palette, Random& random,
-                       const StatementHook& hook) {
-  Graph varied = generated.graph;
-  if (!vary_calls(varied, palette, random)) return;
-  try {
-    Expectations expected = expect(varied, make_inputs(varied), hook);
-    if (is_mostly_judged(expected)) generated = {std::move(varied), std::move(expected)};
-  } catch (const InputError&) {
-    return;  // Such as a view that the new strides do not allow.
-  }
-}
-
-std::optional<Generated> try_generate(const GeneratorSettings& settings, const Palette& palette,
-                                      Random& random, const StatementHook& hook) {
-  const size_t calls = palette.has(Feature::Calls) ? random.pick({1, 2, 2, 3}) : 1;
-  Builder builder(palette, random, calls, hook);
-  try {
-    if (!grow(builder,
-              static_cast<int>(random.between(settings.min_operators, settings.max_operators)))) {
-      return std::nullopt;
-    }
-    const std::vector<std::string> outputs = choose_outputs(builder);
-    auto [graph, expected] = std::move(builder).finish(outputs);
-    if (!is_mostly_judged(expected)) return std::nullopt;
-    return Generated{std::move(graph), std::move(expected)};
-  } catch (const InputError&) {
-    return std::nullopt;  // Autograd refused the finished graph.
-  }
-}
-
-}  // namespace
 
 Generated generate(const GeneratorSettings& settings, uint64_t seed, uint64_t index,
                    const StatementHook& hook) {

@@ -1,5 +1,5 @@
-// The three ways in which a graph grows. Each either adds statements or leaves the builder as it
-// was.
+// The three ways in which a graph grows, and how it ends. Each way either adds statements or leaves
+// the builder as it was.
 #pragma once
 
 #include <optional>
@@ -35,5 +35,12 @@ bool add_motif(Builder& builder, int max_operators);
 /// Adds a piece of a real model, or a no-op (generators/snippets.cpp).
 bool add_model_piece(Builder& builder, int max_operators);
 std::optional<std::string> add_no_op(Builder& builder, const std::string& self);
+
+/// All that nothing has read, so that no operator is dead; and a few more, which must then be both
+/// stored and used.
+std::vector<std::string> choose_outputs(Builder& builder);
+
+/// Whether enough of a finished graph's results can be judged for it to be worth running.
+bool is_mostly_judged(const Expectations& expected);
 
 }  // namespace strain

@@ -48,6 +48,14 @@ void remove_input(Graph& graph, size_t position) {
   graph.inputs.erase(graph.inputs.begin() + static_cast<int>(position));
 }
 
+void parameters_to_inputs(Graph& graph) {
+  for (const Parameter& parameter : graph.parameters) {
+    graph.inputs.push_back(parameter.name);
+    for (Call& call : graph.calls) call.arguments.emplace_back(parameter.tensor);
+  }
+  graph.parameters.clear();
+}
+
 void drop_unused_recordings(Graph& graph) {
   decltype(graph.recordings) used;
   for_each_tensor(graph, [&](const TensorSpec& tensor) {

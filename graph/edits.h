@@ -15,6 +15,9 @@ void pin_seeds(Graph& graph);
 /// place.
 void remove_input(Graph& graph, size_t position);
 
+/// Each call then gets the tensor anew.
+void parameters_to_inputs(Graph& graph);
+
 void drop_unused_recordings(Graph& graph);
 
 /// Makes statements and outputs read `to` wherever they read `from`.

@@ -20,6 +20,18 @@ void append(Bytes& bytes, const void* data, size_t size) {
   bytes.insert(bytes.end(), begin, begin + size);
 }
 
+/// Grows as the bytes come, so that a frame which lies about its size costs no memory.
+template <typename Buffer>
+bool read_all(const ReadExactly& read, uint64_t size, Buffer& buffer) {
+  constexpr uint64_t first_part = 1 << 20;
+  for (uint64_t done = 0; done < size; done = buffer.size()) {
+    buffer.resize(std::min(size, std::max(first_part, 4 * done)));
+    if (!read(reinterpret_cast<std::byte*>(buffer.data()) + done, buffer.size() - done))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Bytes encode_message(const Message& message) {
@@ -53,14 +65,14 @@ bool decode_message(const ReadExactly& read, Message& message) {
   for (uint64_t size : sizes) total += std::min(size, max_message_bytes);
   if (total >= max_message_bytes) throw ProtocolError("a frame is larger than 8 GiB");
 
-  std::string header(prefix.header_size, '\0');
-  if (!read_into(header.data(), header.size())) return false;
+  std::string header;
+  if (!read_all(read, prefix.header_size, header)) return false;
   message.header = Json::parse(header, nullptr, false);
   if (!message.header.is_object()) throw ProtocolError("a frame's header is not a JSON object");
 
   message.blobs.clear();
   for (uint64_t size : sizes) {
-    if (!read_into(message.blobs.emplace_back(size).data(), size)) return false;
+    if (!read_all(read, size, message.blobs.emplace_back())) return false;
   }
   return true;
 }

@@ -35,15 +35,26 @@ Message answer(const std::function<Message(Message&)>& handle, Message& request)
 
 }  // namespace
 
-int serve(const std::function<Message(Message& request)>& handle) {
-  const int replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+WorkerChannel::WorkerChannel() : replies_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) {
   dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+bool WorkerChannel::receive(Message& request) const {
   const auto read_exactly = [](std::byte* buffer, size_t size) {
     return transfer_all(read, STDIN_FILENO, buffer, size);
   };
-  for (Message request; decode_message(read_exactly, request);) {
-    const Bytes reply = encode_message(answer(handle, request));
-    if (!transfer_all(write, replies, reply.data(), reply.size())) return EXIT_FAILURE;
+  return decode_message(read_exactly, request);
+}
+
+bool WorkerChannel::send(const Message& reply) const {
+  const Bytes bytes = encode_message(reply);
+  return transfer_all(write, replies_, bytes.data(), bytes.size());
+}
+
+int serve(const std::function<Message(Message& request)>& handle) {
+  const WorkerChannel channel;
+  for (Message request; channel.receive(request);) {
+    if (!channel.send(answer(handle, request))) return EXIT_FAILURE;
   }
   return EXIT_SUCCESS;
 }

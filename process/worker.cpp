@@ -11,6 +11,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/process/v2/environment.hpp>
 #include <boost/process/v2/process.hpp>
+#include <boost/process/v2/start_dir.hpp>
 #include <boost/process/v2/stdio.hpp>
 #include <cstring>
 #include <fstream>
@@ -77,8 +78,9 @@ bp::process launch(boost::asio::io_context& context, const Command& command,
   if (program.empty()) throw EnvironmentError(fmt::format("there is no {} on PATH", name));
   const std::vector<std::string> arguments(command.words.begin() + 1, command.words.end());
   try {
-    return bp::process(context, program, arguments, std::move(stdio),
-                       bp::process_environment(environment), isolate);
+    return bp::process(
+        context, program, arguments, std::move(stdio), bp::process_environment(environment),
+        bp::process_start_dir(command.folder.empty() ? "." : command.folder.string()), isolate);
   } catch (const boost::system::system_error& error) {
     throw EnvironmentError(fmt::format("cannot start {}: {}", name, error.code().message()));
   }
@@ -240,9 +242,12 @@ bool is_on_path(const std::string& program) {
   return !bp::environment::find_executable(program).empty();
 }
 
-int run_command(const Command& command) {
+int run_command(const Command& command, const std::filesystem::path& log) {
+  const Descriptor file(
+      log.empty() ? -1 : open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  const int output = file.get() >= 0 ? file.get() : STDERR_FILENO;
   boost::asio::io_context context;
-  bp::process child = launch(context, command, {{}, stderr, stderr}, {false});
+  bp::process child = launch(context, command, {{}, output, output}, {false});
   child.wait();
   const int status = child.native_exit_code();
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

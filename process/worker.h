@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
@@ -21,6 +22,8 @@ struct Command {
   std::vector<std::string> words;
   /// Added to this process's environment.
   std::map<std::string, std::string> environment;
+  /// Where it runs; empty for this process's folder.
+  std::filesystem::path folder;
 };
 
 struct Limits {
@@ -68,9 +71,10 @@ class Worker {
   std::unique_ptr<Process> process_;
 };
 
-/// Runs a command to its end on this process's standard error, and returns its exit status, or 128
-/// plus the signal that ended it. Throws EnvironmentError when it cannot be started.
-int run_command(const Command& command);
+/// Runs a command to its end, and returns its exit status, or 128 plus the signal that ended it.
+/// All that it prints goes to the file `log`, or else to this process's standard error. Throws
+/// EnvironmentError when it cannot be started.
+int run_command(const Command& command, const std::filesystem::path& log = {});
 
 bool is_on_path(const std::string& program);
 

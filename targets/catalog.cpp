@@ -38,6 +38,7 @@ TargetPlan plan_native(const TargetOptions& options) {
     throw InputError(fmt::format("{} runs on the CPU only", options.name));
   TargetPlan plan{{{sibling_program("strain-native-worker"), options.name}},
                   {Seconds(is_cuda ? 120 : 30)}};
+  if (options.sanitize) plan.command.words[0] = sibling_program("strain-checked-worker");
   if (options.name == "cuda") plan.command = gpu_worker(options.sanitize);
   for (const std::string& fault : options.faults) {
     plan.command.words.insert(plan.command.words.end(), {"--fault", fault});

@@ -19,6 +19,11 @@ std::optional<std::string> text_after(const std::string& log, std::string_view m
 std::optional<Outcome> sanitizer_report(const std::string& log) {
   if (log.find("ERROR: LeakSanitizer") != std::string::npos)
     return Outcome{Outcome::Status::Memory, "memory leak"};
+  // Numbers and types, which vary, follow the first of these marks.
+  if (const auto undefined = text_after(log, ": runtime error: ", ":'-0123456789\n"))
+    return Outcome{
+        Outcome::Status::Crash,
+        "undefined behaviour: " + undefined->substr(0, undefined->find_last_not_of(' ') + 1)};
   const std::optional<std::string> error = text_after(log, "ERROR: AddressSanitizer: ", " :\n");
   if (!error) return std::nullopt;
 

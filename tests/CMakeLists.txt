@@ -24,19 +24,28 @@ strain_test(graph-tests
   LIBRARIES strain_graph strain_process)
 strain_test(process-tests SOURCES process/worker_test.cpp LIBRARIES strain_targets)
 strain_test(oracle-tests SOURCES oracle/verdicts_test.cpp LIBRARIES strain_oracle)
-strain_test(generator-tests SOURCES generators/generator_test.cpp LIBRARIES strain_generators)
+strain_test(generator-tests
+  SOURCES generators/generator_test.cpp generators/mutation_test.cpp
+  LIBRARIES strain_generators)
 strain_test(fuzz-tests
   SOURCES fuzz/reducer_test.cpp fuzz/triage_test.cpp
   LIBRARIES strain_fuzz strain_generators)
 
 # The command line, as users meet it.
-add_test(NAME command-line COMMAND "${STRAIN_PYTHON}" -m pytest -q -p no:cacheprovider cli
-         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-set_tests_properties(command-line PROPERTIES ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>" TIMEOUT 1800)
+foreach(topic campaigns cuda faults files guided models)
+  add_test(NAME command-line-${topic}
+           COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(command-line-${topic} PROPERTIES
+    ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>" TIMEOUT 1800)
+endforeach()
+add_dependencies(tests strain-checked-worker strain-coverage-worker strain-guided-fuzzer
+                       strain-graph-text-fuzzer strain-protocol-fuzzer)
 
-foreach(target cpu interp)
+foreach(target cpu interp cuda-sim)
   add_test(NAME replay-${target} COMMAND strain replay --target ${target})
 endforeach()
 
 add_subdirectory(compiler)
+add_subdirectory(cuda)
 add_subdirectory(python)

@@ -8,6 +8,8 @@
 #include <random>
 
 #include "fuzz/campaign/triage.h"
+#include "fuzz/guided/guided_search.h"
+#include "fuzz/guided/working_corpus.h"
 #include "process/interrupt.h"
 #include "reports/json.h"
 
@@ -18,6 +20,8 @@ constexpr auto progress_interval = std::chrono::milliseconds(200);
 constexpr Seconds save_interval{5};
 constexpr Seconds least_reduce_time{120};
 constexpr Seconds time_for_one_reduction{120};
+/// Of a guided search's time, what may go into reading the working corpus at the start.
+constexpr double most_replay_share = 0.5;
 constexpr int64_t max_saved_reference_deaths = 20;
 
 Seconds since(Clock::time_point start) { return Clock::now() - start; }
@@ -38,7 +42,7 @@ class Campaign {
     std::vector<std::future<void>> lanes;
     lanes.reserve(options_.jobs);
     for (int lane = 0; lane < options_.jobs; ++lane) {
-      lanes.push_back(std::async(std::launch::async, [this, lane] { run_lane(lane == 0); }));
+      lanes.push_back(std::async(std::launch::async, [this, lane] { run_lane(lane); }));
     }
     try {
       for (const std::future<void>& lane : lanes) {
@@ -79,14 +83,14 @@ class Campaign {
     store_.write("report.json", print_json(report_to_json(report_)));
   }
 
-  void run_lane(bool is_first) {
+  void run_lane(int lane) {
     try {
       Checker checker(options_.target);
       checker.target().info();
-      if (is_first) open(checker);
+      if (lane == 0) open(checker);
       while (!is_open_ && !should_stop())
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      search(checker);
+      search(checker, lane);
       const Clock::time_point deadline = reduction_deadline();
       while (!should_stop() && Clock::now() < deadline && triage_next(checker, deadline)) {
       }
@@ -109,8 +113,15 @@ class Campaign {
   bool should_stop() const { return has_failed_ || interrupting_signal() != 0; }
 
   /// Triage comes first while it has had less time than the search, since knowing a bug saves both.
-  void search(Checker& checker) {
+  void search(Checker& checker, int lane) {
     GeneratorSettings settings = fitted_to(checker.target(), options_.generator);
+    std::optional<GuidedSearch> guided;
+    if (options_.is_guided) {
+      const uint64_t seed =
+          splitmix(splitmix(splitmix(report_.seed, first_), options_.shard), lane);
+      guided.emplace(checker, settings, working_corpus_of(options_.folder), seed,
+                     options_.time ? *options_.time * most_replay_share : Seconds::max());
+    }
     Seconds searching{0};
     Seconds triaging{0};
     size_t batch = 1;
@@ -124,11 +135,16 @@ class Campaign {
       }
       const std::vector<uint64_t> indices = claim(batch);
       if (indices.empty()) return;
-      check_graphs(checker, settings, indices);
+      Seconds replaying{0};
+      if (guided) {
+        replaying = check_guided_graph(*guided, indices.front());
+      } else {
+        check_graphs(checker, settings, indices);
+      }
       searching += since(begin);
       batch = next_batch(checker.target().info().batch, since(begin) / indices.size());
       const std::scoped_lock lock(mutex_);
-      report_.search_seconds += since(begin).count();
+      report_.search_seconds += (since(begin) - replaying).count();
     }
   }
 
@@ -142,6 +158,7 @@ class Campaign {
   std::vector<uint64_t> claim(size_t most) {
     const std::scoped_lock lock(mutex_);
     std::vector<uint64_t> indices;
+    if (options_.max_failures && report_.tally.failing >= *options_.max_failures) return indices;
     while (indices.size() < most &&
            (!options_.count || std::cmp_less(next_ - first_, *options_.count))) {
       indices.push_back(next_++ * options_.shards + options_.shard - 1);
@@ -166,6 +183,18 @@ class Campaign {
     for (size_t i = 0; i < verdicts.size(); ++i) {
       origins[i].failure.verdict = std::move(verdicts[i]);
       count(origins[i]);
+    }
+  }
+
+  /// Goes on to the next graph that is new, or that fails. Returns the time that went into starting
+  /// the fuzzer and into stored graphs.
+  Seconds check_guided_graph(GuidedSearch& guided, uint64_t index) {
+    for (const Clock::time_point begin = Clock::now();;) {
+      const Seconds replaying = since(begin);
+      GuidedSearch::Result result = guided.next();
+      if (!result.is_fresh && !result.failure.verdict.is_finding()) continue;
+      count({std::move(result.failure), report_.seed, index});
+      return replaying;
     }
   }
 
@@ -229,6 +258,7 @@ CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserv
   // Bad flags are refused before a folder is made for them.
   check_settings(options.generator);
   plan_target(options.target);
+  if (options.is_guided) guided_fuzzer(options.target);
   return Campaign(options).run(observer);
 }
 

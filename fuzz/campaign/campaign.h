@@ -19,12 +19,15 @@ struct CampaignOptions {
   /// The search ends at whichever of these comes first.
   std::optional<Seconds> time;
   std::optional<int64_t> count;
+  std::optional<int64_t> max_failures;
   /// For the reductions that are pending when it ends; by default as long as the search took. With
   /// 0, nothing is reduced at all, and every failure waits in the folder.
   std::optional<Seconds> reduce_time;
   /// By default the folder's last seed, or else a random one.
   std::optional<uint64_t> seed;
   int jobs = 1;
+  /// Graphs come from libFuzzer, and not straight from the generator.
+  bool is_guided = false;
   /// Shard `shard` of `shards`, counted from 1, takes every `shards`th graph of the seed.
   int shard = 1;
   int shards = 1;

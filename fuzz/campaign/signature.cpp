@@ -65,9 +65,36 @@ std::string structure_of(const Graph& graph) {
   return writes ? traits + " write" : traits;
 }
 
+/// Our compiler blames this when a call is right by itself, and wrong in a version that an earlier
+/// call compiled.
+bool is_about_guards(const Verdict& verdict) {
+  return note_of(verdict, "pass") == "reuse-versions";
+}
+
+/// The most telling thing that differs between the last two calls: what a guard must have missed.
+std::string change_between_calls(const Graph& graph) {
+  std::string change;
+  if (graph.calls.size() < 2) return change;
+  const auto& before = graph.calls[graph.calls.size() - 2].arguments;
+  const auto& after = graph.calls.back().arguments;
+  for (size_t i = 0; i < after.size(); ++i) {
+    const auto* old = std::get_if<TensorSpec>(&before[i]);
+    const auto* now = std::get_if<TensorSpec>(&after[i]);
+    if (old == nullptr || now == nullptr) {
+      if (before[i] != after[i]) change = "numbers";
+    } else if (old->shape != now->shape) {
+      return "sizes";
+    } else if (change.empty() && old->view() != now->view()) {
+      change = "layouts";
+    }
+  }
+  return change;
+}
+
 }  // namespace
 
 std::optional<Signature> evident_signature(const Verdict& verdict) {
+  if (is_about_guards(verdict)) return std::nullopt;
   if (const std::string pass = note_of(verdict, "pass"); !pass.empty() && pass != "none") {
     return Signature{"pass " + pass};
   }
@@ -77,6 +104,7 @@ std::optional<Signature> evident_signature(const Verdict& verdict) {
 
 Signature signature_of(const Failure& reduced) {
   const Verdict& verdict = reduced.verdict;
+  if (is_about_guards(verdict)) return {"guard on " + change_between_calls(reduced.graph)};
   // What breaks on inputs that share a storage breaks in many places, each with its own message.
   const bool is_told_by_structure = verdict.kind == Kind::Error &&
                                     has_shared_inputs(reduced.graph) &&

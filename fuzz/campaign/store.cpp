@@ -52,6 +52,14 @@ std::string position_key(uint64_t seed, const std::string& shard) {
 
 }  // namespace
 
+std::optional<std::string> target_of_campaign(const fs::path& folder) {
+  std::optional<std::string> target;
+  if (fs::is_regular_file(folder / "campaign.json"))
+    read_json(folder / "campaign.json",
+              [&](const Json& state) { target = state.at("target").get<std::string>(); });
+  return target;
+}
+
 Store::Store(fs::path folder, const std::string& target)
     : folder_(std::move(folder)), target_(target) {
   std::error_code error;
@@ -112,7 +120,10 @@ void Store::load_suspects() {
     if (path.extension() != ".json") continue;
     read_json(path, [&](const Json& json) {
       const Graph graph = load_graph(fs::path(path).replace_extension(".graph"));
-      waiting_.push_back({{graph, verdict_from_json(json)}, json.at("seed"), json.at("index")});
+      waiting_.push_back({{graph, verdict_from_json(json)},
+                          json.at("seed"),
+                          json.at("index"),
+                          json.value("branch", 0)});
     });
   }
 }
@@ -146,7 +157,9 @@ void Store::save_position(uint64_t seed, const std::string& shard, uint64_t posi
 }
 
 fs::path Store::suspect_path(const Suspect& suspect, const char* extension) const {
-  return folder_ / "pending" / fmt::format("{}-{}{}", suspect.seed, suspect.index, extension);
+  const std::string branch = suspect.branch == 0 ? "" : fmt::format("-{}", suspect.branch);
+  return folder_ / "pending" /
+         fmt::format("{}-{}{}{}", suspect.seed, suspect.index, branch, extension);
 }
 
 bool Store::add_suspect(const Suspect& suspect) {
@@ -156,6 +169,7 @@ bool Store::add_suspect(const Suspect& suspect) {
   Json json = verdict_to_json(suspect.failure.verdict);
   json["seed"] = suspect.seed;
   json["index"] = suspect.index;
+  json["branch"] = suspect.branch;
   save_graph(suspect.failure.graph, suspect_path(suspect, ".graph"));
   write_file(suspect_path(suspect, ".json"), print_json(json));
   waiting_.push_back(suspect);

@@ -21,7 +21,12 @@ struct Suspect {
   Failure failure;
   uint64_t seed = 0;
   uint64_t index = 0;
+  /// Above 0 for a failure that was met while that graph was being reduced.
+  int branch = 0;
 };
+
+/// The target of the campaign in that folder, if it holds one. Throws InputError if it is damaged.
+std::optional<std::string> target_of_campaign(const std::filesystem::path& folder);
 
 /// Its methods may be called from any thread.
 class Store {

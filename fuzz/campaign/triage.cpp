@@ -98,7 +98,13 @@ bool triage(Checker& checker, Store& store, const Subject& subject, const Suspec
       count_if_cured_by_cut(checker, store, failure))
     return true;
 
-  std::optional<Failure> reduced = minimize(checker, failure, deadline);
+  CheckerPool pool(checker);
+  OtherFailures others;
+  std::optional<Failure> reduced = minimize(
+      pool, failure, deadline, {.on_other = [&](const Failure& other) { others.note(other); }});
+  // Those met while reducing one of these are not followed, or triage might never end.
+  for (size_t i = 0; suspect.branch == 0 && i < others.all().size(); ++i)
+    store.add_suspect({others.all()[i], suspect.seed, suspect.index, static_cast<int>(i) + 1});
   if (!reduced) return false;
   add_notes(reduced->verdict, checker.blame(reduced->graph, reduced->verdict));
   if (const std::optional<Finding> finding =

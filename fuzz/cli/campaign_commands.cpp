@@ -59,6 +59,8 @@ CampaignReport run_with_progress(const CampaignOptions& options) {
 int fuzz(const Arguments& arguments) {
   CampaignOptions options = arguments.campaign;
   options.folder = arguments.out.empty() ? default_folder() : arguments.out;
+  // What the fuzzer's UndefinedBehaviorSanitizer saw must show in the reducer's worker too.
+  options.target.sanitize |= options.is_guided;
   if (!options.time && !options.count) options.time = default_search_time;
   const CampaignReport report = run_with_progress(options);
   print_result(arguments, report_to_json(report), describe_campaign(report));

@@ -36,6 +36,8 @@ int import_script(const Arguments& arguments);
 int export_graph(const Arguments& arguments);
 int export_cuda(const Arguments& arguments);
 int compile(const Arguments& arguments);
+int prune(const Arguments& arguments);
+int coverage(const Arguments& arguments);
 int doctor(const Arguments& arguments);
 
 }  // namespace strain::cli

@@ -16,6 +16,8 @@ namespace strain::cli {
 namespace {
 
 constexpr Seconds default_reduce_time{480};
+/// Candidates that follow a success are wasted, so more would gain little.
+constexpr int max_reducing_jobs = 8;
 
 /// A broken installation fails every graph, so the target must vouch for a failure that is not a
 /// wrong result.
@@ -61,7 +63,17 @@ int reduce(const Arguments& arguments) {
     if (now != std::exchange(operators, now)) say(fmt::format("{} operators", now));
   };
   keep(failure);
-  Failure reduced = minimize(checker, failure, deadline, keep).value_or(failure);
+  OtherFailures others;
+  const auto other_path = [&](size_t i) {
+    return std::filesystem::path(arguments.out)
+        .replace_extension(fmt::format("other-{}.graph", i + 1))
+        .string();
+  };
+  const auto keep_other = [&](const Failure& other) {
+    if (const auto place = others.note(other)) save_graph(other.graph, other_path(*place));
+  };
+  CheckerPool pool(checker, std::min(arguments.campaign.jobs, max_reducing_jobs));
+  Failure reduced = minimize(pool, failure, deadline, {keep, keep_other}).value_or(failure);
   keep(reduced);
   reduced.verdict.notes.merge(checker.blame(reduced.graph, reduced.verdict));
 
@@ -69,6 +81,12 @@ int reduce(const Arguments& arguments) {
   json.update({{"operators", operators},
                {"graph", arguments.out},
                {"title", title_of(reduced.verdict, operator_names(reduced.graph))}});
+  json["others"] = Json::array();
+  for (size_t i = 0; i < others.all().size(); ++i) {
+    const std::string_view kind = others.all()[i].verdict.word();
+    json["others"].push_back({{"kind", kind}, {"graph", other_path(i)}});
+    say(fmt::format("met another failure, of kind {}, and wrote it to {}", kind, other_path(i)));
+  }
   reduced.verdict.log.clear();
   print_result(arguments, json,
                fmt::format("{}\n{}wrote {}\n", print_graph(reduced.graph),

@@ -76,9 +76,9 @@ class CommandLine {
         ->type_name("NAME")
         ->allow_extra_args(false)
         ->delimiter(',');
-    app.add_flag(
-        "--sanitize", target.sanitize,
-        "Build Inductor's kernels with AddressSanitizer; run cuda under compute-sanitizer");
+    app.add_flag("--sanitize", target.sanitize,
+                 "More checks: AddressSanitizer in Inductor's kernels, compute-sanitizer on cuda, "
+                 "UndefinedBehaviorSanitizer on our other targets");
     add_duration(app, "--timeout", target.timeout, "The target's time for one graph");
     app.add_option("--memory", target.memory_mib, "The target's resident memory (default 4096)")
         ->type_name("MIB")
@@ -107,6 +107,13 @@ class CommandLine {
         ->delimiter(',');
   }
 
+  CLI::App& add_jobs(CLI::App& app) {
+    app.add_option("--jobs", arguments_.campaign.jobs,
+                   "Parallel lanes (default: one for each core)")
+        ->check(CLI::Range(1, 4096));
+    return app;
+  }
+
   void define_generating_commands() {
     CampaignOptions& campaign = arguments_.campaign;
     CLI::App& fuzzing = add_command("fuzz", fuzz, "Run a campaign");
@@ -115,8 +122,13 @@ class CommandLine {
                  "How long to search (default 60s, unless --count is given)");
     add_duration(fuzzing, "--reduce-time", campaign.reduce_time,
                  "How long pending reductions may take afterwards");
-    fuzzing.add_option("--jobs", campaign.jobs, "Parallel lanes (default: one for each core)")
-        ->check(CLI::Range(1, 4096));
+    add_jobs(fuzzing);
+    fuzzing.add_flag("--guided", campaign.is_guided,
+                     "Let libFuzzer steer by our compiler's coverage");
+    fuzzing
+        .add_option("--max-failures", campaign.max_failures,
+                    "End the search after this many failing graphs")
+        ->check(CLI::PositiveNumber);
     fuzzing.add_option("--out", arguments_.out, "The campaign's folder; the same one continues it")
         ->type_name("DIR");
     add_text(fuzzing, "--shard", "I/N", "Take every Nth graph of the seed",
@@ -145,9 +157,9 @@ class CommandLine {
 
   void define_file_commands() {
     add_file_command("run", cli::run, "Give one graph's verdict", false);
-    add_duration(
-        add_file_command("reduce", reduce, "Find the smallest graph with the same failure", true),
-        "--time", arguments_.campaign.time, "How long to try (default 8m)");
+    add_duration(add_jobs(add_file_command("reduce", reduce,
+                                           "Find the smallest graph with the same failure", true)),
+                 "--time", arguments_.campaign.time, "How long to try (default 8m)");
     add_command("replay", replay, "Check graphs against their expected verdicts")
         .add_option("paths", arguments_.paths, "Files or folders (default: the bundled corpus)");
     add_file_command("import", import_script, "Write a script's or an archive's graph", true);
@@ -159,6 +171,15 @@ class CommandLine {
         .add_option("--emit", arguments_.stage, "The stage; an unknown one lists them")
         ->type_name("STAGE")
         ->required();
+    add_command("prune", prune, "Thin out a guided campaign's working corpus")
+        .add_option("folder", arguments_.file, "The campaign's folder")
+        ->required();
+    CLI::App& covering =
+        add_command("coverage", coverage, "Say which lines of our compiler graphs run");
+    covering.add_option("paths", arguments_.paths,
+                        "Files, folders or guided campaigns (default: the bundled corpus)");
+    covering.add_option("--out", arguments_.out, "A folder for the annotated source, as HTML")
+        ->type_name("DIR");
     add_command("doctor", doctor, "Say what is installed, and what is really being tested");
   }
 

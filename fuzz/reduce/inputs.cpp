@@ -4,6 +4,7 @@
 
 #include "fuzz/reduce/cleanup.h"
 #include "fuzz/reduce/passes.h"
+#include "graph/edits.h"
 
 namespace strain::reduce {
 namespace {
@@ -24,15 +25,6 @@ void add_changes(Edits& edits, const Graph& graph, const Change& change) {
       return true;
     });
   }
-}
-
-bool parameters_to_inputs(Graph& graph) {
-  for (const Parameter& parameter : graph.parameters) {
-    graph.inputs.push_back(parameter.name);
-    for (Call& call : graph.calls) call.arguments.emplace_back(parameter.tensor);
-  }
-  graph.parameters.clear();
-  return true;
 }
 
 void convert(Graph& graph, TensorSpec& tensor, DType dtype) {
@@ -73,7 +65,10 @@ void draw_instead(Graph& graph, TensorSpec& tensor) {
 }  // namespace
 
 Edits simplify_inputs(const Graph& graph, const Context&) {
-  Edits edits = {parameters_to_inputs};
+  Edits edits = {[](Graph& g) {
+    parameters_to_inputs(g);
+    return true;
+  }};
   add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.grad = false; });
   add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.storage.clear(); });
   add_changes(edits, graph, [](Graph&, TensorSpec& tensor) { tensor.strides.reset(); });
@@ -81,6 +76,29 @@ Edits simplify_inputs(const Graph& graph, const Context&) {
   add_changes(edits, graph, [](Graph&, TensorSpec& tensor) {
     tensor.offset = std::min<int64_t>(tensor.offset, 1);
   });
+  return edits;
+}
+
+/// Leaves the calls differing only in what the failure needs.
+Edits equalize_calls(const Graph& graph, const Context&) {
+  Edits edits;
+  const auto copying = [](const std::function<bool(size_t, const CallArgument&)>& is_chosen) {
+    return [=](Graph& g) {
+      for (size_t position = 0; position < g.inputs.size(); ++position) {
+        const CallArgument last = g.calls.back().arguments[position];
+        if (!is_chosen(position, last)) continue;
+        for (Call& call : g.calls) call.arguments[position] = last;
+      }
+      return true;
+    };
+  };
+  if (graph.calls.size() < 2) return edits;
+  edits.emplace_back(copying([](size_t, const CallArgument& argument) {
+    return std::holds_alternative<TensorSpec>(argument);
+  }));
+  for (size_t only = 0; only < graph.inputs.size(); ++only)
+    edits.emplace_back(
+        copying([=](size_t position, const CallArgument&) { return position == only; }));
   return edits;
 }
 

@@ -26,8 +26,13 @@ using Edit = std::function<bool(Graph&)>;
 using Edits = std::vector<Edit>;
 using Pass = Edits (*)(const Graph&, const Context&);
 
+// bulk.cpp
+Edits drop_many_outputs(const Graph& graph, const Context& context);
+Edits cut_stretches(const Graph& graph, const Context& context);
+
 // structure.cpp
 Edits drop_calls(const Graph& graph, const Context& context);
+Edits keep_suspect(const Graph& graph, const Context& context);
 Edits drop_outputs(const Graph& graph, const Context& context);
 Edits return_earlier(const Graph& graph, const Context& context);
 Edits bypass_statements(const Graph& graph, const Context& context);
@@ -49,6 +54,7 @@ Edits drop_dimensions(const Graph& graph, const Context& context);
 
 // inputs.cpp
 Edits simplify_inputs(const Graph& graph, const Context& context);
+Edits equalize_calls(const Graph& graph, const Context& context);
 Edits simplify_dtypes(const Graph& graph, const Context& context);
 Edits simplify_values(const Graph& graph, const Context& context);
 

@@ -12,13 +12,15 @@ namespace {
 
 using namespace reduce;
 
-/// Each operator that goes makes every later candidate cheaper, so these run to a standstill first.
-constexpr std::array<Pass, 7> removing_passes = {drop_calls,     drop_outputs,      return_earlier,
-                                                 cut_prefixes,   bypass_statements, cut_statements,
+/// Each operator that goes makes every later candidate cheaper, so each list runs to a standstill
+/// before the next has a turn.
+constexpr std::array<Pass, 6> bulk_passes = {drop_calls,        keep_suspect, return_earlier,
+                                             drop_many_outputs, cut_prefixes, cut_stretches};
+constexpr std::array<Pass, 4> removing_passes = {drop_outputs, bypass_statements, cut_statements,
                                                  cut_views_early};
-constexpr std::array<Pass, 9> simplifying_passes = {
-    drop_options,    inline_numbers, simplify_inputs, simplify_arguments, simplify_operators,
-    simplify_dtypes, shrink_lengths, drop_dimensions, simplify_values};
+constexpr std::array<Pass, 10> simplifying_passes = {
+    drop_options,       equalize_calls,  inline_numbers, simplify_inputs, simplify_arguments,
+    simplify_operators, simplify_dtypes, shrink_lengths, drop_dimensions, simplify_values};
 
 /// For the reader only: short names, and no seeds where the default ones fail as well.
 Edits tidy(const Graph&, const Context&) {
@@ -47,7 +49,7 @@ class Reducer {
 
   Failure run() && {
     do {
-      while (run_passes(removing_passes)) {
+      while (run_passes(bulk_passes) || run_passes(removing_passes)) {
       }
     } while (run_passes(simplifying_passes));
     run_pass(tidy);
@@ -99,7 +101,12 @@ class Reducer {
   std::optional<size_t> accept_first(std::vector<Graph>& candidates) {
     std::vector<Verdict> verdicts = setup_.screen(candidates);
     for (size_t i = 0; i < candidates.size(); ++i) {
+      if (verdicts[i].is_finding() && !is_same_failure(original_, verdicts[i]) && setup_.on_other)
+        setup_.on_other({candidates[i], verdicts[i]});
+    }
+    for (size_t i = 0; i < candidates.size(); ++i) {
       if (!is_same_failure(original_, verdicts[i])) continue;
+      if (setup_.has_same_cause && !setup_.has_same_cause(candidates[i])) continue;
       best_ = {std::move(candidates[i]), std::move(verdicts[i])};
       is_new(best_.graph);
       if (setup_.on_progress) setup_.on_progress(best_);

@@ -24,6 +24,10 @@ struct ReducerSetup {
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   /// Told of each smaller failure, so that an interrupt loses nothing.
   std::function<void(const Failure&)> on_progress;
+  /// Told of each candidate that fails in another way.
+  std::function<void(const Failure&)> on_other;
+  /// If it is given, a candidate that fails in the same way must pass this too.
+  std::function<bool(const Graph&)> has_same_cause;
 };
 
 /// The smallest failure found by the deadline; `failure` itself if there is none.

@@ -49,7 +49,7 @@ Edits drop_calls(const Graph& graph, const Context&) {
   return edits;
 }
 
-Edits drop_outputs(const Graph& graph, const Context& context) {
+Edits keep_suspect(const Graph& graph, const Context& context) {
   Edits edits;
   const Argument suspect = variable(context.suspect);
   if (graph.outputs.size() > 1 && std::ranges::count(graph.outputs, suspect) != 0) {
@@ -64,6 +64,11 @@ Edits drop_outputs(const Graph& graph, const Context& context) {
       return true;
     });
   }
+  return edits;
+}
+
+Edits drop_outputs(const Graph& graph, const Context&) {
+  Edits edits;
   add_thinnings(edits, graph, &Graph::outputs);
   return edits;
 }

@@ -19,5 +19,7 @@ strain_program(strain-native-worker SOURCES $<TARGET_OBJECTS:native_main> LIBRAR
 # For a GPU, whose driver and compute-sanitizer do not expect AddressSanitizer.
 strain_program(strain-plain-worker ON_DEMAND
   SOURCES $<TARGET_OBJECTS:native_main> LIBRARIES strain_native)
+strain_program(strain-checked-worker ON_DEMAND
+  SOURCES $<TARGET_OBJECTS:native_main> LIBRARIES strain_native_guiding)
 strain_program(strain-coverage-worker ON_DEMAND
   SOURCES $<TARGET_OBJECTS:native_main> LIBRARIES strain_native_counting)

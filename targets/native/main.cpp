@@ -13,15 +13,10 @@
 #include "process/serve.h"
 #include "targets/native/record_launches.h"
 #include "targets/native/run_test.h"
+#include "targets/native/sanitizer_options.h"
 #include "targets/native/settings.h"
 
-/// A small quarantine keeps memory flat, and still outlasts a call. Recording where each block was
-/// allocated would slow LLVM down. Leaks are looked for after each test, and not at exit.
-extern "C" const char* __asan_default_options() {
-  return "quarantine_size_mb=1:thread_local_quarantine_size_kb=64:malloc_context_size=0:"
-         "max_malloc_fill_size=0:detect_leaks=0:allocator_may_return_null=1:handle_abort=1:handle_"
-         "sigill=1";
-}
+extern "C" const char* __asan_default_options() { return strain::native::sanitizer_options; }
 
 namespace strain::native {
 namespace {

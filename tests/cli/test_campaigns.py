@@ -27,15 +27,19 @@ def test_an_honest_compiler_gives_no_finding(strain, target):
 
 
 @pytest.mark.parametrize(
-    ("fault", "kind"),
-    [("tail-store", "memory"), ("wrong-stride", "stride"), ("lost-offset", "value")],
+    ("fault", "kind", "stage"),
+    [
+        ("tail-store", "memory", "vectorize"),
+        ("wrong-stride", "stride", "choose-layouts"),
+        ("lost-offset", "value", "simplify-views"),
+    ],
 )
-def test_a_planted_fault_is_one_small_finding(strain, fault, kind):
+def test_a_planted_fault_is_one_small_finding(strain, fault, kind, stage):
     report = strain.json(
         "fuzz", "--fault", fault, "--count", 60, "--seed", 1, "--jobs", 1, status=1
     )
     (finding,) = report["findings"]
-    assert (finding["kind"], finding["notes"]["pass"]) == (kind, fault)
+    assert (finding["kind"], finding["notes"]["pass"]) == (kind, stage)
     assert finding["operators"] <= 3
     assert strain.json("run", finding["graph"], "--fault", fault, status=1)["kind"] == kind
     assert strain.json("run", finding["graph"])["verdict"] == "agree"

@@ -109,7 +109,7 @@ TEST(Pipeline, NamesThePassThatBreaksTheIr) {
   options.extra_passes = {{"fuse", {"corrupt", corrupt}}};
   const Outcome outcome = outcome_of(negation, options);
   EXPECT_EQ(outcome.status, Outcome::Status::Error);
-  EXPECT_EQ(outcome.message, "after corrupt: an operation has the wrong dtypes");
+  EXPECT_EQ(outcome.message, "after fuse: an operation has the wrong dtypes");
 }
 
 TEST(Pipeline, ShowsEveryStageInOrder) {

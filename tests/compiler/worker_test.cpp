@@ -55,13 +55,13 @@ TEST(NativeWorker, BlamesTheFirstPassThatFails) {
   EXPECT_EQ(all.at(0)["value"], "none");
   size_t first = 0;
   while (all.at(first)["outcome"]["status"] == "finished") ++first;
-  EXPECT_EQ(all[first]["value"], "tail-store");
+  EXPECT_EQ(all[first]["value"], "vectorize");
 
   request.header["variant"] = first;
   EXPECT_EQ(answer(worker, request)["variants"], Json::array({all[first]}));
   request.header["run"] = false;
   EXPECT_EQ(answer(worker, request)["variants"].at(0),
-            (Json{{"note", "pass"}, {"value", "tail-store"}}));
+            (Json{{"note", "pass"}, {"value", "vectorize"}}));
   request.header["variant"] = all.size();
   EXPECT_TRUE(answer(worker, request)["variants"].empty());
 }

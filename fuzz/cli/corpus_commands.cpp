@@ -1,0 +1,103 @@
+// prune and coverage: the commands that work on a whole corpus.
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "fuzz/campaign/store.h"
+#include "fuzz/cli/io.h"
+#include "fuzz/coverage.h"
+#include "fuzz/guided/working_corpus.h"
+#include "fuzz/replay.h"
+#include "graph/files.h"
+
+namespace strain::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t listed_files = 10;
+
+std::vector<fs::path> require_working_corpus(const std::string& campaign) {
+  std::vector<fs::path> files = files_of_working_corpus(campaign);
+  if (files.empty())
+    throw InputError(campaign + " has no working corpus; only `fuzz --guided` makes one");
+  return files;
+}
+
+/// A campaign's graphs run on its own target, and others on all three, unless --target says.
+std::vector<std::string> targets_for(const Arguments& arguments,
+                                     const std::optional<std::string>& campaign_target) {
+  const std::optional<std::string> chosen =
+      arguments.has_target ? std::optional(arguments.target().name) : campaign_target;
+  if (!chosen) return {"cpu", "interp", "cuda-sim"};
+  if (!is_native_target(*chosen) || *chosen == "cuda")
+    throw InputError("coverage is that of our own compiler, on cpu, interp or cuda-sim");
+  return {*chosen};
+}
+
+double share_of(const LineCount& lines) {
+  return lines.total == 0 ? 1
+                          : static_cast<double>(lines.covered) / static_cast<double>(lines.total);
+}
+
+std::string describe(const std::string& name, const LineCount& lines) {
+  return fmt::format("{:<36}{:>6} of {:>5} lines {:>6.1f}%\n", name, lines.covered, lines.total,
+                     100 * share_of(lines));
+}
+
+void print_coverage(const Arguments& arguments, const std::map<std::string, LineCount>& files,
+                    int graphs) {
+  Json json = {{"graphs", graphs}};
+  std::map<std::string, LineCount> folders;
+  std::multimap<int64_t, std::string, std::greater<>> by_missed_lines;
+  LineCount all;
+  for (const auto& [path, lines] : files) {
+    json["files"][path] = {{"covered", lines.covered}, {"lines", lines.total}};
+    for (LineCount* sum : {&folders["compiler/" + path.substr(0, path.find('/') + 1)], &all})
+      *sum = {sum->covered + lines.covered, sum->total + lines.total};
+    by_missed_lines.emplace(lines.total - lines.covered, path);
+  }
+  json.update({{"covered", all.covered}, {"lines", all.total}, {"share", share_of(all)}});
+  std::string text = "The files with most lines missed:\n";
+  for (const auto& [missed, path] : by_missed_lines | std::views::take(listed_files))
+    text += describe(path, files.at(path));
+  text += "\n";
+  for (const auto& [folder, lines] : folders) text += describe(folder, lines);
+  print_result(arguments, json, text + describe(fmt::format("all, from {} graphs", graphs), all));
+}
+
+}  // namespace
+
+int prune(const Arguments& arguments) {
+  const size_t before = require_working_corpus(arguments.file).size();
+  const std::optional<std::string> target = target_of_campaign(arguments.file);
+  if (!target) throw InputError(arguments.file + " holds no campaign");
+  prune_working_corpus(arguments.file, {.name = *target});
+  const size_t after = files_of_working_corpus(arguments.file).size();
+  print_result(arguments, {{"before", before}, {"graphs", after}},
+               fmt::format("kept {} of {} graphs\n", after, before));
+  return nothing_found;
+}
+
+int coverage(const Arguments& arguments) {
+  if (!arguments.out.empty() && fs::exists(arguments.out) && !fs::is_empty(arguments.out))
+    throw InputError(arguments.out + " is not empty; choose another --out");
+  Checker checker({});
+  CoverageMeter meter;
+  int graphs = 0;
+  for (const std::string& path :
+       arguments.paths.empty() ? std::vector{bundled_corpus().string()} : arguments.paths) {
+    const std::optional<std::string> campaign_target = target_of_campaign(path);
+    const std::vector<std::string> targets = targets_for(arguments, campaign_target);
+    for (const fs::path& file :
+         campaign_target ? require_working_corpus(path) : find_graphs({path})) {
+      const Test test = prepare_file(checker, load_graph(file), file);
+      for (const std::string& target : targets) meter.run(target, test);
+      ++graphs;
+    }
+  }
+  print_coverage(arguments, meter.finish(arguments.out), graphs);
+  return nothing_found;
+}
+
+}  // namespace strain::cli

@@ -1,0 +1,63 @@
+#include "fuzz/coverage.h"
+
+#include "graph/files.h"
+#include "targets/catalog.h"
+
+namespace strain {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Seconds time_for_a_graph{300};
+
+fs::path counting_worker() { return sibling_program("strain-coverage-worker"); }
+
+/// Returns what it printed.
+std::string run_tool(const std::string& tool, std::vector<std::string> arguments,
+                     const fs::path& log) {
+  arguments.insert(arguments.begin(), fs::path(STRAIN_LLVM_TOOLS) / tool);
+  if (run_command({arguments}, log) != 0)
+    throw EnvironmentError(tool + " failed\n" + read_file(log));
+  return read_file(log);
+}
+
+}  // namespace
+
+void CoverageMeter::run(const std::string& target, const Test& test) {
+  const Command command{{counting_worker(), target},
+                        {{"LLVM_PROFILE_FILE", profiles_.path() / "raw" / "%c%p.profraw"}}};
+  Message request{{{"request", "run"}}, {}};
+  request.header["tests"].push_back(encode_test(test, request.blobs));
+  workers_.try_emplace(target, command).first->second.request(request, {time_for_a_graph});
+}
+
+std::map<std::string, LineCount> CoverageMeter::finish(const fs::path& pages) {
+  workers_.clear();
+  const fs::path log = profiles_.path() / "log";
+  const fs::path merged = profiles_.path() / "merged";
+  run_tool("llvm-profdata", {"merge", profiles_.path() / "raw", "-o", merged}, log);
+  const auto report = [&](const std::string& verb, const std::string& flag,
+                          const std::string& format) {
+    return run_tool(
+        "llvm-cov",
+        {verb, counting_worker(), "--instr-profile=" + merged.string(), flag, "--format=" + format,
+         "--ignore-filename-regex=/compiler/cuda/driver/|include-graph/"},
+        log);
+  };
+  if (!pages.empty()) report("show", "--output-dir=" + pages.string(), "html");
+  const std::string text = report("export", "--summary-only", "text");
+  const Json summary = Json::parse(text.substr(text.find('{')));
+
+  constexpr std::string_view root = "/compiler/";
+  std::map<std::string, LineCount> files;
+  for (const Json& file : summary.at("data").at(0).at("files")) {
+    const auto path = file.at("filename").get<std::string>();
+    const size_t start = path.rfind(root);
+    const Json& lines = file.at("summary").at("lines");
+    if (start != std::string::npos)
+      files[path.substr(start + root.size())] = {lines.at("covered"), lines.at("count")};
+  }
+  return files;
+}
+
+}  // namespace strain

@@ -1,0 +1,33 @@
+// Which lines of compiler/ a set of graphs runs, by Clang's source-based coverage.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "process/codec.h"
+#include "process/scratch.h"
+#include "process/worker.h"
+
+namespace strain {
+
+struct LineCount {
+  int64_t covered = 0;
+  int64_t total = 0;
+};
+
+class CoverageMeter {
+ public:
+  /// Runs the test on one of our compiler's targets. What it reaches counts even if it crashes.
+  void run(const std::string& target, const Test& test);
+
+  /// By path within compiler/, without faults/ and the GPU's driver layer. With `pages`, also
+  /// writes the annotated source there as HTML. Throws EnvironmentError.
+  std::map<std::string, LineCount> finish(const std::filesystem::path& pages = {});
+
+ private:
+  ScratchFolder profiles_;
+  std::map<std::string, Worker> workers_;
+};
+
+}  // namespace strain

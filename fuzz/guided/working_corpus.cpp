@@ -1,0 +1,51 @@
+#include "fuzz/guided/working_corpus.h"
+
+#include <algorithm>
+
+#include "fuzz/campaign/store.h"
+#include "fuzz/guided/guided_search.h"
+#include "graph/files.h"
+#include "process/interrupt.h"
+#include "process/scratch.h"
+
+namespace strain {
+
+namespace fs = std::filesystem;
+
+fs::path working_corpus_of(const fs::path& campaign) { return campaign / "corpus"; }
+
+std::vector<fs::path> files_of_working_corpus(const fs::path& campaign) {
+  std::error_code missing;
+  std::vector<fs::path> files(fs::directory_iterator(working_corpus_of(campaign), missing), {});
+  std::ranges::sort(files);
+  return files;
+}
+
+void prune_working_corpus(const fs::path& campaign, const TargetOptions& target) {
+  const Store lock(campaign, target.name);
+  const ScratchFolder scratch;
+  const fs::path chosen = scratch.path() / "chosen";
+  fs::create_directory(chosen);
+  Command merge = guided_fuzzer(target);
+  // libFuzzer passes its arguments on through a shell, so it gets no path of the user's.
+  fs::create_directory_symlink(fs::absolute(working_corpus_of(campaign)), scratch.path() / "all");
+  fs::create_symlink(merge.words[0], scratch.path() / "fuzzer");
+  merge.words[0] = "./fuzzer";
+  merge.words.insert(merge.words.end(),
+                     {"-merge=1", "-merge_control_file=control", "chosen", "all/"});
+  merge.folder = scratch.path();
+  const int status = run_command(merge, scratch.path() / "log");
+  if (interrupting_signal() != 0) throw Interrupted();
+  if (status != 0 || fs::is_empty(chosen))
+    throw EnvironmentError("libFuzzer could not merge the corpus\n" +
+                           read_file(scratch.path() / "log"));
+
+  std::set<std::string> kept;
+  for (const fs::directory_entry& file : fs::directory_iterator(chosen))
+    kept.insert(read_file(file));
+  for (const fs::path& file : files_of_working_corpus(campaign)) {
+    if (fs::is_regular_file(file) && !kept.contains(read_file(file))) fs::remove(file);
+  }
+}
+
+}  // namespace strain
