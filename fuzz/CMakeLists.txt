@@ -6,7 +6,8 @@ strain_library(strain_reducer
   PUBLIC strain_graph)
 
 strain_library(strain_fuzz
-  SOURCES checker.cpp checker_pool.cpp coverage.cpp minimize.cpp replay.cpp reference/reference.cpp
+  SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp minimize.cpp probe.cpp replay.cpp
+          reference/reference.cpp
           campaign/campaign.cpp campaign/signature.cpp campaign/store.cpp campaign/triage.cpp
           cli/flag_values.cpp guided/guided_search.cpp guided/working_corpus.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads)

@@ -68,9 +68,6 @@ bool belongs_to(DType dtype, DTypes dtypes) {
 
 Palette::Palette(const GeneratorSettings& settings, Random random)
     : settings_(settings), supported_(settings.supported.begin(), settings.supported.end()) {
-  focuses_operators_ = std::ranges::any_of(settings.only, [](const std::string& name) {
-    return !dtype_named(name) && std::ranges::count(feature_names, name) == 0;
-  });
   choose_features(random);
   choose_dtypes(random);
   choose_operators(random);
@@ -127,16 +124,7 @@ void Palette::choose_operators(Random& random) {
 }
 
 bool Palette::allows(std::string_view op) const {
-  if (!supported_.empty() && !supported_.contains(op)) return false;
-  const std::string_view plain = without_in_place_suffix(op);
-  if (plain != op && is_excluded(feature_names[static_cast<size_t>(Feature::Mutation)]))
-    return false;
-  if (settings_.only.empty() && settings_.without.empty()) return true;
-  const Operator* row = find_operator(op);
-  const std::array names = {op, plain, row != nullptr ? name_of(row->family) : op};
-  return std::ranges::none_of(names, [&](auto name) { return is_excluded(name); }) &&
-         (!focuses_operators_ ||
-          std::ranges::any_of(names, [&](auto name) { return is_focused(name); }));
+  return (supported_.empty() || supported_.contains(op)) && allows_operator(settings_, op);
 }
 
 bool Palette::allows(DType dtype) const { return std::ranges::count(allowed_dtypes_, dtype) != 0; }

@@ -52,7 +52,6 @@ class Palette {
 
   const GeneratorSettings& settings_;
   std::unordered_set<std::string_view> supported_;
-  bool focuses_operators_ = false;
   std::bitset<feature_names.size()> features_;
   std::vector<DType> allowed_dtypes_;
   std::vector<DType> favoured_dtypes_;

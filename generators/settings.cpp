@@ -10,6 +10,23 @@
 
 namespace strain {
 
+bool allows_operator(const GeneratorSettings& settings, std::string_view op) {
+  const std::string_view plain = without_in_place_suffix(op);
+  if (plain != op && std::ranges::count(settings.without, "mutation") != 0) return false;
+  if (settings.only.empty() && settings.without.empty()) return true;
+  const Operator* row = find_operator(op);
+  const std::array names = {op, plain, row != nullptr ? name_of(row->family) : op};
+  const auto names_it = [&](const std::string& word) {
+    return std::ranges::count(names, word) != 0;
+  };
+  const auto names_operators = [](const std::string& word) {
+    return !dtype_named(word) && std::ranges::count(feature_names, word) == 0;
+  };
+  return std::ranges::none_of(settings.without, names_it) &&
+         (std::ranges::none_of(settings.only, names_operators) ||
+          std::ranges::any_of(settings.only, names_it));
+}
+
 void check_settings(const GeneratorSettings& settings) {
   if (settings.min_operators < 1 || settings.max_operators < settings.min_operators) {
     throw InputError("a graph needs at least one operator, and a range goes from low to high");

@@ -54,6 +54,9 @@ struct GeneratorSettings {
   bool operator==(const GeneratorSettings&) const = default;
 };
 
+/// Whether they allow that very name, such as "add_".
+bool allows_operator(const GeneratorSettings& settings, std::string_view op);
+
 /// Throws InputError when a name is unknown or the sizes make no sense.
 void check_settings(const GeneratorSettings& settings);
 

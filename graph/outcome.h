@@ -22,6 +22,17 @@ struct CallResult {
   std::vector<Value> gradients;
 };
 
+/// What a target undertakes to keep of eager's behaviour, beside shapes, dtypes and values.
+struct Promises {
+  bool strides = true;
+  /// Which outputs share a storage with each other or with inputs.
+  bool aliasing = true;
+  /// Writes to inputs, and changes of their layouts.
+  bool mutation = true;
+
+  bool operator==(const Promises&) const = default;
+};
+
 struct Outcome {
   enum class Status : uint8_t {
     Finished,
@@ -33,6 +44,8 @@ struct Outcome {
     Memory,
     Crash,
     Timeout,
+    /// It compiled, and was not run.
+    Compiled,
   };
 
   Status status = Status::Finished;
@@ -46,6 +59,8 @@ struct Outcome {
   std::vector<CallResult> own_eager;
   /// Facts for triage, such as "stage" or "code".
   std::map<std::string, std::string> notes;
+  /// Only these are judged.
+  Promises promises;
 };
 
 }  // namespace strain

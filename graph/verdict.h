@@ -27,6 +27,9 @@ enum class Kind : uint8_t {
 std::string_view name_of(Kind kind);
 std::optional<Kind> kind_named(std::string_view name);
 
+/// The reason of the `undecided` that is the best a target without a device can get.
+inline constexpr std::string_view only_compiled = "it compiles, and was not run";
+
 struct Verdict {
   enum class Status : uint8_t { Agree, Finding, Undecided, Unsupported };
 

@@ -67,8 +67,8 @@ std::optional<int64_t> shared_distance(const Value& from, const Value& to) {
 class CallComparer {
  public:
   CallComparer(const Graph& graph, const CallExpectation& expected, const CallResult& actual,
-               const CallResult& eager)
-      : expected_(expected), actual_(actual), eager_(eager) {
+               const CallResult& eager, Promises promises)
+      : expected_(expected), actual_(actual), eager_(eager), promises_(promises) {
     for (const Parameter& parameter : graph.parameters) input_names_.push_back(parameter.name);
     input_names_.insert(input_names_.end(), graph.inputs.begin(), graph.inputs.end());
     for (const Argument& output : graph.outputs)
@@ -86,7 +86,7 @@ class CallComparer {
     }
     for (size_t i = 0; i < eager_.outputs.size(); ++i) compare_output(i);
     for (size_t i = 0; i < expected_.storages.size(); ++i) compare_storage(i);
-    for (size_t i = 0; i < eager_.inputs.size(); ++i) compare_input_layout(i);
+    for (size_t i = 0; promises_.mutation && i < eager_.inputs.size(); ++i) compare_input_layout(i);
     for (size_t i = 0; i < expected_.gradients.size(); ++i) compare_gradient(i);
     return std::move(result_);
   }
@@ -121,7 +121,7 @@ class CallComparer {
     for (size_t j = 0; j < i; ++j) {
       compare_sharing(i, "output " + output_names_[j], eager_.outputs[j], actual_.outputs[j]);
     }
-    if (!same_strides(*wanted, *got)) {
+    if (promises_.strides && !same_strides(*wanted, *got)) {
       report(Kind::Stride, name, "output {}, of shape {}, has strides {}; eager's has {}", name,
              print_shape(got->shape), print_shape(got->strides), print_shape(wanted->strides));
     }
@@ -131,7 +131,7 @@ class CallComparer {
                        const Value& in_target) {
     const std::optional<int64_t> wanted = shared_distance(in_eager, eager_.outputs[output]);
     const std::optional<int64_t> got = shared_distance(in_target, actual_.outputs[output]);
-    if (wanted == got) return;
+    if (wanted == got || !promises_.aliasing) return;
     const auto relation = [&](std::optional<int64_t> distance) {
       return distance ? fmt::format("shares storage with {}, {} bytes from it", other, *distance)
                       : fmt::format("shares no storage with {}", other);
@@ -145,7 +145,8 @@ class CallComparer {
     const Envelope& envelope = expected_.storages[index];
     const Bytes& wanted = eager_.storages[index];
     const Bytes& got = actual_.storages[index];
-    if (envelope.center.empty() && wanted == got) return;
+    // A storage that eager leaves alone must stay as it was, whatever is promised.
+    if (envelope.center.empty() ? wanted == got : !promises_.mutation) return;
 
     std::string name;
     for (size_t i = eager_.inputs.size(); i-- > 0;) {
@@ -244,6 +245,7 @@ class CallComparer {
   const CallExpectation& expected_;
   const CallResult& actual_;
   const CallResult& eager_;
+  Promises promises_;
   std::vector<std::string> input_names_;
   std::vector<std::string> output_names_;
   Comparison result_;
@@ -262,9 +264,10 @@ void Comparison::add(Mismatch other) {
 }
 
 Comparison compare_call(const Graph& graph, const CallExpectation& expected,
-                        const CallResult& actual, const CallResult* own_eager) {
+                        const CallResult& actual, const CallResult* own_eager, Promises promises) {
   const bool usable = own_eager != nullptr && has_same_outline(*own_eager, expected);
-  return CallComparer(graph, expected, actual, usable ? *own_eager : expected.eager).run();
+  return CallComparer(graph, expected, actual, usable ? *own_eager : expected.eager, promises)
+      .run();
 }
 
 }  // namespace strain

@@ -32,6 +32,7 @@ struct Comparison {
 /// `own_eager` is the same call in the target's own eager mode, or null. It then decides layouts
 /// and counts as an honest run, so that a change between releases is not blamed on the compiler.
 Comparison compare_call(const Graph& graph, const CallExpectation& expected,
-                        const CallResult& actual, const CallResult* own_eager);
+                        const CallResult& actual, const CallResult* own_eager,
+                        Promises promises = {});
 
 }  // namespace strain

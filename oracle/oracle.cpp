@@ -16,6 +16,8 @@ constexpr int quick_rounds = 4;
 constexpr int thorough_rounds = 32;
 
 Verdict verdict_on_failure(const Outcome& outcome) {
+  if (outcome.status == Outcome::Status::Compiled)
+    return Verdict::undecided(std::string(only_compiled));
   Verdict verdict{Verdict::Status::Finding, Kind::Crash, outcome.message, outcome.message,
                   outcome.log};
   if (outcome.status == Outcome::Status::Unsupported) verdict.status = Verdict::Status::Unsupported;
@@ -35,7 +37,8 @@ Comparison compare_calls(const Graph& graph, const Expectations& expected, const
   }
   for (size_t call = 0; call < expected.size(); ++call) {
     const CallResult* own = call < outcome.own_eager.size() ? &outcome.own_eager[call] : nullptr;
-    Comparison one = compare_call(graph, expected[call], outcome.calls[call], own);
+    Comparison one =
+        compare_call(graph, expected[call], outcome.calls[call], own, outcome.promises);
     all.elements += one.elements;
     all.judged += one.judged;
     if (!one.mismatch) continue;

@@ -9,8 +9,8 @@
 namespace strain {
 namespace {
 
-constexpr std::array<std::string_view, 6> status_names = {"finished", "unsupported", "error",
-                                                          "memory",   "crash",       "timeout"};
+constexpr std::array<std::string_view, 7> status_names = {
+    "finished", "unsupported", "error", "memory", "crash", "timeout", "compiled"};
 
 template <typename Decode>
 auto decoding(const Decode& decode) {
@@ -188,9 +188,15 @@ Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs) {
   if (!outcome.message.empty()) json["message"] = outcome.message;
   if (!outcome.log.empty()) json["log"] = outcome.log;
   if (!outcome.notes.empty()) json["notes"] = outcome.notes;
+  if (const auto [strides, aliasing, mutation] = outcome.promises; outcome.promises != Promises())
+    json.update({{"strides", strides}, {"aliasing", aliasing}, {"mutation", mutation}});
   json["calls"] = encode_results(outcome.calls, blobs);
   if (!outcome.own_eager.empty()) json["own_eager"] = encode_results(outcome.own_eager, blobs);
   return json;
+}
+
+Promises decode_promises(const Json& json) {
+  return {json.value("strides", true), json.value("aliasing", true), json.value("mutation", true)};
 }
 
 Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs) {
@@ -202,6 +208,7 @@ Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs) {
     outcome.message = json.value("message", "");
     outcome.log = json.value("log", "");
     outcome.notes = json.value("notes", outcome.notes);
+    outcome.promises = decode_promises(json);
     outcome.calls = decode_results(json, "calls", blobs);
     outcome.own_eager = decode_results(json, "own_eager", blobs);
     return outcome;

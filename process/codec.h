@@ -27,4 +27,7 @@ Message request_about(const char* name, const Test& test);
 Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs);
 Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs);
 
+/// From the fields of a `hello`. What it does not mention is promised.
+Promises decode_promises(const Json& json);
+
 }  // namespace strain

@@ -67,6 +67,8 @@ struct Tally {
   int64_t judged = 0;
   /// Why graphs were undecided or unsupported, or failures were set aside.
   std::map<std::string, int64_t> skips;
+  /// How often each was in a graph that was tested.
+  std::map<std::string, int64_t> operators;
 
   void count(const Verdict& verdict);
   double checked_share() const;

@@ -108,6 +108,7 @@ Json report_to_json(const CampaignReport& report) {
                {"failing", tally.failing},
                {"checked_share", tally.checked_share()},
                {"skips", tally.skips},
+               {"exercised", tally.operators},
                {"search_seconds", report.search_seconds},
                {"triage_seconds", report.triage_seconds},
                {"pending", report.pending},

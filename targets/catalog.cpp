@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <regex>
 
 namespace strain {
 namespace {
@@ -12,7 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 4> native_targets = {"cpu", "interp", "cuda", "cuda-sim"};
-constexpr std::array<std::string_view, 3> pytorch_targets = {"inductor", "aot_eager", "export"};
+constexpr std::array<std::string_view, 6> pytorch_targets = {"inductor", "aot_eager",   "export",
+                                                             "iree",     "onnxruntime", "tensorrt"};
 
 /// ./strain builds the plain worker only where there is a GPU. The other one can say so as well.
 Command gpu_worker(bool sanitize) {
@@ -46,10 +50,33 @@ TargetPlan plan_native(const TargetOptions& options) {
   return plan;
 }
 
+void check_device(const TargetOptions& options) {
+  const bool is_iree = options.name == "iree";
+  if (std::regex_match(options.device,
+                       std::regex(is_iree ? R"(cpu|(cuda|rocm)(:\w+)?)" : "cpu|cuda")))
+    return;
+  throw InputError(fmt::format(
+      "{} has no device '{}'. Choose {}", options.name, options.device,
+      is_iree ? "cpu, cuda, rocm, or one of them with its architecture, as in cuda:sm_90"
+              : "cpu or cuda"));
+}
+
+/// A Python file is a program of its own only if it can be executed as one.
+bool is_worker_program(const std::string& path) {
+  if (!fs::is_regular_file(path) || access(path.c_str(), X_OK) != 0) return false;
+  std::ifstream file(path);
+  return !path.ends_with(".py") || (file.get() == '#' && file.get() == '!');
+}
+
 TargetPlan plan_pytorch(const TargetOptions& options) {
-  std::vector<std::string> arguments = {"serve", options.name, "--device", options.device};
+  std::vector<std::string> arguments = {"serve", "--device", options.device};
   if (options.sanitize) arguments.emplace_back("--sanitize");
-  TargetPlan plan{pytorch_adapter(options.python, arguments), {Seconds(600)}, true, "python"};
+  if (options.python.empty()) arguments.emplace_back("--installed");
+  arguments.insert(arguments.end(), {"--", options.name});
+  TargetPlan plan{pytorch_adapter(options.python, arguments),
+                  {Seconds(600)},
+                  true,
+                  options.name == "iree" ? "mlir" : "python"};
   if (options.name == "export") plan.compile_options = {{"attention='math'", 0.5}};
   if (options.name == "inductor") {
     plan.compile_options = {{"cpp__simdlen=256", 0.1},
@@ -75,18 +102,24 @@ TargetPlan plan_target(const TargetOptions& options) {
     throw InputError(
         "--fault plants a bug in our own compiler; use it with --target cpu or cuda-sim");
   }
+  check_device(options);
   TargetPlan plan;
   if (is_native) {
     plan = plan_native(options);
   } else if (std::ranges::count(pytorch_targets, options.name) != 0) {
     plan = plan_pytorch(options);
-  } else if (fs::is_regular_file(options.name) && access(options.name.c_str(), X_OK) == 0) {
+  } else if (is_worker_program(options.name)) {
     plan.command.words = {fs::absolute(options.name)};
+  } else if (options.name.ends_with(".py") ? fs::is_regular_file(options.name)
+                                           : std::regex_match(options.name, std::regex(R"(\w+)"))) {
+    // Only the worker knows which back ends are registered with torch.compile.
+    plan = plan_pytorch(options);
+    plan.may_not_exist = true;
   } else {
-    throw InputError(
-        fmt::format("there is no target '{}'. Choose one of {}, or an executable that speaks the "
-                    "worker protocol",
-                    options.name, fmt::join(target_names(), ", ")));
+    throw InputError(fmt::format(
+        "there is no target '{}'. Choose one of {}, a back end of torch.compile, an adapter's .py "
+        "file, or an executable that speaks the worker protocol",
+        options.name, fmt::join(target_names(), ", ")));
   }
   if (options.timeout) plan.limits.time = *options.timeout;
   plan.limits.resident_bytes = options.memory_mib << 20;
@@ -115,6 +148,16 @@ fs::path sibling_program(const std::string& name) {
 }
 
 fs::path source_folder() { return STRAIN_SOURCE_DIR; }
+
+fs::path cache_folder() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value != nullptr ? value : "");
+  };
+  if (fs::path chosen = variable("STRAIN_CACHE"); !chosen.empty()) return chosen;
+  const fs::path caches = variable("XDG_CACHE_HOME");
+  return (caches.empty() ? variable("HOME") / ".cache" : caches) / "strain";
+}
 
 fs::path bundled_corpus() { return source_folder() / "corpus"; }
 

@@ -36,6 +36,8 @@ struct TargetPlan {
   std::string reproducer_format;
   /// Options worth varying, and the share of graphs that get each.
   std::map<std::string, double> compile_options;
+  /// Whether only starting the worker tells if the name stands for a target.
+  bool may_not_exist = false;
 };
 
 /// Throws InputError for an unknown target, and for options that it does not take.
@@ -54,6 +56,9 @@ std::filesystem::path sibling_program(const std::string& name);
 
 /// The checkout that this was built from.
 std::filesystem::path source_folder();
+
+/// The user's, for what is slow to make and safe to delete.
+std::filesystem::path cache_folder();
 
 std::filesystem::path bundled_corpus();
 

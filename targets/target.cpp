@@ -4,6 +4,7 @@
 
 #include "graph/parser.h"
 #include "targets/deaths.h"
+#include "targets/promises.h"
 
 namespace strain {
 namespace {
@@ -50,6 +51,9 @@ void Target::greet() {
   info.operators = hello.value("operators", info.operators);
   info.gradients = hello.value("gradients", info.gradients);
   info.options = hello.value("options", plan_.compile_options);
+  info.promises = decode_promises(hello);
+  info.dtypes = hello.value("dtypes", info.dtypes);
+  info.probe_key = hello.value("probe", "");
   info_ = std::move(info);
 }
 
@@ -76,6 +80,28 @@ Message Target::require_answer(const Message& message) {
 }
 
 std::vector<Outcome> Target::run(std::span<const Test> tests, RunMode mode) {
+  // Our own compiler promises all that it does not refuse.
+  if (is_native_target(options_.name)) return run_in_worker(tests, mode);
+  std::vector<Outcome> outcomes(tests.size());
+  std::vector<Test> promised;
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < tests.size(); ++i) {
+    if (std::optional<std::string> reason = beyond_promises(tests[i], info())) {
+      outcomes[i] = {Outcome::Status::Unsupported, std::move(*reason)};
+    } else {
+      promised.push_back(tests[i]);
+      positions.push_back(i);
+    }
+  }
+  std::vector<Outcome> observed = run_in_worker(promised, mode);
+  for (size_t i = 0; i < observed.size(); ++i) {
+    observed[i].promises = info().promises;
+    outcomes[positions[i]] = std::move(observed[i]);
+  }
+  return outcomes;
+}
+
+std::vector<Outcome> Target::run_in_worker(std::span<const Test> tests, RunMode mode) {
   if (tests.empty()) return {};
   if (mode.plain && has_run_tests_ && !plan_.isolates_plain_runs) worker_.stop();
   Message message;
@@ -83,6 +109,7 @@ std::vector<Outcome> Target::run(std::span<const Test> tests, RunMode mode) {
   message.header["plain"] = mode.plain;
   message.header["sanitize"] = mode.sanitize || options_.sanitize;
   if (mode.sabotage) message.header["sabotage"] = true;
+  if (mode.probe) message.header["probe"] = true;
   for (const Test& test : tests)
     message.header["tests"].push_back(encode_test(test, message.blobs));
 
@@ -97,7 +124,8 @@ std::vector<Outcome> Target::run(std::span<const Test> tests, RunMode mode) {
   }
   if (tests.size() == 1) return {outcome_of(std::get<Death>(reply))};
   // Nobody knows which test of the batch it was.
-  for (const Test& test : tests) outcomes.push_back(std::move(run({&test, 1}, mode).front()));
+  for (const Test& test : tests)
+    outcomes.push_back(std::move(run_in_worker({&test, 1}, mode).front()));
   return outcomes;
 }
 
@@ -126,13 +154,15 @@ std::optional<BlameVariant> Target::blame(const Test& test, Kind kind, int numbe
   const Json& json = answer->header["variants"][0];
   BlameVariant variant{json.value("note", ""), json.value("value", ""), std::move(fatal)};
   if (json.contains("outcome")) variant.outcome = read_outcome(json["outcome"], answer->blobs);
+  if (variant.outcome) variant.outcome->promises = info().promises;
   return variant;
 }
 
 Reproducer Target::reproducer(const Test& test, const std::string& format, const Verdict* finding,
-                              const std::string& title) {
+                              const std::string& title, const std::string& saved_as) {
   Message message = request_about("reproducer", test);
   message.header["format"] = format;
+  if (!saved_as.empty()) message.header["saved_as"] = saved_as;
   message.header["check"] = finding != nullptr;
   if (finding != nullptr) {
     message.header["finding"] = {{"kind", name_of(finding->kind)},

@@ -26,6 +26,11 @@ struct TargetInfo {
   bool gradients = true;
   /// Compile options for the generator to vary, and the share of graphs that get each.
   std::map<std::string, double> options;
+  Promises promises;
+  /// By name; empty for all.
+  std::vector<std::string> dtypes;
+  /// If it is not empty, the operators are to be learned by probing, and cached under it.
+  std::string probe_key;
 };
 
 struct RunMode {
@@ -34,6 +39,8 @@ struct RunMode {
   bool sanitize = false;
   /// With the bug that the target's canary needs.
   bool sabotage = false;
+  /// All that is asked is whether the graphs are supported.
+  bool probe = false;
 };
 
 /// The test run in another way; `outcome` is missing when `note` was already settled.
@@ -75,7 +82,7 @@ class Target {
   const TargetPlan& plan() const { return plan_; }
   const TargetInfo& info();
 
-  /// One outcome for each test.
+  /// One outcome for each test. One that goes beyond the target's promises is not sent to it.
   std::vector<Outcome> run(std::span<const Test> tests, RunMode mode);
 
   /// A graph that a run with `sabotage` gets wrong, if the target has one.
@@ -85,15 +92,17 @@ class Target {
   std::optional<BlameVariant> blame(const Test& test, Kind kind, int number,
                                     const std::set<std::string>& settled);
 
-  /// With a `finding`, the reproducer is checked, and comes with a draft bug report.
+  /// With a `finding`, the reproducer is checked, and may come with a draft bug report. `saved_as`
+  /// is the name that its main file will get, if that is not its own.
   Reproducer reproducer(const Test& test, const std::string& format, const Verdict* finding,
-                        const std::string& title);
+                        const std::string& title, const std::string& saved_as = "");
 
   std::string emit(const Test& test, const std::string& stage);
 
   Launches launches(const Test& test);
 
  private:
+  std::vector<Outcome> run_in_worker(std::span<const Test> tests, RunMode mode);
   Reply request(const Message& message, size_t tests = 1);
   Message require_answer(const Message& message);
   void greet();

@@ -60,6 +60,9 @@ class Campaign {
 
  private:
   void watch(const CampaignObserver& observer) {
+    if (const size_t operators = operators_to_probe_.exchange(0);
+        operators > 0 && observer.on_probe)
+      observer.on_probe(operators);
     if (!is_open_) return;
     const std::scoped_lock lock(mutex_);
     if (!std::exchange(has_announced_, true)) observer.on_start(report_.subject, report_.seed);
@@ -105,6 +108,8 @@ class Campaign {
   /// The clock starts here, so that a slow start-up does not eat the search's time.
   void open(Checker& checker) {
     checker.prove_that_failures_show();
+    settings_ = fitted_to(checker, options_.generator, options_.jobs,
+                          [this](size_t operators) { operators_to_probe_ = operators; });
     report_.subject = checker.subject();
     start_ = last_save_ = Clock::now();
     is_open_ = true;
@@ -114,7 +119,8 @@ class Campaign {
 
   /// Triage comes first while it has had less time than the search, since knowing a bug saves both.
   void search(Checker& checker, int lane) {
-    GeneratorSettings settings = fitted_to(checker.target(), options_.generator);
+    if (!is_open_) return;
+    GeneratorSettings settings = settings_;
     std::optional<GuidedSearch> guided;
     if (options_.is_guided) {
       const uint64_t seed =
@@ -204,6 +210,11 @@ class Campaign {
                             !store_.add_suspect(result);
     const std::scoped_lock lock(mutex_);
     report_.tally.count(verdict);
+    if (verdict.status == Verdict::Status::Agree || verdict.is_finding() ||
+        verdict.reason == only_compiled) {
+      for (const std::string& op : operator_names(result.failure.graph))
+        ++report_.tally.operators[op];
+    }
     if (is_dropped)
       ++report_.tally
             .skips[fmt::format("failing: too many of kind {} wait to be reduced", verdict.word())];
@@ -238,6 +249,9 @@ class Campaign {
   const CampaignOptions& options_;
   Store store_;
   std::string shard_;
+  /// Set before `is_open_`.
+  GeneratorSettings settings_;
+  std::atomic<size_t> operators_to_probe_ = 0;
   std::atomic<bool> is_open_ = false;
   std::atomic<bool> has_failed_ = false;
   Clock::time_point start_ = Clock::now();
@@ -257,16 +271,9 @@ class Campaign {
 CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserver& observer) {
   // Bad flags are refused before a folder is made for them.
   check_settings(options.generator);
-  plan_target(options.target);
+  if (plan_target(options.target).may_not_exist) Target(options.target).info();
   if (options.is_guided) guided_fuzzer(options.target);
   return Campaign(options).run(observer);
-}
-
-GeneratorSettings fitted_to(Target& target, GeneratorSettings settings) {
-  settings.supported = target.info().operators;
-  settings.options = target.info().options;
-  if (!target.info().gradients) settings.without.emplace_back("gradients");
-  return settings;
 }
 
 }  // namespace strain

@@ -6,8 +6,7 @@
 #include <functional>
 #include <optional>
 
-#include "fuzz/checker.h"
-#include "generators/settings.h"
+#include "fuzz/fitting.h"
 #include "reports/finding.h"
 
 namespace strain {
@@ -38,13 +37,11 @@ struct CampaignObserver {
   std::function<void(const Subject& subject, uint64_t seed)> on_start;
   /// A few times a second.
   std::function<void(const Tally& tally, size_t findings, double seconds)> on_progress;
+  ProbeObserver on_probe;
 };
 
 /// Runs to its end or until interrupted, and leaves the report in the folder too. The observer is
 /// called on this thread. Throws InputError and EnvironmentError.
 CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserver& observer);
-
-/// `settings`, kept to what the target supports.
-GeneratorSettings fitted_to(Target& target, GeneratorSettings settings);
 
 }  // namespace strain

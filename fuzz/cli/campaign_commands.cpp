@@ -45,13 +45,18 @@ std::string default_folder() {
   return fmt::format("strain-out/{:%Y%m%d-%H%M%S}-{}", now, getpid());
 }
 
+void announce_probe(size_t operators) {
+  say(fmt::format("probing {} operators, once for this release of the target", operators));
+}
+
 CampaignReport run_with_progress(const CampaignOptions& options) {
   ProgressLine progress;
   const auto on_start = [&](const Subject& subject, uint64_t seed) {
     say(fmt::format("testing {}", describe_subject(subject)));
     say(fmt::format("seed {}, {} jobs, into {}", seed, options.jobs, options.folder.string()));
   };
-  return run_campaign(options, {on_start, std::bind_front(&ProgressLine::show, &progress)});
+  return run_campaign(options,
+                      {on_start, std::bind_front(&ProgressLine::show, &progress), announce_probe});
 }
 
 }  // namespace
@@ -67,7 +72,8 @@ int fuzz(const Arguments& arguments) {
   if (report.has_new_findings()) return found;
   if (interrupting_signal() != 0) throw Interrupted();
   const bool only_reduces = options.count == 0;
-  if (report.tally.agree + report.tally.failing == 0 && !only_reduces) {
+  if (report.tally.operators.empty() && report.tally.agree + report.tally.failing == 0 &&
+      !only_reduces) {
     throw EnvironmentError("the campaign judged no graph at all");
   }
   return nothing_found;
@@ -77,8 +83,8 @@ int gen(const Arguments& arguments) {
   GeneratorSettings settings = arguments.campaign.generator;
   check_settings(settings);
   if (arguments.has_target) {
-    Target target(arguments.target());
-    settings = fitted_to(target, settings);
+    Checker checker(arguments.target());
+    settings = fitted_to(checker, settings, arguments.campaign.jobs, announce_probe);
   }
   const uint64_t seed = arguments.campaign.seed.value_or(0);
   Reference reference({});

@@ -38,6 +38,7 @@ int export_cuda(const Arguments& arguments);
 int compile(const Arguments& arguments);
 int prune(const Arguments& arguments);
 int coverage(const Arguments& arguments);
+int install(const Arguments& arguments);
 int doctor(const Arguments& arguments);
 
 }  // namespace strain::cli

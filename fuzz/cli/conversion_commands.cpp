@@ -25,7 +25,7 @@ int export_graph(const Arguments& arguments) {
   if (arguments.format == "cuda") return export_cuda(arguments);
   refuse_to_overwrite_input(arguments);
   TargetOptions options = arguments.target();
-  if (!arguments.has_target) options.name = "inductor";
+  if (!arguments.has_target) options.name = arguments.format == "mlir" ? "iree" : "inductor";
   Checker checker(options);
   if (checker.target().plan().reproducer_format != arguments.format) {
     throw InputError(fmt::format("the target {} has no reproducer in the format '{}'", options.name,
@@ -36,7 +36,8 @@ int export_graph(const Arguments& arguments) {
   if (verdict.is_finding()) verdict.notes.merge(checker.blame(graph, verdict));
   const Reproducer reproducer = checker.target().reproducer(
       prepare_file(checker, graph, arguments.file), arguments.format,
-      verdict.is_finding() ? &verdict : nullptr, title_of(verdict, operator_names(graph)));
+      verdict.is_finding() ? &verdict : nullptr, title_of(verdict, operator_names(graph)),
+      std::filesystem::path(arguments.out).filename());
 
   Json json = verdict_to_json(verdict);
   std::string text;

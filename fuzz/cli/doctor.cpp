@@ -1,3 +1,4 @@
+// install and doctor: the commands about what is on this machine.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -5,6 +6,7 @@
 
 #include "fuzz/cli/io.h"
 #include "graph/operators.h"
+#include "process/interrupt.h"
 #include "reports/json.h"
 #include "reports/text.h"
 
@@ -20,6 +22,14 @@ size_t generated_operator_count() {
 }
 
 }  // namespace
+
+int install(const Arguments& arguments) {
+  const int status = run_command(pytorch_adapter("", {"install", "--", arguments.file}));
+  if (interrupting_signal() != 0) throw Interrupted();
+  if (status != 0) return status == bad_input ? bad_input : broken_environment;
+  print_result(arguments, {{"installed", arguments.file}}, "");
+  return nothing_found;
+}
 
 /// Our own targets are always examined, since they start at once; others when they are named.
 int doctor(const Arguments& arguments) {
@@ -48,6 +58,11 @@ int doctor(const Arguments& arguments) {
       entry = subject_to_json(subject);
       entry["ok"] = true;
       if (!info.operators.empty()) entry["operators"] = info.operators;
+      entry["promises"] = {{"strides", info.promises.strides},
+                           {"aliasing", info.promises.aliasing},
+                           {"mutation", info.promises.mutation},
+                           {"gradients", info.gradients}};
+      if (!info.dtypes.empty()) entry["dtypes"] = info.dtypes;
       if (!info.faults.empty()) faults = info.faults;
       text += fmt::format("ok      {}\n", describe_subject(subject));
     } catch (const EnvironmentError& error) {

@@ -60,18 +60,21 @@ class CommandLine {
     CLI::App& app = *app_.add_subcommand(name, help);
     app.callback([this, command] { command_ = command; });
     TargetOptions& target = arguments_.campaign.target;
-    add_text(app, "--target", "NAME",
-             "cpu (the default), interp, cuda, cuda-sim, inductor, aot_eager, export, or a worker "
-             "program",
-             [this](const std::string& text) {
-               arguments_.campaign.target.name = text;
-               arguments_.has_target = true;
-             });
+    add_text(
+        app, "--target", "NAME",
+        "cpu (the default), interp, cuda, cuda-sim, inductor, aot_eager, export, iree, "
+        "onnxruntime, tensorrt, a back end of torch.compile, an adapter.py, or a worker program",
+        [this](const std::string& text) {
+          arguments_.campaign.target.name = text;
+          arguments_.has_target = true;
+        });
     app.add_option("--python", target.python,
                    "The Python, and so the PyTorch, of the Python targets")
         ->type_name("EXE");
-    app.add_option("--device", target.device, "Where the Python targets put tensors")
-        ->check(CLI::IsMember({"cpu", "cuda"}));
+    app.add_option(
+           "--device", target.device,
+           "cpu or cuda, for the Python targets; for iree also rocm, cuda:ARCH or rocm:ARCH")
+        ->type_name("NAME");
     app.add_option("--fault", target.faults, "Plant a known bug in our compiler; may be repeated")
         ->type_name("NAME")
         ->allow_extra_args(false)
@@ -166,7 +169,7 @@ class CommandLine {
     add_file_command("export", export_graph, "Write a reproducer that needs no Strain", true)
         .add_option("--as", arguments_.format, "The reproducer's format")
         ->required()
-        ->check(CLI::IsMember({"python", "cuda"}));
+        ->check(CLI::IsMember({"python", "cuda", "mlir"}));
     add_file_command("compile", compile, "Show a stage of our compiler", false)
         .add_option("--emit", arguments_.stage, "The stage; an unknown one lists them")
         ->type_name("STAGE")
@@ -180,6 +183,9 @@ class CommandLine {
                         "Files, folders or guided campaigns (default: the bundled corpus)");
     covering.add_option("--out", arguments_.out, "A folder for the annotated source, as HTML")
         ->type_name("DIR");
+    add_command("install", install, "Install an optional target, in an environment of its own")
+        .add_option("name", arguments_.file, "iree, onnxruntime, tensorrt or an adapter.py")
+        ->required();
     add_command("doctor", doctor, "Say what is installed, and what is really being tested");
   }
 

@@ -17,12 +17,12 @@ _REAL_COMPILER = "STRAIN_TORCH_CXX"
 _ASAN_OPTIONS = "detect_leaks=0:alloc_dealloc_mismatch=0:detect_odr_violation=0:handle_abort=1"
 
 
-def enter(device: str, sanitize: bool) -> None:
-    """Re-executes this process, once, in the environment that a worker needs."""
+def enter(python: str, device: str, sanitize: bool) -> None:
+    """Re-executes this process, once, in the Python and the environment that a worker needs."""
     if os.environ.pop(_ARRANGED, None):
         return
     variables = {**os.environ, **_variables(device, sanitize), _ARRANGED: "1"}
-    os.execve(sys.executable, [sys.executable, *sys.argv], variables)
+    os.execve(python, [python, *sys.argv], variables)
 
 
 def require_torch() -> None:

@@ -13,6 +13,19 @@ class Unsupported(Exception):
     """A declared limitation. Skips are counted by the message, so it must not vary."""
 
 
+class Failed(Exception):
+    """The compiler failed, in a way that its back end has already read."""
+
+    def __init__(self, status: str, title: str, log: str) -> None:
+        super().__init__(title)
+        self.status = status
+        self.log = log
+
+
+class NotRun(Exception):
+    """The graph has compiled, and is not to be run."""
+
+
 class MemoryFault(Exception):
     """Code wrote outside its buffer, or returned a tensor that reaches outside its storage."""
 

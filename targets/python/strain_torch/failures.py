@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from .errors import MemoryFault, Unsupported
+from .errors import Failed, MemoryFault, NotRun, Unsupported
 from .protocol import Json
 
 _MAX_LOG = 32_000
@@ -70,6 +70,10 @@ def outcome_of_exception(error: BaseException) -> Json:
     if isinstance(error, Unsupported):
         log = "".join(traceback.format_exception(error.__cause__)) if error.__cause__ else ""
         return {"status": "unsupported", "message": str(error), "log": shorten(log)}
+    if isinstance(error, NotRun):
+        return {"status": "compiled"}
+    if isinstance(error, Failed):
+        return {"status": error.status, "message": str(error), "log": shorten(error.log)}
     if isinstance(error, MemoryFault):
         return {"status": "memory", "message": error.title, "log": str(error)}
     log = shorten("".join(traceback.format_exception(error)))

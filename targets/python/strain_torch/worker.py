@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from . import backends, environment, protocol
+from . import backends, cache, environment, protocol
 from .backends.base import Variant
 from .errors import Broken, Refused
 from .forks import Ask, Forks, Job
@@ -21,6 +21,7 @@ from .observe import observe
 from .protocol import Channel, Json
 from .reproducer import write_reproducer
 
+_PROMISES = ("strides", "aliasing", "mutation", "gradients", "dtypes", "operators")
 _CANARY = """\
 # strain 1
 
@@ -42,10 +43,11 @@ class Worker(contextlib.ExitStack):
         self._sanitize = sanitize
         self._sanitizing_worker: Channel | None = None
         self._forks = Forks(self._scratch, on_fork=channel.close)
-        self._facts = {"python": platform.python_version(), "device": self._name_device(device)}
-        self._backend = backends.load(backend, device, self._scratch)
+        place = backends.tensor_device(backend, device)
+        self._facts = {"python": platform.python_version(), "device": self._name_device(place)}
+        self._backend = backends.load(backend, device if place == "cpu" else place, self._scratch)
         self._guards = Guards() if environment.compiler() else None
-        self._facts["guard zones"] = "yes" if self._guards and device == "cpu" else "no"
+        self._facts["guard zones"] = "yes" if self._guards and place == "cpu" else "no"
 
     def answer(self, request: Json) -> Json:
         handlers: dict[str, Callable[[Json], Json]] = {
@@ -77,24 +79,38 @@ class Worker(contextlib.ExitStack):
         if name := self._forks.run_one(ask_cuda, seconds=120).get("name"):
             return f"cuda ({name})"
         cause = "sees no GPU" if torch.version.cuda else "was built without CUDA"
-        raise Broken(f"--device cuda needs a GPU, and PyTorch {torch.__version__} {cause}")
+        asker = self._name if self._name == "tensorrt" else "--device cuda"
+        raise Broken(f"{asker} needs a GPU, and PyTorch {torch.__version__} {cause}")
 
     def _hello(self, request: Json) -> Json:
-        return {
+        backend = self._backend
+        runs_canary = (
+            backend.runs
+            and "f32" in (backend.dtypes or ["f32"])
+            and {"abs", "relu"} <= set(backend.operators or ["abs", "relu"])
+        )
+        reply = {
             "protocol": protocol.VERSION,
-            "release": torch.__version__.partition("+")[0],
-            "batch": self._backend.batch,
-            "facts": {**self._backend.facts(), **self._facts},
-            "requests": ["canary", "blame", "reproducer"],
+            "release": backend.release(),
+            "batch": backend.batch,
+            "facts": {**self._facts, **backend.facts()},
+            "requests": ["canary"] * runs_canary + ["blame", "reproducer"],
             "faults": [],
-            "gradients": self._backend.gradients,
+            **{name: getattr(backend, name) for name in _PROMISES},
         }
+        if backend.options:
+            reply["options"] = backend.options
+        if backend.probe_key:
+            reply["probe"] = cache.digest(backend.probe_key, backend.release(), torch.__version__)
+        return reply
 
     def _run(self, request: Json) -> Json:
         if request.get("sanitize") and not self._sanitize and self._backend.builds_kernels:
             return self._ask_sanitizing_worker(request)
         tests = [Test.from_json(test) for test in request["tests"]]
-        variant = Variant(sabotage=request.get("sabotage", False))
+        variant = Variant(
+            sabotage=request.get("sabotage", False), probes=request.get("probe", False)
+        )
         return {"outcomes": self._observe(tests, variant, request.get("plain", False))}
 
     def _observe(self, tests: list[Test], variant: Variant, plain: bool) -> list[Json]:
@@ -131,20 +147,20 @@ class Worker(contextlib.ExitStack):
         return {"variants": entries}
 
     def _reproducer(self, request: Json) -> Json:
+        test = Test.from_json(request["test"])
+
+        def in_fork(work: Callable[[], Json]) -> Json:
+            return self._forks.run_one(work, 2 * self._time_limit(test))
+
+        if own := self._backend.own_reproducer(test, request, in_fork):
+            return own if "status" not in own else {"refused": f"{own['message']}\n{own['log']}"}
         if request.get("format", "python") != "python":
             raise Refused(f"{self._name} writes python reproducers, not {request['format']}")
-        test = Test.from_json(request["test"])
         finding, check = request.get("finding"), request.get("check", False)
         if finding or check:
             self._backend.warm_up(thoroughly=False)
-        return write_reproducer(
-            test,
-            self._backend,
-            finding,
-            check,
-            self._hello(request)["facts"],
-            lambda work: self._forks.run_one(work, 2 * self._time_limit(test)),
-        )
+        facts = self._hello(request)["facts"]
+        return write_reproducer(test, self._backend, finding, check, facts, in_fork)
 
     def _ask_sanitizing_worker(self, request: Json) -> Json:
         """AddressSanitizer must be loaded first, so it needs a process of its own."""

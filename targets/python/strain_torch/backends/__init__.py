@@ -1,4 +1,4 @@
-"""The compilers under test. To add one, subclass `base.Backend` and list it here."""
+"""The compilers under test. To build one in, subclass `base.Backend` and list it here."""
 
 import importlib
 from pathlib import Path
@@ -12,10 +12,31 @@ BACKENDS = {
     "aot_eager": ("dynamo", "AotEager"),
     "export": ("export", "Export"),
     "inductor": ("inductor", "Inductor"),
+    "iree": ("iree", "Iree"),
+    "tensorrt": ("tensorrt", "TensorRt"),
 }
+_EXAMPLES = {"onnxruntime": Path(__file__).parents[4] / "examples/onnx_runtime.py"}
+
+
+def adapter_file(name: str) -> Path | None:
+    """The user's file, or the example, that a target's name stands for."""
+    return Path(name).absolute() if name.endswith(".py") else _EXAMPLES.get(name)
+
+
+def tensor_device(name: str, device: str) -> str:
+    """Where PyTorch keeps the tensors. IREE moves them to its own device."""
+    return {"iree": "cpu", "tensorrt": "cuda"}.get(name, device)
 
 
 def load(name: str, device: str, scratch: Path) -> "Backend":
+    if path := adapter_file(name):
+        from .user import UserAdapter
+
+        return UserAdapter(path, device, scratch)
+    if name not in BACKENDS:
+        from .dynamo import Registered
+
+        return Registered(name, device, scratch)
     module, class_name = BACKENDS[name]
     backend: Backend = getattr(importlib.import_module(f".{module}", __name__), class_name)(
         device, scratch

@@ -11,8 +11,10 @@ import torch
 from ..errors import Broken
 from ..forks import Ask
 from ..graph import Test
+from ..protocol import Json
 
 Function = Callable[..., Any]
+InFork = Callable[[Callable[[], Json]], Json]
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Variant:
     settings: dict[str, Any] = field(default_factory=dict)
     sabotage: bool = False
     """Compile `relu` wrongly, to prove that a failure would be seen."""
+    probes: bool = False
+    """All that is asked is whether the graph is supported."""
 
 
 @dataclass
@@ -34,10 +38,23 @@ class ScriptPart:
     setup: list[str] = field(default_factory=list)
 
 
+def with_wrong_relu(function: Function) -> Function:
+    """Sabotages the canary for a compiler whose insides we cannot reach."""
+    return lambda x: function(x.abs())
+
+
 class Backend(abc.ABC):
     name: str
     batch = 8
-    gradients = True
+    strides = aliasing = mutation = gradients = True
+    """What it promises to keep of eager's behaviour (docs/targets.md)."""
+    dtypes: tuple[str, ...] = ()
+    operators: tuple[str, ...] = ()
+    """Those that it supports; empty for all."""
+    probe_key = ""
+    """If set, its operators are learned by probing, and anew when this or the release changes."""
+    runs = True
+    """False when it only compiles."""
     needs_module = False
     """Whether `compile` must get an `nn.Module` even for a graph without parameters."""
     builds_kernels = False
@@ -45,6 +62,8 @@ class Backend(abc.ABC):
 
     def __init__(self, device: str, scratch: Path) -> None:
         self.device = device
+        self.options: dict[str, float] = {}
+        """Compile options for the generator to vary, with their shares."""
         self._warmth = 0
 
     @abc.abstractmethod
@@ -57,6 +76,13 @@ class Backend(abc.ABC):
 
     def admit(self, test: Test) -> None:  # noqa: B027
         """Raises Unsupported for a test that the compiler makes no promise about."""
+
+    def own_reproducer(self, test: Test, request: Json, in_fork: InFork) -> Json | None:
+        """The reply to a `reproducer` request, if it has that format beside Python."""
+        return None
+
+    def release(self) -> str:
+        return torch.__version__.partition("+")[0]
 
     def facts(self) -> dict[str, str]:
         """What is really being tested: eager's kernels, unless a subclass says otherwise."""

@@ -1,6 +1,7 @@
 """Back ends of `torch.compile`."""
 
 import functools
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,8 +13,8 @@ from ..errors import Refused, Unsupported
 from ..forks import Ask
 from ..graph import Test
 from ..source import argument_list, literal
-from . import overhead
-from .base import Backend, Function, ScriptPart, Variant
+from . import BACKENDS, overhead
+from .base import Backend, Function, ScriptPart, Variant, with_wrong_relu
 
 _DYNAMO_PREFIX = "dynamo__"
 
@@ -87,6 +88,34 @@ class AotEager(TorchCompile):
 
     def variants(self) -> list[Variant]:
         return [Variant("stage", "dynamo", {"backend": "eager"}), Variant("stage", "aot_eager")]
+
+
+class Registered(TorchCompile):
+    """Any other back end that this Python's `torch.compile` knows by name."""
+
+    def __init__(self, name: str, device: str, scratch: Path) -> None:
+        super().__init__(device, scratch)
+        self.name = name
+        registered = torch._dynamo.list_backends(exclude_tags=())
+        if name not in registered:
+            others = ", ".join(torch._dynamo.list_backends())
+            raise Refused(
+                f"there is no target '{name}'. Choose cpu, interp, cuda, cuda-sim, "
+                f"{', '.join(BACKENDS)}, onnxruntime, an adapter's .py file, or a back end that "
+                f"is registered with torch.compile ({others})"
+            )
+
+    def compile(self, function: Function, test: Test, variant: Variant) -> Function:
+        model = with_wrong_relu(function) if variant.sabotage else function
+        return super().compile(model, test, variant)
+
+    def variants(self) -> list[Variant]:
+        return [Variant("stage", "dynamo", {"backend": "eager"}), Variant("stage", self.name)]
+
+    def rehearse(self, thoroughly: bool) -> None:
+        # The back end itself may start threads, which a fork would lack.
+        torch.compile(lambda x: x + 1, backend="aot_eager")(torch.ones(3))
+        torch._dynamo.reset()
 
 
 def _with_wrong_relu(module: torch.fx.GraphModule, example_inputs: Any) -> Function:

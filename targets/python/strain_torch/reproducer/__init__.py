@@ -5,19 +5,17 @@ import io
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..backends.base import Backend
+from ..backends.base import Backend, InFork
 from ..errors import Refused, Unsupported
 from ..graph import Test
 from ..protocol import Json
 from ..tensors import is_tensor
 from .report import draft_report
 from .script import Style, script_text
-
-InFork = Callable[[Callable[[], Json]], Json]
 
 _MAIN = "reproducer.py"
 _KINDS_BLIND_TO_VALUES = ("memory", "crash", "error", "shape", "dtype", "alias", "stride")

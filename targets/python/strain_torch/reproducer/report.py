@@ -45,7 +45,7 @@ def _checks(test: Test, target: str, finding: Json, script: Json) -> list[str]:
     lines = ["The script passes when eager stands in for the compiler."]
     if "stage" not in notes:
         lines.append("The first failing stage has not been determined.")
-    elif target == "export":
+    elif target not in _BACK_ENDS:
         lines.append(f"First failing stage: {_plain(notes['stage'])}.")
     else:
         first = _FIRST_FAILING.get(notes["stage"], "inductor")

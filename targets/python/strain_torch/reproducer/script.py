@@ -11,7 +11,7 @@ from ..protocol import Json
 from . import inputs, snippets
 from .spelling import body_lines
 
-_IMPORTS = ("base64", "ctypes", "os", "sys", "zlib")
+_IMPORTS = ("base64", "copy", "ctypes", "os", "runpy", "sys", "zlib")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def script_text(
         else _block(f"def fn({', '.join(test.graph.inputs)}):", body),
         _make_calls(test, speller),
         *compiler.setup,
-        _main_loop(test, kind, style, is_module, compiler.expression, guard_zones),
+        _main_loop(test, backend, kind, style, compiler.expression, guard_zones),
     ]
     used = "\n".join(parts)
     helpers = {"unpack(": inputs.UNPACK, **snippets.HELPERS}
@@ -144,13 +144,14 @@ def _make_calls(test: Test, speller: inputs.InputSpeller) -> str:
 
 def _main_loop(
     test: Test,
+    backend: Backend,
     kind: str | None,
     style: Style,
-    is_module: bool,
     compile_expression: str,
     guard_zones: bool,
 ) -> str:
     graph = test.graph
+    is_module = bool(graph.parameters) or backend.needs_module
     backward = any(map(graph.runs_backward, range(len(test.calls))))
     backward = backward and kind in (None, "gradient", "memory", "crash", "error", "timeout")
     runs = [_EAGER, _COMPILED, _WIDE] if style.baseline else [_EAGER, _COMPILED]
@@ -171,7 +172,9 @@ def _main_loop(
         loop.append("check_guard_zones()")
     if graph.parameters and kind in (None, "mutation", "gradient", "alias"):
         loop += [f"{r.arguments} += [*{r.model}.parameters(), *{r.model}.buffers()]" for r in runs]
-    loop += snippets.checks(kind, style.baseline, backward)
+    promised = {"stride": backend.strides, "alias": backend.aliasing, "mutation": backend.mutation}
+    unchecked = [name for name, holds in {**promised, "gradient": backward}.items() if not holds]
+    loop += snippets.checks(kind, style.baseline, unchecked)
 
     # Each list is whole before the next is drawn, so that all get the same random numbers.
     draws = "[*make_calls({})]" if style.random_inputs else "make_calls({})"

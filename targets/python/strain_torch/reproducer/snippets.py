@@ -88,8 +88,8 @@ HELPERS = {
 """By the text that shows that a script needs them."""
 
 
-def checks(kind: str | None, baseline: bool, backward: bool) -> list[str]:
-    """The assertions for one kind of finding, or for all kinds."""
+def checks(kind: str | None, baseline: bool, unchecked: list[str]) -> list[str]:
+    """The assertions for one kind of finding, or for all kinds but those in `unchecked`."""
 
     def close(actual: str, expected: str, exact: str) -> str:
         if baseline:
@@ -108,10 +108,8 @@ def checks(kind: str | None, baseline: bool, backward: bool) -> list[str]:
         "alias": equal("sharing(args + [*actual])", "sharing(eager_args + [*expected])"),
         "stride": equal("strides(actual)", "strides(expected)"),
     }
-    if not backward:
-        del by_kind["gradient"]
     if kind is None:
-        return list(by_kind.values())
+        return [check for name, check in by_kind.items() if name not in unchecked]
     # `assert_close` compares shapes and dtypes first.
     by_kind.update(shape=values, dtype=values)
     return [by_kind[kind]] if kind in by_kind else []

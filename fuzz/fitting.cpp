@@ -1,0 +1,46 @@
+#include "fuzz/fitting.h"
+
+#include <algorithm>
+
+#include "fuzz/probe.h"
+#include "graph/operators.h"
+#include "targets/promises.h"
+
+namespace strain {
+namespace {
+
+GeneratorSettings kept_to_promises(const TargetInfo& target, GeneratorSettings settings) {
+  settings.supported = target.operators;
+  settings.options = target.options;
+  std::vector<std::string>& without = settings.without;
+  if (!target.gradients) without.emplace_back("gradients");
+  if (!target.promises.mutation) without.insert(without.end(), {"mutation", "out"});
+  if (!target.promises.aliasing) without.emplace_back("aliasing");
+  if (!target.promises.strides) {
+    without.insert(without.end(), {"layouts", "offsets"});
+    for (const Operator& row : operator_table()) {
+      if (reads_layouts(row.name)) without.emplace_back(row.name);
+    }
+  }
+  for (const DType dtype : all_dtypes) {
+    if (!target.dtypes.empty() && std::ranges::count(target.dtypes, name_of(dtype)) == 0)
+      without.emplace_back(name_of(dtype));
+  }
+  return settings;
+}
+
+}  // namespace
+
+GeneratorSettings fitted_to(Checker& checker, GeneratorSettings settings, int jobs,
+                            const ProbeObserver& on_probe) {
+  const TargetInfo& target = checker.target().info();
+  settings = kept_to_promises(target, std::move(settings));
+  if (target.probe_key.empty()) return settings;
+  settings.supported =
+      probe_operators(checker, settings, kept_to_promises(target, {}), jobs, on_probe);
+  if (settings.supported.empty())
+    throw InputError("the target supports none of the operators that were chosen");
+  return settings;
+}
+
+}  // namespace strain
