@@ -49,7 +49,7 @@ def measure(command: list[str]) -> str:
     parts = [samples[begin : begin + size] for begin in range(0, len(samples), size)][:PARTS]
     memory = " ".join(f"{statistics.median(part):.0f}" for part in parts)
     return (
-        f"{report['target']}: {checked / seconds:.0f} graphs per CPU-second "
+        f"{report['target']}: {checked / seconds:.3g} graphs per CPU-second "
         f"({checked} of {report['graphs']} in {seconds:.0f} s), "
         f"{report['checked_share']:.2%} judged, {report['failing']} failing, MiB: {memory}"
     )
@@ -60,12 +60,13 @@ def main() -> None:
     parser.add_argument("--targets", nargs="+", default=["cpu", "interp"])
     parser.add_argument("--time", default="30s")
     parser.add_argument("--jobs", default="1")
+    parser.add_argument("--operators", default="10")
     parser.add_argument("--seed", default="1")
     parser.add_argument("--strain", default=str(ROOT / "strain"))
     options = parser.parse_args()
     subprocess.run([options.strain, "--version"], check=True)  # Any build happens here.
     for target in options.targets:
-        command = [options.strain, "fuzz", "--target", target, "--operators", "10"]
+        command = [options.strain, "fuzz", "--target", target, "--operators", options.operators]
         command += ["--time", options.time, "--jobs", options.jobs, "--seed", options.seed]
         print(measure(command), flush=True)
 

@@ -24,10 +24,18 @@ std::string run_tool(const std::string& tool, std::vector<std::string> arguments
 }  // namespace
 
 void CoverageMeter::run(const std::string& target, const Test& test) {
-  const Command command{{counting_worker(), target},
-                        {{"LLVM_PROFILE_FILE", profiles_.path() / "raw" / "%c%p.profraw"}}};
   Message request{{{"request", "run"}}, {}};
   request.header["tests"].push_back(encode_test(test, request.blobs));
+  ask(target, request);
+}
+
+void CoverageMeter::compile_for_cuda(const Test& test) {
+  ask("cuda-sim", request_about("launches", test));
+}
+
+void CoverageMeter::ask(const std::string& target, const Message& request) {
+  const Command command{{counting_worker(), target},
+                        {{"LLVM_PROFILE_FILE", profiles_.path() / "raw" / "%c%p.profraw"}}};
   workers_.try_emplace(target, command).first->second.request(request, {time_for_a_graph});
 }
 

@@ -21,11 +21,16 @@ class CoverageMeter {
   /// Runs the test on one of our compiler's targets. What it reaches counts even if it crashes.
   void run(const std::string& target, const Test& test);
 
+  /// Compiles it for CUDA and plans its launches, which takes a hundredth of a simulation.
+  void compile_for_cuda(const Test& test);
+
   /// By path within compiler/, without faults/ and the GPU's driver layer. With `pages`, also
   /// writes the annotated source there as HTML. Throws EnvironmentError.
   std::map<std::string, LineCount> finish(const std::filesystem::path& pages = {});
 
  private:
+  void ask(const std::string& target, const Message& request);
+
   ScratchFolder profiles_;
   std::map<std::string, Worker> workers_;
 };

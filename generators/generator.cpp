@@ -45,7 +45,8 @@ void try_varying_calls(Generated& generated, const Palette& palette, Random& ran
 
 std::optional<Generated> try_generate(const GeneratorSettings& settings, const Palette& palette,
                                       Random& random, const StatementHook& hook) {
-  const size_t calls = palette.has(Feature::Calls) ? random.pick({1, 2, 2, 3}) : 1;
+  // The second call makes a compiler generalize, and only the third tests what it then guards on.
+  const size_t calls = palette.has(Feature::Calls) ? random.pick({1, 2, 3, 3}) : 1;
   Builder builder(palette, random, calls, hook);
   try {
     if (!grow(builder,

@@ -36,6 +36,7 @@ const std::vector<Motif>& functionalization_motifs() {
       {{{"views"}}, {{"views"}}, {writers, Writes}, {readers, Reads, Origin}},
       {{{"views"}}, {{"views"}, Reads, Origin}, {writers, Writes}},
       {{readers}, {writers, Writes, Origin}},
+      {{{"moves", "flip", "roll", "scans", "softmaxes"}}, {{"copy_", "add"}, Writes, Origin}},
       {{{"views"}}, {readers}, {{"views"}, Reads, Origin}, {writers, Writes}},
       {{writers, Writes}, {readers}, {writers, Writes, Origin}},
       {{{"no-op"}}, {writers, Writes}},

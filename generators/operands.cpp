@@ -68,12 +68,14 @@ std::optional<Tensor> add_with_layout(Builder& builder, const Extents& shape, bo
   Random& random = builder.random();
   const bool is_strided = builder.palette().has(Feature::Layouts) && random.chance(0.5);
   const bool has_offset = builder.palette().has(Feature::Offsets) && random.chance(0.4);
-  const int64_t offset = has_offset ? random.pick({1, 1, 2, 3, 4, 5, 7, 8, 16, 17}) : 0;
+  const auto draw_offset = [&] { return random.pick({1, 1, 2, 3, 4, 5, 7, 8, 16, 17}); };
+  const int64_t offset = has_offset ? draw_offset() : 0;
+  const bool moves = has_offset && random.chance(0.5);
   const Random layout_choices(random.next());
   return added(builder, builder.add_input([&](size_t call) {
     TensorSpec spec = contents(call);
     spec.shape = shape_in_call(shape, call);
-    spec.offset = offset;
+    spec.offset = moves && call > 0 ? draw_offset() : offset;
     if (is_strided) spec.strides = draw_strides(spec.shape, layout_choices);
     if (spec.strides == contiguous_strides(spec.shape) ||
         (!may_overlap && overlaps_itself(spec.view()))) {
@@ -189,6 +191,9 @@ Extent draw_extent(Builder& builder, int64_t room) {
   Extent extent(draw_length());
   if (builder.palette().has(Feature::Dynamic) && random.chance(0.45)) {
     for (size_t call = 1; call < builder.calls(); ++call) extent.lengths[call] = draw_length();
+    // Compilers take a run-time size to be at least 2.
+    if (builder.calls() > 1 && random.chance(0.25))
+      extent.lengths[builder.calls() - 1] = builder.palette().has(Feature::Empty) ? 0 : 1;
   }
   return extent;
 }

@@ -8,8 +8,7 @@ namespace {
 
 /// The share of palettes that have each feature, in the order of Feature.
 constexpr std::array<double, feature_names.size()> feature_shares = {
-    0.5, 0.15, 0.6,  0.4,  0.25, 0.3,  0.5, 0.4, 0.45,
-    0.1, 0.05, 0.25, 0.15, 0.1,  0.08, 1.0, 0.6, 0.2};
+    0.5, 0.15, 0.6, 0.4, 0.25, 0.3, 0.5, 0.4, 0.45, 0.1, 0.1, 0.25, 0.15, 0.1, 0.08, 1.0, 0.6, 0.2};
 
 /// A family's share of the draws, whatever the number of its rows.
 double family_weight(Family family) {
@@ -87,6 +86,12 @@ void Palette::choose_features(Random& random) {
   for (size_t i = 0; i < feature_names.size(); ++i) {
     const bool drawn = random.chance(feature_shares[i]);
     features_[i] = !is_excluded(feature_names[i]) && (drawn || is_focused(feature_names[i]));
+  }
+  // Further calls test guards, and only by what differs between them.
+  for (const Feature varying : {Feature::Dynamic, Feature::Scalars, Feature::Offsets}) {
+    const auto i = static_cast<size_t>(varying);
+    if (random.chance(0.6) && has(Feature::Calls) && !is_excluded(feature_names[i]))
+      features_[i] = true;
   }
 }
 

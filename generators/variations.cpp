@@ -105,7 +105,7 @@ void vary_compilation(Graph& graph, const GeneratorSettings& settings, const Pal
     const int64_t position = random.between(1, std::ssize(graph.statements) - 1);
     graph.statements.insert(graph.statements.begin() + position, {.op = "graph_break"});
   }
-  if (palette.has(Feature::Dynamic) && random.chance(0.3))
+  if (palette.has(Feature::Dynamic) && random.chance(graph.calls.size() > 1 ? 0.5 : 0.3))
     set_keyword(graph.options, "dynamic", {true});
   if (!palette.has(Feature::Options)) return;
   for (const auto& [option, share] : settings.options) {

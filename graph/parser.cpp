@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "graph/builtins.h"
 #include "graph/token_reader.h"
 
@@ -70,7 +72,7 @@ std::vector<std::string> read_header(std::string_view text) {
     const bool is_version = first && line.starts_with(magic) &&
                             line.find_first_not_of("0123456789 \t", magic.size()) == line.npos;
     if (!is_version) {
-      comments.emplace_back(line);
+      std::ranges::replace(comments.emplace_back(line), '\0', ' ');  // As they are printed.
     } else if (const std::string version(line.substr(magic.size()));
                std::strtol(version.c_str(), nullptr, 10) != format_version) {
       throw InputError(fmt::format("this file has format version {}, and this Strain reads {}",

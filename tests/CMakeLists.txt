@@ -32,7 +32,7 @@ strain_test(fuzz-tests
   LIBRARIES strain_fuzz strain_generators)
 
 # The command line, as users meet it.
-foreach(topic campaigns cuda faults files guided models)
+foreach(topic campaigns cuda faults files guided models optional_targets own_targets)
   add_test(NAME command-line-${topic}
            COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -16,6 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t listed_files = 10;
+constexpr int always_simulated = 16;
+constexpr int simulation_interval = 32;
 
 std::vector<fs::path> require_working_corpus(const std::string& campaign) {
   std::vector<fs::path> files = files_of_working_corpus(campaign);
@@ -24,15 +26,11 @@ std::vector<fs::path> require_working_corpus(const std::string& campaign) {
   return files;
 }
 
-/// A campaign's graphs run on its own target, and others on all three, unless --target says.
-std::vector<std::string> targets_for(const Arguments& arguments,
-                                     const std::optional<std::string>& campaign_target) {
-  const std::optional<std::string> chosen =
-      arguments.has_target ? std::optional(arguments.target().name) : campaign_target;
-  if (!chosen) return {"cpu", "interp", "cuda-sim"};
-  if (!is_native_target(*chosen) || *chosen == "cuda")
-    throw InputError("coverage is that of our own compiler, on cpu, interp or cuda-sim");
-  return {*chosen};
+void run_on_every_back_end(CoverageMeter& meter, const Test& test, int number) {
+  meter.run("cpu", test);
+  meter.run("interp", test);
+  number < always_simulated || number % simulation_interval == 0 ? meter.run("cuda-sim", test)
+                                                                 : meter.compile_for_cuda(test);
 }
 
 double share_of(const LineCount& lines) {
@@ -82,17 +80,18 @@ int prune(const Arguments& arguments) {
 int coverage(const Arguments& arguments) {
   if (!arguments.out.empty() && fs::exists(arguments.out) && !fs::is_empty(arguments.out))
     throw InputError(arguments.out + " is not empty; choose another --out");
+  const std::string& target = arguments.target().name;
+  if (!is_native_target(target) || target == "cuda")
+    throw InputError("coverage is that of our own compiler, on cpu, interp or cuda-sim");
   Checker checker({});
   CoverageMeter meter;
   int graphs = 0;
   for (const std::string& path :
        arguments.paths.empty() ? std::vector{bundled_corpus().string()} : arguments.paths) {
-    const std::optional<std::string> campaign_target = target_of_campaign(path);
-    const std::vector<std::string> targets = targets_for(arguments, campaign_target);
     for (const fs::path& file :
-         campaign_target ? require_working_corpus(path) : find_graphs({path})) {
+         target_of_campaign(path) ? require_working_corpus(path) : find_graphs({path})) {
       const Test test = prepare_file(checker, load_graph(file), file);
-      for (const std::string& target : targets) meter.run(target, test);
+      arguments.has_target ? meter.run(target, test) : run_on_every_back_end(meter, test, graphs);
       ++graphs;
     }
   }

@@ -7,6 +7,7 @@
 #include "fuzz/cli/io.h"
 #include "fuzz/minimize.h"
 #include "fuzz/replay.h"
+#include "graph/edits.h"
 #include "graph/files.h"
 #include "graph/printer.h"
 #include "reports/json.h"
@@ -28,6 +29,23 @@ Verdict judge_file(Checker& checker, Graph& graph, const std::string& file) {
   }
   return verdict;
 }
+
+/// Saves graph after graph under one name, and leaves no recordings of an earlier one behind.
+class GraphFile {
+ public:
+  explicit GraphFile(std::filesystem::path path) : path_(std::move(path)) {}
+
+  void save(Graph graph) {
+    drop_unused_recordings(graph);
+    save_graph(graph, path_);
+    if (std::exchange(has_recordings_, !graph.recordings.empty()) && !has_recordings_)
+      std::filesystem::remove(std::filesystem::path(path_).replace_extension(".safetensors"));
+  }
+
+ private:
+  std::filesystem::path path_;
+  bool has_recordings_ = false;
+};
 
 }  // namespace
 
@@ -57,8 +75,9 @@ int reduce(const Arguments& arguments) {
   int operators = operator_count(failure.graph);
   say(fmt::format("reducing a failure of kind {} in {} operators", failure.verdict.word(),
                   operators));
+  GraphFile best(arguments.out);
   const auto keep = [&](const Failure& smaller) {
-    save_graph(smaller.graph, arguments.out);
+    best.save(smaller.graph);
     const int now = operator_count(smaller.graph);
     if (now != std::exchange(operators, now)) say(fmt::format("{} operators", now));
   };

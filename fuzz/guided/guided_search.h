@@ -17,7 +17,7 @@ Command guided_fuzzer(const TargetOptions& target);
 class GuidedSearch {
  public:
   struct Result {
-    /// The graph is there only if the verdict is a finding.
+    /// The graph and its verdict, failing or not.
     Failure failure;
     /// False for a graph from the working corpus, which is run again to learn its coverage.
     bool is_fresh = false;

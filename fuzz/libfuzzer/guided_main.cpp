@@ -84,9 +84,8 @@ class Fuzzer {
       return rejected;
     const std::optional<Verdict> verdict = harness_->judge(text);
     Message reply{{{"fresh", is_fresh && verdict}}, {}};
-    if (verdict) reply.header["verdict"] = verdict_to_json(*verdict);
+    if (verdict) reply.header.update({{"verdict", verdict_to_json(*verdict)}, {"graph", text}});
     const bool fails = verdict && verdict->is_finding();
-    if (fails) reply.header["graph"] = text;
     if (!channel_->send(reply)) _exit(EXIT_FAILURE);
     wait_for_request();
     // A failing graph's mutants would mostly show the same bug again.

@@ -74,10 +74,11 @@ Drawn list_of(Draft& draft, bool with_self, const std::function<Drawn()>& draw_o
 Drawn joinable(Draft& draft) {
   const Tensor& self = draft.self;
   const Palette& palette = draft.builder.palette();
-  const bool mixes = palette.has(Feature::Promotion) && draft.random().chance(0.3);
+  const bool mixes = palette.has(Feature::Promotion) && draft.random().chance(0.6);
   const DType dtype = mixes ? *palette.draw_dtype(DTypes::Any, draft.random()) : self.dtype;
   Extents shape = self.shape;
   shape[draft.dim] = draw_extent(draft.builder, std::max<int64_t>(draft.length().most(), 4));
+  if (palette.has(Feature::Empty) && draft.random().chance(0.3)) shape[draft.dim] = 0;
   return draft.tensor(dtype, shape, Domain::Any, [&](const Tensor& other) {
     if (other.rank() != self.rank() || (!mixes && other.dtype != self.dtype)) return false;
     Extents others = other.shape;

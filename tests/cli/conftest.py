@@ -37,6 +37,12 @@ class Strain:
     def json(self, *arguments, status=0):
         return json.loads(self.run(*arguments, "--json", status=status)[0])
 
+    def parse(self, process):
+        """The JSON of a run that may or may not have findings."""
+        out, err = process.communicate()
+        assert process.returncode in (0, 1), out + err
+        return json.loads(out)
+
     def workers(self):
         """The command line of each living process that this test's runs started, by number."""
         found = {}

@@ -25,8 +25,8 @@ def test_a_fault_of_another_back_end_is_refused(strain):
 
 def test_a_reduction_saves_another_failure_and_does_not_slide_into_it(strain):
     (strain.folder / "two.graph").write_text(
-        "def graph(x, y):\n    a = sin(x)\n    b = any(y, 0)\n    c = add(a, b)\n"
-        "    return a, b, c\ncall(f32([3, 4], strides=[1, 3]), u8([2, 4]))\n"
+        "def graph(x):\n    a = add(x, 1)\n    b = any(a, 0)\n    return b\n"
+        "call(u8([3, 4], strides=[1, 3]))\n"
     )
     faults = ["--fault", "any-gives-bool,wrong-stride"]
     result = strain.json("reduce", "two.graph", *faults, "-o", "small.graph", status=1)

@@ -55,10 +55,11 @@ def test_a_working_corpus_persists_and_is_pruned_without_losing_lines(strain):
     # The same graph with a comment reaches nothing new.
     some = min(corpus.iterdir())
     (corpus / "copy").write_text(some.read_text() + "# again\n")
-    before = strain.json("coverage", "it's; here")
+    coverage = ["coverage", "it's; here", "--target", "cpu"]
+    before = strain.json(*coverage)
     pruned = strain.json("prune", "it's; here")
     assert pruned["before"] > pruned["graphs"] == len(list(corpus.iterdir()))
-    assert strain.json("coverage", "it's; here")["covered"] > 0.99 * before["covered"]
+    assert strain.json(*coverage)["covered"] > 0.99 * before["covered"]
 
 
 def test_guidance_needs_our_own_compiler(strain):

@@ -48,6 +48,18 @@ TEST(Signatures, ABlamedPassGroupsWhateverItBreaks) {
       is_same_bug(known, signature(Kind::WrongValue, "a = sin.default(x)", {{"pass", "none"}})));
 }
 
+TEST(Signatures, StaleGuardsAreToldApartByWhatChangedBetweenCalls) {
+  const auto stale = [](const std::string& last_call) {
+    Verdict verdict{Verdict::Status::Finding, Kind::WrongValue};
+    verdict.notes["pass"] = "reuse-versions";
+    const std::string text = "def graph(x, n):\n a = mul.Tensor(x, n)\ncall(f32([2]), 1.5)\n";
+    return signature_of({parse_graph(text + last_call), verdict}).group;
+  };
+  EXPECT_EQ(stale("call(f32([3]), 2.5)"), "guard on sizes");
+  EXPECT_EQ(stale("call(f32([2]), 2.5)"), "guard on numbers");
+  EXPECT_EQ(stale("call(f32([2], offset=1), 1.5)"), "guard on layouts");
+}
+
 TEST(Signatures, ErrorsThatNeedSharedInputsAreOneFindingWhateverTheySay) {
   const auto error = [](const std::string& message, const std::string& call) {
     const Graph graph = parse_graph("def graph(x, y):\n add_.Tensor(x, 1)\ncall(" + call + ")");

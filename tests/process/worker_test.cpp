@@ -122,6 +122,9 @@ TEST(Deaths, GetOneTitleForOneBug) {
             Outcome::Status::Crash);
   EXPECT_EQ(read("corrupted size vs. prev_size\n").status, Outcome::Status::Memory);
   EXPECT_EQ(read("w: a.cpp:3: f(): Assertion `n > 0' failed.\n").message, "assertion n > 0");
+  EXPECT_EQ(read("a.cpp:3:5: runtime error: signed integer overflow: 7 * 9").message,
+            "undefined behaviour: signed integer overflow");
+  EXPECT_EQ(read("========= Invalid __global__ write of size 4 bytes\n").message, overflow.message);
   EXPECT_THAT(read("").log, HasSubstr("SIGABRT"));
 }
 

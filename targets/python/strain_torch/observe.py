@@ -29,6 +29,8 @@ def observe(test: Test, backend: Backend, variant: Variant, guards: Guards | Non
         return {"refused": str(error)}
     except Exception as error:
         return failures.outcome_of_exception(error)
+    if not backend.runs:
+        return {"status": "compiled"}
     return {"status": "finished", "calls": calls, "own_eager": own_eager}
 
 

@@ -35,6 +35,9 @@ CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return status
 CUresult cuModuleUnload(CUmodule) { return status_of(__func__); }
 CUresult cuStreamSynchronize(CUstream) { return status_of(__func__); }
 
+// NVRTC asks a driver that is loaded for this.
+CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_FOUND; }
+
 CUresult cuModuleLoadData(CUmodule*, const void* image) {
   return std::memcmp(image, "\177ELF", 4) == 0 ? status_of(__func__) : CUDA_ERROR_INVALID_IMAGE;
 }

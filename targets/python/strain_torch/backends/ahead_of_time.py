@@ -4,12 +4,14 @@ import abc
 import copy
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..errors import Unsupported
 from ..graph import Test
+from . import overhead
 from .base import Backend, Function, ScriptPart, Variant, with_wrong_relu
 
 Tensors = tuple[torch.Tensor, ...]
@@ -27,7 +29,8 @@ class OnTensors(torch.nn.Module):
         arguments = list(tensors)
         for position, number in self.numbers.items():
             arguments.insert(position, number)
-        return self.model(*arguments)
+        results = self.model(*arguments)
+        return results if isinstance(results, tuple) else (results,)
 
 
 def specialized(model: Any, build: Any, keeps_layouts: bool) -> Any:
@@ -47,7 +50,8 @@ def specialized(model: Any, build: Any, keeps_layouts: bool) -> Any:
         )
         if form not in programs:
             programs[form] = build(module, copy.deepcopy(tensors))
-        return programs[form](*tensors)
+        results = programs[form](*tensors)
+        return tuple(results) if isinstance(results, list | tuple) else (results,)
 
     return call
 
@@ -69,6 +73,10 @@ class AheadOfTime(Backend):
     needs_module = True
     strides = aliasing = mutation = gradients = False
 
+    def __init__(self, device: str, scratch: Path) -> None:
+        super().__init__(device, scratch)
+        overhead.trim_export()
+
     @abc.abstractmethod
     def build(
         self, model: torch.nn.Module, examples: Tensors, test: Test, variant: Variant
@@ -83,8 +91,7 @@ class AheadOfTime(Backend):
         def build(model: torch.nn.Module, examples: Tensors) -> Function:
             if not self.keeps_layouts:
                 _require_tensor_results(model, examples)
-            built = self.build(model, examples, test, variant)
-            return lambda *tensors: _as_tuple(built(*tensors))
+            return self.build(model, examples, test, variant)
 
         model = with_wrong_relu(function) if variant.sabotage else function
         call: Function = specialized(model, build, self.keeps_layouts)
@@ -94,7 +101,9 @@ class AheadOfTime(Backend):
         """`build` is an expression for a function of the model and the examples."""
         parts: list[Callable[..., Any]] = [OnTensors, specialized]
         sources = [inspect.getsource(part).replace("Any", "object").strip() for part in parts]
-        return ScriptPart(f"specialized({{}}, {build}, {self.keeps_layouts})", sources + setup)
+        return ScriptPart(
+            f"specialized({{}}, {build}, {self.keeps_layouts})", sources + setup, True
+        )
 
 
 def _require_tensor_results(model: torch.nn.Module, examples: Tensors) -> None:
@@ -104,7 +113,3 @@ def _require_tensor_results(model: torch.nn.Module, examples: Tensors) -> None:
         raise Unsupported("it is valid only on inputs that are not contiguous") from error
     if not results or not all(map(torch.is_tensor, results)):
         raise Unsupported("it returns a number, or nothing")
-
-
-def _as_tuple(results: Any) -> tuple[Any, ...]:
-    return tuple(results) if isinstance(results, list | tuple) else (results,)

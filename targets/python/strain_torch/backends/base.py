@@ -36,6 +36,8 @@ class ScriptPart:
 
     expression: str
     setup: list[str] = field(default_factory=list)
+    gives_tuple: bool = False
+    """Whether the compiled function returns even a single result in a tuple."""
 
 
 def with_wrong_relu(function: Function) -> Function:

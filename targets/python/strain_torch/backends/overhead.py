@@ -1,10 +1,12 @@
-"""Removes work from `torch.compile` that cannot change what it generates. For a fork only."""
+"""Removes work from PyTorch's compilers that cannot change what they generate."""
 
+import functools
 from typing import Any
 
 import sympy
 import torch._dynamo.config
 import torch._dynamo.guards
+import torch._export.utils
 
 
 def trim_dynamo() -> None:
@@ -13,6 +15,12 @@ def trim_dynamo() -> None:
         torch._dynamo.guards.profile_guard_manager = lambda *_: 0.0
     if hasattr(torch._dynamo.config, "run_gc_after_compile"):
         torch._dynamo.config.run_gc_after_compile = False
+
+
+def trim_export() -> None:
+    # Each export has every composite operator looked up again, once for each namespace.
+    if look_up := getattr(torch._export.utils, "_materialize_cpp_cia_ops", None):
+        torch._export.utils._materialize_cpp_cia_ops = functools.cache(look_up)
 
 
 def trim_inductor() -> None:

@@ -59,7 +59,7 @@ def script_text(
         else _block(f"def fn({', '.join(test.graph.inputs)}):", body),
         _make_calls(test, speller),
         *compiler.setup,
-        _main_loop(test, backend, kind, style, compiler.expression, guard_zones),
+        _main_loop(test, backend, kind, style, compiler, guard_zones),
     ]
     used = "\n".join(parts)
     helpers = {"unpack(": inputs.UNPACK, **snippets.HELPERS}
@@ -147,7 +147,7 @@ def _main_loop(
     backend: Backend,
     kind: str | None,
     style: Style,
-    compile_expression: str,
+    compiler: ScriptPart,
     guard_zones: bool,
 ) -> str:
     graph = test.graph
@@ -160,12 +160,13 @@ def _main_loop(
     if is_module:
         lines += [f"{run.model} = Model({run.cast if graph.parameters else ''})" for run in runs]
     model = _COMPILED.model if is_module else "fn"
-    lines.append(f"compiled = {compile_expression.replace('{}', model, 1)}")
+    lines.append(f"compiled = {compiler.expression.replace('{}', model, 1)}")
     loop = []
     for run in runs:
         function = "compiled" if run is _COMPILED else run.model if is_module else "fn"
         call = f"{function}(*{run.arguments})"
-        loop.append(f"{run.results} = {call if len(graph.outputs) > 1 else f'[{call}]'}")
+        is_sequence = len(graph.outputs) > 1 or (run is _COMPILED and compiler.gives_tuple)
+        loop.append(f"{run.results} = {call if is_sequence else f'[{call}]'}")
         if backward:
             loop.append(f"backward({run.results}, call)")
     if guard_zones:

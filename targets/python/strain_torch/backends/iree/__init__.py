@@ -29,7 +29,7 @@ class Iree(AheadOfTime):
         # The runtime loads only what its own release has compiled.
         self._driver = runtime.driver_for(device) if installed == self._compiler.release else None
         self.runs = self._driver is not None
-        self.probe_key = cache.digest(installed, self._compiler.release)
+        self.probe_key = cache.digest(installed, Path(importing.__file__).read_bytes())
         self.options = {"dynamic=True": 0.1, "iree_opt_level=3": 0.25}
 
     def release(self) -> str:
@@ -54,7 +54,8 @@ class Iree(AheadOfTime):
         if module.text not in self._binaries:
             self._binaries[module.text] = self._compiler.compile(module.text, test.graph.options)
         if self._driver is None:
-            raise NotRun
+            # Eager's results are dropped. They only let the later calls be compiled too.
+            return model
         return runtime.load(self._binaries[module.text], self._driver, module.result_dtypes)
 
     def variants(self) -> list[Variant]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 import subprocess
 from typing import Any
@@ -49,8 +50,6 @@ class Compiler:
             "rocm": ["--iree-rocm-target", "--iree-hip-target", "--iree-rocm-target-chip"],
         }
         flags.append(f"{self._newest(*spellings[self.device])}={self.architecture or 'host'}")
-        # An f64 value can arise inside a graph, and must not lose its precision in silence.
-        flags.append("--iree-input-demote-f64-to-f32=false")
         level = options.get("iree_opt_level")
         if level not in (None, 0, 1, 2, 3):
             raise Refused(f"the option iree_opt_level is 0 to 3, not {level!r}")
@@ -67,11 +66,14 @@ class Compiler:
         return self._run(mlir, self.flags(options))
 
     def _run(self, mlir: str, flags: list[str]) -> bytes:
+        # Of CPU time, so that a busy machine is no hang. A small graph takes about one.
+        seconds = 15 + mlir.count(" = torch.aten.") // 2
         result = subprocess.run(
             [self.program, "-", *flags, "--mlir-disable-threading"],
             input=mlir.encode(),
             capture_output=True,
             env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 1)),
             check=False,
         )
         if result.returncode != 0:
@@ -82,6 +84,8 @@ class Compiler:
 def failure_of(status: int, log: str, mlir: str) -> Exception:
     """What an exit status other than 0 means. `status` is negative for a signal."""
     whole = f"{log}\nThe module:\n{mlir}"
+    if status == -signal.SIGXCPU:
+        return Failed("timeout", "iree-compile does not end", whole)
     if status < 0:
         how = f"signal {signal.Signals(-status).name}"
         if assertion := _ASSERTION.search(log):

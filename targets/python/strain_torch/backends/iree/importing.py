@@ -1,11 +1,15 @@
 """From a model to MLIR in the torch dialect."""
 
+import functools
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from iree.compiler.extras.fx_importer import FxImporter
+from torch._decomp import get_decompositions
 from torch.export.graph_signature import OutputKind
+from torch.utils._pytree import tree_leaves
 
 from ...errors import Unsupported
 from ...failures import normalize
@@ -14,6 +18,16 @@ from ..ahead_of_time import Tensors, export
 
 # How the importer declines a program.
 _LIMITATION = re.compile(r"unsupported|unimplemented|not supported|cannot be rewritten", re.I)
+
+# Core operators that IREE has no lowering for, and expects a front end to decompose.
+_LEFT_TO_FRONT_END = [
+    "_adaptive_avg_pool2d",
+    "_native_batch_norm_legit",
+    "_native_batch_norm_legit_functional",
+    "_native_batch_norm_legit_no_training",
+    "native_group_norm",
+    "squeeze",
+]
 
 
 @dataclass
@@ -29,14 +43,23 @@ def core_program(
     """In PyTorch's core operators, and with no writes."""
     program = export(model, examples, test)
     try:
-        program = program.run_decompositions()
+        program = program.run_decompositions(_decompositions())
     except Exception as error:
         raise Unsupported("torch.export cannot decompose it") from error
     return program
 
 
+@functools.cache
+def _decompositions() -> Any:
+    table = torch.export.default_decompositions().materialize()
+    return table | get_decompositions([getattr(torch.ops.aten, op) for op in _LEFT_TO_FRONT_END])
+
+
 def to_mlir(program: torch.export.ExportedProgram) -> Module:
     """Changes `program`. New values of inputs are left out of the results."""
+    values = tree_leaves([node.meta.get("val") for node in program.graph.nodes])
+    if any(torch.is_tensor(value) and value.dtype == torch.float64 for value in values):
+        raise Unsupported("IREE demotes f64 to f32")
     output = program.graph.output_node()
     kinds = [spec.kind for spec in program.graph_signature.output_specs]
     results = [
