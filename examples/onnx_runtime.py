@@ -14,6 +14,7 @@ UNSUPPORTED = {
     r"TorchExportError": "torch.export cannot capture it",
     r"No ONNX function found for <OpOverload\(op='([\w.]+)'": r"no ONNX function for \1",
     r"NOT_IMPLEMENTED.* for (\w+)\(": r"no kernel of \1 for this dtype",
+    r"[\w ,]*(?:is not|only [\w ,]*) supported[\w ]*": r"\g<0>",
 }
 
 

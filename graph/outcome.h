@@ -29,6 +29,8 @@ struct Promises {
   bool aliasing = true;
   /// Writes to inputs, and changes of their layouts.
   bool mutation = true;
+  /// Eager's: half types computed in f32, and math functions accurate even where they are tiny.
+  bool accuracy = true;
 
   bool operator==(const Promises&) const = default;
 };

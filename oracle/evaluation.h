@@ -30,7 +30,8 @@ struct TensorFacts {
 
 class Evaluation {
  public:
-  Evaluation(int disturbed_runs, uint64_t seed);
+  /// `is_accurate` is Promises::accuracy.
+  Evaluation(int disturbed_runs, uint64_t seed, bool is_accurate = true);
   Evaluation(Evaluation&&) noexcept;
   Evaluation& operator=(Evaluation&&) noexcept;
   ~Evaluation();

@@ -60,7 +60,7 @@ Verdict verdict_on_results(Graph& graph, const Inputs& inputs, Expectations& exp
   Comparison comparison = compare_calls(graph, expected, outcome);
   for (int round = 1; round <= rounds_for(rigor); ++round) {
     if (!comparison.mismatch || !comparison.mismatch->may_be_rounding) break;
-    add_round(expected, graph, inputs, round);
+    add_round(expected, graph, inputs, round, outcome.promises);
     comparison = compare_calls(graph, expected, outcome);
   }
 
@@ -80,8 +80,8 @@ Verdict verdict_on_results(Graph& graph, const Inputs& inputs, Expectations& exp
 }  // namespace
 
 Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hook,
-                    int disturbed_runs, uint64_t seed) {
-  Evaluation evaluation(disturbed_runs, seed);
+                    int disturbed_runs, uint64_t seed, Promises promises) {
+  Evaluation evaluation(disturbed_runs, seed, promises.accuracy);
   evaluation.bind_parameters(graph, inputs.parameters);
   Expectations expected;
   for (size_t call = 0; call < graph.calls.size(); ++call) {
@@ -103,8 +103,9 @@ Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hoo
 
 int rounds_for(Rigor rigor) { return rigor == Rigor::Quick ? quick_rounds : thorough_rounds; }
 
-void add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round) {
-  const Expectations more = expect(graph, inputs, {}, runs_per_round, round);
+void add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round,
+               Promises promises) {
+  const Expectations more = expect(graph, inputs, {}, runs_per_round, round, promises);
   for (size_t call = 0; call < expected.size(); ++call) expected[call].merge(more[call]);
 }
 

@@ -21,7 +21,8 @@ using StatementHook = std::function<void(const Statement&)>;
 /// Runs every call in eager LibTorch, and fills in the graph's overloads. Throws InputError,
 /// located at the statement, when eager refuses the graph.
 Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hook = {},
-                    int disturbed_runs = first_disturbed_runs, uint64_t seed = 0);
+                    int disturbed_runs = first_disturbed_runs, uint64_t seed = 0,
+                    Promises promises = {});
 
 enum class Rigor : uint8_t {
   /// For a reducer's candidates, whose last survivor is judged again.
@@ -34,7 +35,8 @@ enum class Rigor : uint8_t {
 int rounds_for(Rigor rigor);
 
 /// Widens the envelopes by round number `round`, counted from 1.
-void add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round);
+void add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round,
+               Promises promises = {});
 
 /// `expected` is what expect() gave for this graph and these inputs.
 Verdict judge(Graph graph, const Inputs& inputs, Expectations expected, const Outcome& outcome,

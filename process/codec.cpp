@@ -188,15 +188,22 @@ Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs) {
   if (!outcome.message.empty()) json["message"] = outcome.message;
   if (!outcome.log.empty()) json["log"] = outcome.log;
   if (!outcome.notes.empty()) json["notes"] = outcome.notes;
-  if (const auto [strides, aliasing, mutation] = outcome.promises; outcome.promises != Promises())
-    json.update({{"strides", strides}, {"aliasing", aliasing}, {"mutation", mutation}});
+  if (outcome.promises != Promises()) json.update(encode_promises(outcome.promises));
   json["calls"] = encode_results(outcome.calls, blobs);
   if (!outcome.own_eager.empty()) json["own_eager"] = encode_results(outcome.own_eager, blobs);
   return json;
 }
 
+Json encode_promises(Promises promises) {
+  return {{"strides", promises.strides},
+          {"aliasing", promises.aliasing},
+          {"mutation", promises.mutation},
+          {"accuracy", promises.accuracy}};
+}
+
 Promises decode_promises(const Json& json) {
-  return {json.value("strides", true), json.value("aliasing", true), json.value("mutation", true)};
+  return {json.value("strides", true), json.value("aliasing", true), json.value("mutation", true),
+          json.value("accuracy", true)};
 }
 
 Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs) {

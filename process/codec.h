@@ -27,7 +27,8 @@ Message request_about(const char* name, const Test& test);
 Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs);
 Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs);
 
-/// From the fields of a `hello`. What it does not mention is promised.
+/// As fields of a `hello`. What it does not mention is promised.
+Json encode_promises(Promises promises);
 Promises decode_promises(const Json& json);
 
 }  // namespace strain

@@ -58,10 +58,8 @@ int doctor(const Arguments& arguments) {
       entry = subject_to_json(subject);
       entry["ok"] = true;
       if (!info.operators.empty()) entry["operators"] = info.operators;
-      entry["promises"] = {{"strides", info.promises.strides},
-                           {"aliasing", info.promises.aliasing},
-                           {"mutation", info.promises.mutation},
-                           {"gradients", info.gradients}};
+      entry["promises"] = encode_promises(info.promises);
+      entry["promises"]["gradients"] = info.gradients;
       if (!info.dtypes.empty()) entry["dtypes"] = info.dtypes;
       if (!info.faults.empty()) faults = info.faults;
       text += fmt::format("ok      {}\n", describe_subject(subject));

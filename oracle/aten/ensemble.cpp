@@ -53,7 +53,8 @@ bool reinterprets(const Step& step) {
 
 }  // namespace
 
-Ensemble::Ensemble(int disturbed_runs, uint64_t seed) {
+Ensemble::Ensemble(int disturbed_runs, uint64_t seed, bool is_accurate)
+    : is_accurate_(is_accurate) {
   for (int run = 0; run < disturbed_runs; ++run) {
     runs_.emplace_back(run % 2 == 0 ? ShadowRun::Style::Unrounded : ShadowRun::Style::Rounded,
                        splitmix(seed, run));
@@ -81,6 +82,7 @@ Stack Ensemble::run(BoundCall call) {
     for (const at::Tensor& tensor : tensors) refresh_if_pinned(tensor);
   }
   Step step = run_declared(std::move(call));
+  step.is_accurate = is_accurate_;
   if (reinterprets(step)) {
     pin(step.operands().front());
     return std::move(step.returns);

@@ -13,7 +13,7 @@ namespace strain::aten {
 
 class Ensemble {
  public:
-  Ensemble(int disturbed_runs, uint64_t seed);
+  Ensemble(int disturbed_runs, uint64_t seed, bool is_accurate);
 
   /// Starts to track a tensor whose values are exact and which aliases no tracked tensor.
   void adopt(const at::Tensor& tensor);
@@ -57,6 +57,7 @@ class Ensemble {
 
   /// The undisturbed run comes last, since the others read its operands before it overwrites them.
   std::vector<ShadowRun> runs_;
+  bool is_accurate_;
   Taint taint_;
   Storages written_;
   /// Storages seen through several dtypes. No shadow can mirror that, so their shadows are copies

@@ -111,6 +111,13 @@ double largest_weighed_coordinate(const Step& step, const std::vector<at::Tensor
   return static_cast<double>(std::ranges::max(operands[0].sizes().slice(2))) * largest(operands[0]);
 }
 
+/// An activation such as x * sigmoid(x) multiplies its gate's absolute error by x.
+double largest_gated_value(const Step& step, const std::vector<at::Tensor>& operands) {
+  constexpr std::array<std::string_view, 4> gated = {"gelu", "glu", "mish", "silu"};
+  const bool is_gated = std::ranges::count(gated, without_in_place_suffix(step.overload.op)) != 0;
+  return is_gated && !step.is_accurate ? largest(operands[0]) : 0;
+}
+
 /// Attention's backward pass takes the difference of two products of the gradient with the values,
 /// which are equal where one key has all the weight, and multiplies it by the queries and the keys.
 /// This is the largest such term for a gradient of 1.
@@ -144,7 +151,7 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   if (!step.precision) return model;
 
   const DType precision = *step.precision;
-  const DType compute = compute_dtype(precision);
+  const DType compute = step.working_dtype();
   const double terms = terms_per_result(step);
   // Scatters add in the tensor's own dtype; all else adds half types in f32.
   const DType accumulator = step.overload.family == Family::Index ? precision : compute;
@@ -163,11 +170,12 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
     model.results = {summation};
   } else if (step.rounding == Rounding::Approximate) {
     model.operand_error = epsilon_of(compute) + summation;
-    model.results = {approximation + summation};
+    model.results = {approximation + summation, step.is_accurate ? 0 : approximation};
   } else if (step.rounding == Rounding::Composite) {
     model.operand_error = one_rounding + approximation + summation;
-    const double hidden_term =
-        largest_scaled_mean(step, operands) + largest_weighed_coordinate(step, operands);
+    const double hidden_term = largest_scaled_mean(step, operands) +
+                               largest_weighed_coordinate(step, operands) +
+                               largest_gated_value(step, operands);
     model.results = {model.operand_error, approximation + epsilon_of(compute) * hidden_term};
   } else {
     return model;

@@ -197,8 +197,8 @@ struct Evaluation::State {
   }
 };
 
-Evaluation::Evaluation(int disturbed_runs, uint64_t seed)
-    : state_(std::make_unique<State>(State{aten::Ensemble(disturbed_runs, seed)})) {
+Evaluation::Evaluation(int disturbed_runs, uint64_t seed, bool is_accurate)
+    : state_(std::make_unique<State>(State{aten::Ensemble(disturbed_runs, seed, is_accurate)})) {
   configure_libtorch();
 }
 

@@ -61,7 +61,7 @@ Mask extreme_operands(const Step& step, const ShadowRun& before, const at::Tenso
                           family == Family::Convolution;
   const bool accumulates = step.rounding >= Rounding::Sum && !step.overload.is_pointwise();
   if (!step.precision || family == Family::Factory || (!is_formula && !accumulates)) return {};
-  const double limit = std::sqrt(largest_finite(compute_dtype(*step.precision))) / 16;
+  const double limit = std::sqrt(largest_finite(step.working_dtype())) / 16;
   return reached_by(step, before, product, [&](double value) {
     // Masking with -inf, or with a huge negative number, is what softmax is for.
     if (family == Family::Softmax && value < 0) return false;

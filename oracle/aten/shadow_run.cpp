@@ -165,7 +165,7 @@ void ShadowRun::allow_regrouping(const Step& step, ErrorModel& model) {
       term = std::max(term, largest(shadow_of(operand)));
   }
   if (model.always_rounds) {
-    model.results.absolute += rounding_error(compute_dtype(*step.precision)) * term;
+    model.results.absolute += rounding_error(step.working_dtype()) * term;
   } else {
     exact_terms_[storage_of(step.products.front().tensor)] = term;
   }

@@ -35,6 +35,13 @@ struct Step {
   std::optional<DType> precision;
   /// Whether an `out` that had elements got another shape or other strides, which is deprecated.
   bool reshaped_out = false;
+  /// Whether the target promises eager's accuracy.
+  bool is_accurate = true;
+
+  /// What its intermediates are held in. It must have a `precision`.
+  DType working_dtype() const {
+    return is_accurate && is_half(*precision) ? DType::F32 : *precision;
+  }
 
   /// The tensors in the arguments of those roles, wrapped numbers aside.
   std::vector<at::Tensor> tensors(std::initializer_list<Role> wanted) const;

@@ -241,5 +241,27 @@ TEST(Overloads, RefusalsNameTheStatementAndTheCause) {
   EXPECT_THAT(resolved("a = view_as_complex(x)"), HasSubstr("no dtype ComplexFloat"));
 }
 
+TEST(Promises, WithoutAccuracyOnlyApproximationsAndHalfIntermediatesAreExcused) {
+  const auto verdicts = [](const std::string& source, const std::string& compiled,
+                           const std::string& call) {
+    Outcome outcome = eager_outcome(graph_of(compiled, call));
+    const std::string promised(judge_outcome(graph_of(source, call), outcome).word());
+    outcome.promises.accuracy = false;
+    return promised + " " + std::string(judge_outcome(graph_of(source, call), outcome).word());
+  };
+  EXPECT_EQ(verdicts("a = sigmoid(x); return a",
+                     "h = mul(x, 0.5); t = tanh(h); o = add(t, 1); a = mul(o, 0.5); return a",
+                     "f32([200], range=[-20, 4])"),
+            "value agree");
+  EXPECT_EQ(verdicts("a = log1p(x); return a", "o = add(x, 1); a = log(o); return a",
+                     "bf16([200], range=[0.001, 4])"),
+            "value agree");
+  EXPECT_EQ(
+      verdicts("a = exp(x); return a", "e = exp(x); a = mul(e, 1.0001); return a", "f32([9])"),
+      "value value");
+  EXPECT_EQ(verdicts("a = mul(x, 3); return a", "a = mul(x, 3.05); return a", "f16([9])"),
+            "value value");
+}
+
 }  // namespace
 }  // namespace strain
