@@ -98,6 +98,8 @@ std::optional<Signature> evident_signature(const Verdict& verdict) {
   if (const std::string pass = note_of(verdict, "pass"); !pass.empty() && pass != "none") {
     return Signature{"pass " + pass};
   }
+  if (const std::string cause = note_of(verdict, "cause"); !cause.empty())
+    return Signature{"cause " + cause};
   if (verdict.kind != Kind::Error) return std::nullopt;
   return Signature{"error " + verdict.reason};
 }

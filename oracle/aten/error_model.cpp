@@ -8,6 +8,8 @@ namespace {
 
 /// Vector math libraries promise about this many units in the last place.
 constexpr double approximation_units = 4;
+/// The short polynomials of a compiler that promises no accuracy, in f32 and f64.
+constexpr double rough_approximation_units = 16;
 
 /// About how many terms are added up for one element of the result.
 double terms_per_result(const Step& step) {
@@ -118,6 +120,15 @@ double largest_gated_value(const Step& step, const std::vector<at::Tensor>& oper
   return is_gated && !step.is_accurate ? largest(operands[0]) : 0;
 }
 
+/// A plain range reduction moves an angle by a unit in its last place. Floating operands are
+/// disturbed by that much anyway. This is the largest integer angle, times the largest slope.
+double largest_angle(const Step& step, const std::vector<at::Tensor>& operands) {
+  const std::string& op = step.overload.op;
+  if ((op != "sin" && op != "cos" && op != "tan") || operands[0].is_floating_point()) return 0;
+  const double result = op == "tan" ? largest(step.products.front().tensor) : 0;
+  return largest(operands[0].to(at::kDouble)) * (1 + result * result);
+}
+
 /// Attention's backward pass takes the difference of two products of the gradient with the values,
 /// which are equal where one key has all the weight, and multiplies it by the queries and the keys.
 /// This is the largest such term for a gradient of 1.
@@ -156,7 +167,9 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   // Scatters add in the tensor's own dtype; all else adds half types in f32.
   const DType accumulator = step.overload.family == Family::Index ? precision : compute;
   const double summation = terms > 1 ? rounding_error(accumulator) * error_growth(terms) : 0;
-  const double approximation = approximation_units * epsilon_of(compute);
+  const bool is_rough = !step.is_accurate && !is_half(compute);
+  const double approximation =
+      (is_rough ? rough_approximation_units : approximation_units) * epsilon_of(compute);
   const double one_rounding = rounding_error(precision);
 
   // The gradient of a broadcast operand is a sum over the results.
@@ -170,7 +183,9 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
     model.results = {summation};
   } else if (step.rounding == Rounding::Approximate) {
     model.operand_error = epsilon_of(compute) + summation;
-    model.results = {approximation + summation, step.is_accurate ? 0 : approximation};
+    model.results = {approximation + summation};
+    if (!step.is_accurate)
+      model.results.absolute = approximation + epsilon_of(compute) * largest_angle(step, operands);
   } else if (step.rounding == Rounding::Composite) {
     model.operand_error = one_rounding + approximation + summation;
     const double hidden_term = largest_scaled_mean(step, operands) +

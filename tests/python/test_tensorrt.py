@@ -30,9 +30,9 @@ class Partitioned(torch.nn.Module):
 def stand_in(monkeypatch):
     module = types.SimpleNamespace(part="_run_on_acc_0", requests=[])
 
-    def compile_model(model, **keywords):
+    def compile_model(program, **keywords):
         module.requests.append(keywords)
-        return Partitioned(module.part, model)
+        return Partitioned(module.part, program.module())
 
     module.compile = compile_model
     monkeypatch.setitem(sys.modules, "torch_tensorrt", module)

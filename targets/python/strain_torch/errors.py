@@ -16,8 +16,10 @@ class Unsupported(Exception):
 class Failed(Exception):
     """The compiler failed, in a way that its back end has already read."""
 
-    def __init__(self, status: str, title: str, log: str) -> None:
+    def __init__(self, status: str, title: str, log: str, cause: str = "") -> None:
         super().__init__(title)
+        self.cause = cause
+        """If it is known, what tells this bug from others, whichever operators led to it."""
         self.status = status
         self.log = log
 

@@ -50,6 +50,7 @@ _ALLOCATOR_ABORT = re.compile(
     r"|double free or corruption.*|Fatal glibc error: malloc.*|\*\*\* stack smashing detected.*)",
     re.MULTILINE,
 )
+_FATAL_SIGNALS = {"Floating-point exception": signal.SIGFPE, "Segmentation fault": signal.SIGSEGV}
 # In order: each replacement sees the text that the earlier ones left.
 _VARYING = [
     (r"(?:/[\w.+@-]+){2,}(?::\d+)*", "PATH"),
@@ -73,7 +74,8 @@ def outcome_of_exception(error: BaseException) -> Json:
     if isinstance(error, NotRun):
         return {"status": "compiled"}
     if isinstance(error, Failed):
-        return {"status": error.status, "message": str(error), "log": shorten(error.log)}
+        outcome = {"status": error.status, "message": str(error), "log": shorten(error.log)}
+        return {**outcome, "notes": {"cause": error.cause}} if error.cause else outcome
     if isinstance(error, MemoryFault):
         return {"status": "memory", "message": error.title, "log": str(error)}
     log = shorten("".join(traceback.format_exception(error)))
@@ -90,6 +92,9 @@ def outcome_of_death(exit_code: int, log: str) -> Json:
     if _ALLOCATOR_ABORT.search(log):
         # Which of its checks the allocator trips over is chance.
         return {"status": "memory", "message": "the heap is corrupt", "log": shorten(log)}
+    # Python's fault handler may itself die of another signal, in frames that generated code left.
+    if first := re.search(r"^Fatal Python error: (.*)", log, re.MULTILINE):
+        exit_code = -_FATAL_SIGNALS.get(first[1], -exit_code)
     how = (
         f"signal {signal.Signals(-exit_code).name}" if exit_code < 0 else f"exit status {exit_code}"
     )

@@ -56,10 +56,12 @@ def specialized(model: Any, build: Any, keeps_layouts: bool) -> Any:
     return call
 
 
-def export(model: torch.nn.Module, examples: Tensors, test: Test) -> torch.export.ExportedProgram:
+def export(
+    model: torch.nn.Module, examples: Tensors, dynamic: bool
+) -> torch.export.ExportedProgram:
     """What PyTorch cannot export never reaches the compiler; the target `export` reports it."""
     shapes = None
-    if test.graph.options.get("dynamic") and examples:
+    if dynamic and examples:
         shapes = (tuple([torch.export.Dim.AUTO] * x.dim() for x in examples),)
     try:
         return torch.export.export(model, examples, dynamic_shapes=shapes, strict=False)

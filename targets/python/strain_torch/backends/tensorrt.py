@@ -8,7 +8,7 @@ import torch
 from ..errors import Unsupported
 from ..graph import Test
 from ..source import argument_list
-from .ahead_of_time import AheadOfTime, Tensors
+from .ahead_of_time import AheadOfTime, Tensors, export
 from .base import Function, ScriptPart, Variant
 
 # TF32 rounds operands to 10 bits, and PyTorch's half-precision products accumulate in f32. By
@@ -43,8 +43,10 @@ class TensorRt(AheadOfTime):
 
         if not examples or any(x.numel() == 0 for x in examples):
             raise Unsupported("TensorRT needs inputs that are not empty")
+        # Its own tracer matches inputs to the names in `forward`, which has none.
+        program = export(model, examples, dynamic=False)
         compiled: torch.nn.Module = torch_tensorrt.compile(
-            model.eval(), arg_inputs=list(examples), **_SETTINGS
+            program, arg_inputs=list(examples), **_SETTINGS
         )
         # The partitioner gives this name to each part that becomes an engine.
         if not any("_run_on_acc" in name for name, _ in compiled.named_modules()):
@@ -57,6 +59,7 @@ class TensorRt(AheadOfTime):
             "    import torch_tensorrt",
             "",
             f"    settings = dict({argument_list([], _SETTINGS)})",
-            "    return torch_tensorrt.compile(model.eval(), arg_inputs=[*examples], **settings)",
+            "    program = torch.export.export(model, examples, strict=False)",
+            "    return torch_tensorrt.compile(program, arg_inputs=[*examples], **settings)",
         ]
         return self.script_around("with_tensorrt", [_NO_TF32, "\n".join(lines)])

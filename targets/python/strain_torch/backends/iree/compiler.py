@@ -84,14 +84,17 @@ class Compiler:
 def failure_of(status: int, log: str, mlir: str) -> Exception:
     """What an exit status other than 0 means. `status` is negative for a signal."""
     whole = f"{log}\nThe module:\n{mlir}"
+    errors = _ERROR.findall(log)
+    # A crash or a hang mostly comes of going on after an error.
+    cause = normalize(errors[0]) if errors else ""
     if status == -signal.SIGXCPU:
-        return Failed("timeout", "iree-compile does not end", whole)
+        return Failed("timeout", "iree-compile does not end", whole, cause)
     if status < 0:
         how = f"signal {signal.Signals(-status).name}"
         if assertion := _ASSERTION.search(log):
             how = normalize(assertion[2]) if assertion[2] else assertion[0][:120]
-        return Failed("crash", f"iree-compile: {how}", whole)
-    first = next(iter(_ERROR.findall(log)), log)
+        return Failed("crash", f"iree-compile: {how}", whole, cause)
+    first = errors[0] if errors else log
     if lowering := _NOT_LOWERED.match(first):
         unknown = _OPERATOR.search(log) if lowering[1] == "operator" else None
         return Unsupported(f"IREE has no lowering for this {(unknown or lowering)[1]}")

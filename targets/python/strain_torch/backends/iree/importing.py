@@ -41,7 +41,7 @@ def core_program(
     model: torch.nn.Module, examples: Tensors, test: Test
 ) -> torch.export.ExportedProgram:
     """In PyTorch's core operators, and with no writes."""
-    program = export(model, examples, test)
+    program = export(model, examples, bool(test.graph.options.get("dynamic")))
     try:
         program = program.run_decompositions(_decompositions())
     except Exception as error:

@@ -34,7 +34,7 @@ def write(test: Test, request: Json, compiler: Compiler, driver: str | None) -> 
     mlir, run_flags = failed or calls[0]
 
     main = request.get("saved_as", _MAIN)
-    flag_file = str(Path(main).with_suffix(f".{_FLAGS}"))
+    flag_file = str(Path(main).with_suffix(f".{_FLAGS}")) if "saved_as" in request else _FLAGS
     lines = [request["finding"]["title"]] if "finding" in request else []
     lines += [f"IREE {compiler.release}; exported by PyTorch {torch.__version__}.", ""]
     lines.append(shlex.join(["iree-compile", main, *compiler.flags(options), "-o", "module.vmfb"]))
