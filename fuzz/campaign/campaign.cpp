@@ -108,8 +108,8 @@ class Campaign {
   /// The clock starts here, so that a slow start-up does not eat the search's time.
   void open(Checker& checker) {
     checker.prove_that_failures_show();
-    settings_ = fitted_to(checker, options_.generator, options_.jobs,
-                          [this](size_t operators) { operators_to_probe_ = operators; });
+    const auto announce = [this](size_t operators) { operators_to_probe_ = operators; };
+    if (options_.count != 0) settings_ = fitted_to(checker, options_.generator, options_.jobs, announce);
     report_.subject = checker.subject();
     start_ = last_save_ = Clock::now();
     is_open_ = true;

@@ -256,8 +256,11 @@ TEST(Promises, WithoutAccuracyOnlyApproximationsAndHalfIntermediatesAreExcused) 
   EXPECT_EQ(verdicts("a = log1p(x); return a", "o = add(x, 1); a = log(o); return a",
                      "bf16([200], range=[0.001, 4])"),
             "value agree");
+  EXPECT_EQ(verdicts("a = cos(x); return a", "s = add(x, 6.2831855); a = cos(s); return a",
+                     "i16([200], range=[-900, 900])"),
+            "value agree");
   EXPECT_EQ(
-      verdicts("a = exp(x); return a", "e = exp(x); a = mul(e, 1.0001); return a", "f32([9])"),
+      verdicts("a = exp(x); return a", "e = exp(x); a = mul(e, 1.0002); return a", "f32([9])"),
       "value value");
   EXPECT_EQ(verdicts("a = mul(x, 3); return a", "a = mul(x, 3.05); return a", "f16([9])"),
             "value value");

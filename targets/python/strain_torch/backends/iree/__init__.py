@@ -37,6 +37,7 @@ class Iree(AheadOfTime):
 
     def facts(self) -> dict[str, str]:
         facts = {"pytorch": str(torch.__version__), "device": self._compiler.device}
+        facts["guard zones"] = "no"  # IREE allocates for itself.
         facts["isa"] = self._compiler.architecture or super().facts()["isa"]
         return facts if self.runs else {**facts, "runs": "no, it only compiles"}
 

@@ -60,6 +60,10 @@ def to_mlir(program: torch.export.ExportedProgram) -> Module:
     values = tree_leaves([node.meta.get("val") for node in program.graph.nodes])
     if any(torch.is_tensor(value) and value.dtype == torch.float64 for value in values):
         raise Unsupported("IREE demotes f64 to f32")
+    # Export's own bookkeeping, which older releases of IREE cannot parse.
+    for node in list(program.graph.nodes):
+        if "_assert_tensor_metadata" in str(node.target):
+            program.graph.erase_node(node)
     output = program.graph.output_node()
     kinds = [spec.kind for spec in program.graph_signature.output_specs]
     results = [
