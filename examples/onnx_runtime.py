@@ -14,7 +14,8 @@ UNSUPPORTED = {
     r"TorchExportError": "torch.export cannot capture it",
     r"No ONNX function found for <OpOverload\(op='([\w.]+)'": r"no ONNX function for \1",
     r"NOT_IMPLEMENTED.* for (\w+)\(": r"no kernel of \1 for this dtype",
-    r"[\w ,]*(?:is not|only [\w ,]*) supported[\w ]*": r"\g<0>",
+    r"data type is not supported with (\w+)": r"no kernel of \1 for this dtype",
+    r"only 4D query": "attention that is not four-dimensional",
 }
 
 

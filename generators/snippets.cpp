@@ -126,7 +126,10 @@ std::optional<std::string> try_splice(Builder& builder, const Snippet& snippet,
   if (!self) return std::nullopt;
   Draft draft{builder, snippet.signature, *self};
   const std::optional<Statement> call = draw_statement(draft);
-  if (!call) return std::nullopt;
+  const auto is_excluded = [&](const Argument& argument) {
+    return argument.is<DType>() && !builder.palette().allows(*argument.get_if<DType>());
+  };
+  if (!call || std::ranges::any_of(call->arguments, is_excluded)) return std::nullopt;
 
   Bindings bindings;
   for (size_t i = 0; i < snippet.body.inputs.size(); ++i)

@@ -1,6 +1,7 @@
 #include "process/codec.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "graph/parser.h"
@@ -41,24 +42,40 @@ Json encode_value(const Value& value) {
   return json;
 }
 
+/// A size, a stride or an index. Some languages write every number as a float.
+int64_t decode_count(const Json& json, double limit = 0x1p62) {
+  const auto number = json.get<double>();
+  if (number < 0 || number >= limit || number != std::trunc(number))
+    throw ProtocolError("a size, stride, offset or index is no whole number in its range");
+  return json.get<int64_t>();
+}
+
+Shape decode_counts(const Json& list) {
+  Shape counts;
+  for (const Json& json : list.get_ref<const Json::array_t&>())
+    counts.push_back(decode_count(json));
+  return counts;
+}
+
 TensorView decode_view(const Json& json, const std::vector<Bytes>& storages) {
   const auto dtype = dtype_named(json.at("dtype").get<std::string>());
   if (!dtype) throw ProtocolError("a tensor has an unknown dtype");
-  TensorView view{*dtype, json.at("shape").get<Shape>(), json.at("strides").get<Shape>(),
-                  json.at("offset").get<int64_t>(), json.at("storage").get<int>()};
-  if (view.strides.size() != view.shape.size() || view.offset < 0 || view.storage < 0 ||
-      view.storage >= std::ssize(storages)) {
+  TensorView view{*dtype, decode_counts(json.at("shape")), decode_counts(json.at("strides")),
+                  decode_count(json.at("offset")),
+                  static_cast<int>(decode_count(json.at("storage"), std::ssize(storages)))};
+  if (view.strides.size() != view.shape.size())
     throw ProtocolError("a tensor's description is malformed");
-  }
   // In floating point, so that absurd sizes cannot overflow.
   double elements = 1;
+  double without_zeros = 1;
   auto last = static_cast<double>(view.offset);
   for (size_t d = 0; d < view.shape.size(); ++d) {
-    if (view.shape[d] < 0 || view.strides[d] < 0)
-      throw ProtocolError("a size or stride is negative");
-    elements *= static_cast<double>(view.shape[d]);
-    last += static_cast<double>(view.shape[d] - 1) * static_cast<double>(view.strides[d]);
+    const auto size = static_cast<double>(view.shape[d]);
+    elements *= size;
+    without_zeros *= std::max(size, 1.0);
+    last += (size - 1) * static_cast<double>(view.strides[d]);
   }
+  if (without_zeros >= 0x1p63) throw ProtocolError("a tensor's sizes overflow");
   const int64_t capacity = std::ssize(storages[view.storage]) / size_of(*dtype);
   if (elements != 0 && (elements > 0x1p31 || last >= static_cast<double>(capacity))) {
     throw ProtocolError("a tensor reaches outside its storage");
@@ -84,9 +101,7 @@ std::vector<Value> decode_values(const Json& list, const std::vector<Bytes>& sto
     } else if (json.contains("float")) {
       values.emplace_back(std::strtod(json["float"].get<std::string>().c_str(), nullptr));
     } else if (json.contains("same")) {
-      const int position = json["same"].get<int>();
-      if (position < 0 || position >= std::ssize(values)) throw ProtocolError("a bad `same` value");
-      values.emplace_back(SameAs{position});
+      values.emplace_back(SameAs{static_cast<int>(decode_count(json["same"], std::ssize(values)))});
     } else {
       values.emplace_back(decode_view(json, storages));
     }
@@ -106,7 +121,7 @@ Json encode_storages(const std::vector<Bytes>& storages, std::vector<Bytes>& blo
 std::vector<Bytes> decode_storages(const Json& list, std::vector<Bytes>& blobs) {
   std::vector<Bytes> storages;
   for (const Json& json : list) {
-    const auto index = json.get<size_t>();
+    const auto index = static_cast<size_t>(decode_count(json));
     if (index >= blobs.size()) throw ProtocolError("a storage names a blob that is not there");
     storages.push_back(std::move(blobs[index]));
   }

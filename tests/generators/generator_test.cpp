@@ -96,6 +96,14 @@ TEST(Generator, KeepsToWhatWasAskedFor) {
   }
 }
 
+TEST(Generator, PiecesOfModelsKeepToTheDTypesToo) {
+  const GeneratorSettings settings{10, 12, {"models"}, {"i8", "i16", "index_reduce"}};
+  for (int index = 0; index < 100; ++index) {
+    EXPECT_THAT(print_graph(generate(settings, 1, index).graph),
+                testing::Not(testing::ContainsRegex("i8|i16")));
+  }
+}
+
 TEST(Generator, RefusesSettingsThatAllowNothing) {
   EXPECT_THROW(check_settings({.only = {"addd"}}), InputError);
   EXPECT_THROW(generate({.only = {"conv2d", "bool"}}, 1, 0), InputError);

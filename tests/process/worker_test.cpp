@@ -99,6 +99,19 @@ TEST(Codec, TestsSurviveTheTrip) {
   EXPECT_EQ(decoded.inputs.calls, test.inputs.calls);
 }
 
+TEST(Codec, ASizeIsAWholeNumberInRangeHoweverItIsWritten) {
+  const auto decode_with_size = [](const Json& size) {
+    Outcome outcome;
+    outcome.calls = {{{Bytes(8)}, {}, {TensorView{DType::F32, {2}, {0}}}}};
+    std::vector<Bytes> blobs;
+    Json json = encode_outcome(outcome, blobs);
+    json["calls"][0]["outputs"][0]["shape"][0] = size;
+    return std::get<TensorView>(decode_outcome(json, blobs).calls[0].outputs[0]).shape[0];
+  };
+  EXPECT_EQ(decode_with_size(3.0), 3);
+  for (const double size : {3.3e94, -1.0, 2.5}) EXPECT_THROW(decode_with_size(size), ProtocolError);
+}
+
 TEST(Codec, ATensorOutsideItsStorageIsRefused) {
   Outcome outcome;
   outcome.calls = {{{Bytes(8)}, {}, {TensorView{DType::F32, {2}, {2}}}}};

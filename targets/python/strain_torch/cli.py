@@ -65,7 +65,7 @@ def _serve(backend: str, device: str, sanitize: bool, installed: bool) -> int:
     try:
         python = _python_for(backend) if installed else sys.executable
         uses_gpu = device != "cpu" or tensor_device(backend, device) != "cpu"
-        environment.enter(python, "cuda" if uses_gpu else "cpu", sanitize)
+        environment.enter("cuda" if uses_gpu else "cpu", sanitize, python)
         channel = Channel.from_standard_streams()
         environment.require_torch()
         from .worker import Worker

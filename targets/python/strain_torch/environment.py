@@ -17,7 +17,7 @@ _REAL_COMPILER = "STRAIN_TORCH_CXX"
 _ASAN_OPTIONS = "detect_leaks=0:alloc_dealloc_mismatch=0:detect_odr_violation=0:handle_abort=1"
 
 
-def enter(python: str, device: str, sanitize: bool) -> None:
+def enter(device: str, sanitize: bool, python: str = sys.executable) -> None:
     """Re-executes this process, once, in the Python and the environment that a worker needs."""
     if os.environ.pop(_ARRANGED, None):
         return

@@ -159,7 +159,7 @@ class Worker(contextlib.ExitStack):
         finding, check = request.get("finding"), request.get("check", False)
         if finding or check:
             self._backend.warm_up(thoroughly=False)
-        facts = self._hello(request)["facts"]
+        facts = {self._backend.name: self._backend.release(), **self._hello(request)["facts"]}
         return write_reproducer(test, self._backend, finding, check, facts, in_fork)
 
     def _ask_sanitizing_worker(self, request: Json) -> Json:

@@ -43,10 +43,10 @@ def core_program(
     """In PyTorch's core operators, and with no writes."""
     program = export(model, examples, bool(test.graph.options.get("dynamic")))
     try:
-        program = program.run_decompositions(_decompositions())
+        core: torch.export.ExportedProgram = program.run_decompositions(_decompositions())
     except Exception as error:
         raise Unsupported("torch.export cannot decompose it") from error
-    return program
+    return core
 
 
 @functools.cache
@@ -68,11 +68,11 @@ def to_mlir(program: torch.export.ExportedProgram) -> Module:
     kinds = [spec.kind for spec in program.graph_signature.output_specs]
     results = [
         node
-        for node, kind in zip(output.args[0], kinds, strict=True)  # type: ignore[arg-type]
+        for node, kind in zip(output.args[0], kinds, strict=True)
         if kind == OutputKind.USER_OUTPUT
     ]
     output.args = (tuple(results),)
-    dtypes = [node.meta["val"].dtype for node in results]  # type: ignore[union-attr]
+    dtypes = [node.meta["val"].dtype for node in results]
     importer = FxImporter()
     try:
         importer.import_frozen_program(program)
