@@ -109,7 +109,8 @@ class Campaign {
   void open(Checker& checker) {
     checker.prove_that_failures_show();
     const auto announce = [this](size_t operators) { operators_to_probe_ = operators; };
-    if (options_.count != 0) settings_ = fitted_to(checker, options_.generator, options_.jobs, announce);
+    if (options_.count != 0)
+      settings_ = fitted_to(checker, options_.generator, options_.jobs, announce);
     report_.subject = checker.subject();
     start_ = last_save_ = Clock::now();
     is_open_ = true;
@@ -136,7 +137,7 @@ class Campaign {
       const Clock::time_point begin = Clock::now();
       if (reduces && triaging <= searching && triage_next(checker, Clock::time_point::max())) {
         triaging += since(begin);
-        settings.weights = operator_weights(store_.findings());
+        steer_away_from_known_bugs(settings);
         continue;
       }
       const std::vector<uint64_t> indices = claim(batch);
@@ -152,6 +153,13 @@ class Campaign {
       const std::scoped_lock lock(mutex_);
       report_.search_seconds += (since(begin) - replaying).count();
     }
+  }
+
+  void steer_away_from_known_bugs(GeneratorSettings& settings) {
+    const std::vector<Finding> findings = store_.findings();
+    settings.weights = operator_weights(findings);
+    const std::scoped_lock lock(mutex_);
+    settings.options = option_shares(settings_.options, findings, next_);
   }
 
   /// The target's own, unless that would run far past the end of the search.

@@ -14,6 +14,9 @@ namespace {
 constexpr size_t small_enough = 3;
 constexpr size_t max_tries_at_smaller = 3;
 constexpr double least_weight = 0.1;
+/// A bug is a nuisance from this many hits, and this share of the graphs, on.
+constexpr int64_t nuisance_hits = 5;
+constexpr double nuisance_share = 0.02;
 
 bool needs_no_other_example(const Finding& finding, Kind kind) {
   size_t tries = 0;
@@ -127,6 +130,21 @@ std::map<std::string, double> operator_weights(const std::vector<Finding>& findi
     }
   }
   return weights;
+}
+
+std::map<std::string, double> option_shares(std::map<std::string, double> shares,
+                                            const std::vector<Finding>& findings, uint64_t graphs) {
+  for (const Finding& finding : findings) {
+    const int64_t hits = finding.total_hits();
+    const auto& notes = finding.best().verdict.notes;
+    if (!notes.contains("pass") || hits < nuisance_hits ||
+        static_cast<double>(hits) < nuisance_share * static_cast<double>(graphs))
+      continue;
+    std::string option = notes.at("pass") + "=False";
+    std::ranges::replace(option, '-', '_');
+    if (shares.contains(option)) shares[option] = 1 - least_weight;
+  }
+  return shares;
 }
 
 }  // namespace strain

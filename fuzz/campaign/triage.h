@@ -22,4 +22,9 @@ bool triage(Checker& checker, Store& store, const Subject& subject, const Suspec
 /// reaches 0: an operator with one bug may well have another.
 std::map<std::string, double> operator_weights(const std::vector<Finding>& findings);
 
+/// The target's shares of compile options, but with a pass mostly switched off while its known bug
+/// fails so many of the `graphs` that it hides others.
+std::map<std::string, double> option_shares(std::map<std::string, double> shares,
+                                            const std::vector<Finding>& findings, uint64_t graphs);
+
 }  // namespace strain

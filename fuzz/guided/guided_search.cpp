@@ -36,10 +36,10 @@ Command guided_fuzzer(const TargetOptions& target) {
   return command;
 }
 
-GuidedSearch::GuidedSearch(Checker& checker, GeneratorSettings settings,
+GuidedSearch::GuidedSearch(Checker& checker, const GeneratorSettings& settings,
                            std::filesystem::path corpus, uint64_t seed, Seconds replay_time)
     : checker_(checker),
-      settings_(std::move(settings)),
+      settings_(settings),
       corpus_(std::filesystem::absolute(corpus)),
       seeds_(seed),
       replay_time_(replay_time) {

@@ -23,8 +23,9 @@ class GuidedSearch {
     bool is_fresh = false;
   };
 
-  /// The first process spends up to `replay_time` on the graphs that are in `corpus` already.
-  GuidedSearch(Checker& checker, GeneratorSettings settings, std::filesystem::path corpus,
+  /// The first process spends up to `replay_time` on the graphs that are in `corpus` already. Each
+  /// process gets `settings` as they are when it starts.
+  GuidedSearch(Checker& checker, const GeneratorSettings& settings, std::filesystem::path corpus,
                uint64_t seed, Seconds replay_time);
 
   /// Runs one more input. A process that it kills is replaced, and the checker then judges the
@@ -36,7 +37,7 @@ class GuidedSearch {
   Result after_death(const Death& death);
 
   Checker& checker_;
-  GeneratorSettings settings_;
+  const GeneratorSettings& settings_;
   std::filesystem::path corpus_;
   Random seeds_;
   std::optional<Worker> worker_;

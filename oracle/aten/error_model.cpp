@@ -120,13 +120,22 @@ double largest_gated_value(const Step& step, const std::vector<at::Tensor>& oper
   return is_gated && !step.is_accurate ? largest(operands[0]) : 0;
 }
 
-/// A plain range reduction moves an angle by a unit in its last place. Floating operands are
-/// disturbed by that much anyway. This is the largest integer angle, times the largest slope.
+/// Integer operands are never disturbed, so what that would expose must be added to the results.
+double largest_integer(const std::vector<at::Tensor>& operands) {
+  double most = 0;
+  for (const at::Tensor& operand : operands) {
+    if (!operand.is_floating_point()) most = std::max(most, largest(operand.to(at::kDouble)));
+  }
+  return most;
+}
+
+/// A plain range reduction moves an angle by a unit in its last place. This is the largest integer
+/// angle, times the largest slope.
 double largest_angle(const Step& step, const std::vector<at::Tensor>& operands) {
   const std::string& op = step.overload.op;
-  if ((op != "sin" && op != "cos" && op != "tan") || operands[0].is_floating_point()) return 0;
+  if (op != "sin" && op != "cos" && op != "tan") return 0;
   const double result = op == "tan" ? largest(step.products.front().tensor) : 0;
-  return largest(operands[0].to(at::kDouble)) * (1 + result * result);
+  return largest_integer(operands) * (1 + result * result);
 }
 
 /// Attention's backward pass takes the difference of two products of the gradient with the values,
@@ -181,6 +190,8 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
     model.operand_error = one_rounding + summation;
     model.results = {summation};
+    if (!step.is_accurate)
+      model.results.absolute = summation * std::sqrt(terms) * largest_integer(operands);
   } else if (step.rounding == Rounding::Approximate) {
     model.operand_error = epsilon_of(compute) + summation;
     model.results = {approximation + summation};

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "fuzz/campaign/signature.h"
+#include "fuzz/campaign/triage.h"
 #include "fuzz/cli/flag_values.h"
 #include "fuzz/replay.h"
 #include "graph/parser.h"
@@ -46,6 +47,15 @@ TEST(Signatures, ABlamedPassGroupsWhateverItBreaks) {
       is_same_bug(known, signature(Kind::Memory, "a = sum.default(x)", {{"pass", "fusion"}})));
   EXPECT_FALSE(
       is_same_bug(known, signature(Kind::WrongValue, "a = sin.default(x)", {{"pass", "none"}})));
+}
+
+TEST(Steering, APassIsMostlySwitchedOffOnlyWhileItsBugHidesOthers) {
+  Finding finding{.variants = {{}}, .hits = {{"value", 30}}};
+  finding.variants[0].verdict.notes["pass"] = "merge-axes";
+  const std::map<std::string, double> usual = {{"merge_axes=False", 0.02}, {"fuse=False", 0.02}};
+  EXPECT_EQ(option_shares(usual, {finding}, 10000), usual);
+  EXPECT_EQ(option_shares(usual, {finding}, 100),
+            (std::map<std::string, double>{{"merge_axes=False", 0.9}, {"fuse=False", 0.02}}));
 }
 
 TEST(Signatures, StaleGuardsAreToldApartByWhatChangedBetweenCalls) {

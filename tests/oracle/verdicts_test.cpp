@@ -256,6 +256,11 @@ TEST(Promises, WithoutAccuracyOnlyApproximationsAndHalfIntermediatesAreExcused) 
   EXPECT_EQ(verdicts("a = log1p(x); return a", "o = add(x, 1); a = log(o); return a",
                      "bf16([200], range=[0.001, 4])"),
             "value agree");
+  EXPECT_EQ(verdicts("a = sum(x, [0], dtype=bf16); return a",
+                     "h = to(x, bf16); p, q, r, s = unbind(h); t = add(p, q); u = add(t, r); "
+                     "a = add(u, s); return a",
+                     "i16([4, 900], range=[-255, 255])"),
+            "value agree");
   EXPECT_EQ(verdicts("a = cos(x); return a", "s = add(x, 6.2831855); a = cos(s); return a",
                      "i16([200], range=[-900, 900])"),
             "value agree");
