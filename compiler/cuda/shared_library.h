@@ -38,6 +38,7 @@ class SharedLibrary {
 // Declares a member that stands for the function `name` of the member `library`. The name goes
 // through NVIDIA's macros first, which choose a version of the function.
 #define STRAIN_QUOTE(name) #name
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator cannot have them.
+// NOLINTBEGIN(bugprone-macro-parentheses): a declarator cannot have them.
 #define STRAIN_IMPORT(name) \
   decltype(&::name) name = library.function<decltype(&::name)>(STRAIN_QUOTE(name))
+// NOLINTEND(bugprone-macro-parentheses)

@@ -37,7 +37,7 @@ Command guided_fuzzer(const TargetOptions& target) {
 }
 
 GuidedSearch::GuidedSearch(Checker& checker, const GeneratorSettings& settings,
-                           std::filesystem::path corpus, uint64_t seed, Seconds replay_time)
+                           const std::filesystem::path& corpus, uint64_t seed, Seconds replay_time)
     : checker_(checker),
       settings_(settings),
       corpus_(std::filesystem::absolute(corpus)),

@@ -17,7 +17,7 @@ from ...graph import Graph, Test
 from ..ahead_of_time import Tensors, export
 
 # How the importer declines a program.
-_LIMITATION = re.compile(r"unsupported|unimplemented|not supported|cannot be rewritten", re.I)
+_LIMITATION = re.compile(r"unsupported|unimplemented|not supported", re.I)
 
 # Core operators that IREE has no lowering for, and expects a front end to decompose.
 _LEFT_TO_FRONT_END = [
@@ -77,7 +77,11 @@ def to_mlir(program: torch.export.ExportedProgram) -> Module:
     try:
         importer.import_frozen_program(program)
     except Exception as error:
-        if isinstance(error, NotImplementedError) or _LIMITATION.search(str(error)):
+        # Its rewrite of `as_strided` declines each form that it cannot map with a ValueError.
+        declines = isinstance(error, NotImplementedError) or (
+            isinstance(error, ValueError) and "as_strided" in str(error)
+        )
+        if declines or _LIMITATION.search(str(error)):
             raise Unsupported(f"IREE's importer: {normalize(str(error))}") from error
         raise
     return Module(str(importer.module), dtypes)
