@@ -123,6 +123,15 @@ MemoryFormat format_of_result(const Operation& op, const Tensor& input,
   };
   bool is_last = has_channels_last(is_sequence ? call(op, "contiguous", {input}) : input) ||
                  has_channels_last(op.tensor("weight"));
+  // Eager brings both into that format and decides again, when single elements no longer tell.
+  const auto keeps_channels_last = [&](const Tensor& tensor) {
+    Layout layout = tensor.layout;
+    if (!is_contiguous(op.assume, layout, MemoryFormat::ChannelsLast))
+      layout.strides = strides_in(MemoryFormat::ChannelsLast, layout.shape);
+    return suggested_format(op.assume, layout) == MemoryFormat::ChannelsLast;
+  };
+  if (is_last && slidings.size() == 2)
+    is_last = keeps_channels_last(input) || keeps_channels_last(op.tensor("weight"));
   if (is_last && slidings.size() == 3) is_last = uses_onednn(op, input, slidings);
   return is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous;
 }

@@ -69,7 +69,7 @@ Results huber(const Operation& op) {
   const Expr delta = op.scalar("delta", gap.dtype(), 1);
   const Expr losses = select(gap < delta, gap * gap * 0.5, delta * (gap - delta * 0.5));
   if (op.assume.equal(losses.shape(), op.self().shape())) return summarized(op, losses, op.self());
-  return summarized(op, losses, x.result(gap));
+  return summarized(op, losses, call(op, "type_as", {x.result(gap), op["self"]}));
 }
 
 Results soft_margin(const Operation& op) {

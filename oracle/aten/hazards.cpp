@@ -4,6 +4,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "oracle/aten/selection_hazards.h"
 
@@ -62,6 +63,13 @@ Mask extreme_operands(const Step& step, const ShadowRun& before, const at::Tenso
   const bool accumulates = step.rounding >= Rounding::Sum && !step.overload.is_pointwise();
   if (!step.precision || family == Family::Factory || (!is_formula && !accumulates)) return {};
   const double limit = std::sqrt(largest_finite(step.working_dtype())) / 16;
+  if (step.overload.op.find("attention") != std::string::npos) {
+    // The queries, keys and values are factors of products. Only what follows them is a mask.
+    const auto is_extreme = [&](double value) { return !(std::fabs(value) <= limit); };
+    for (const at::Tensor& factor : step.operands() | std::views::take(3)) {
+      if (elements_where(before.shadow_of(factor), is_extreme).defined()) return all_elements();
+    }
+  }
   return reached_by(step, before, product, [&](double value) {
     // Masking with -inf, or with a huge negative number, is what softmax is for.
     if (family == Family::Softmax && value < 0) return false;
