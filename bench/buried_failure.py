@@ -21,7 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", nargs="+", default=FAULTS)
     parser.add_argument("--operators", default="500")
-    parser.add_argument("--graphs", default="12", help="how many to generate")
+    parser.add_argument("--graphs", default="6", help="how many to generate")
     parser.add_argument("--jobs", default="2")
     parser.add_argument("--strain", default=str(ROOT / "strain"))
     options = parser.parse_args()

@@ -65,7 +65,7 @@ class Bench:
         while (left := [f for f in faults if f not in finds]) and spent < self.seconds:
             flags = ["--target", target, "--seed", seed, "--out", folder / "campaign", *MODES[mode]]
             # A count, since a time would be by the clock. The rate is known only after a while.
-            count = min(1.03 * (self.seconds - spent) * graphs / spent, 9 * graphs) if spent else 0
+            count = min(1.15 * (self.seconds - spent) * graphs / spent, 9 * graphs) if spent else 0
             flags += ["--count", max(int(count), 50), "--jobs", 1]
             cpu, wall = sum(os.times()[2:4]), time.monotonic()
             report = self.strain("fuzz", *flags, "--max-failures=1", "--reduce-time=0", faults=left)
