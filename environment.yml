@@ -23,6 +23,7 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - fmt=12.1
+  - libsqlite=3
   - ruff=0.16
   - mypy=1.20
   - pytest=9.1

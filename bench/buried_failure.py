@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FAULTS = ["tail-store", "wrong-stride", "lost-offset", "drops-first-write", "stale-slot-size"]
+FAULTS = ["tail-store", "wrong-stride", "reduction-tail-store", "shares-shifted-views"]
 
 
 def main() -> None:
