@@ -7,6 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_BUILD_TYPE)
   # Assertions stay on, and sanitizer reports name lines.
   add_compile_options(-O2 -g1)
@@ -28,6 +29,8 @@ add_custom_target(programs)
 foreach(folder graph process oracle generators compiler reports targets fuzz)
   add_subdirectory(${folder})
 endforeach()
+
+include(InstallData)
 
 if(STRAIN_TESTS)
   enable_testing()

@@ -25,15 +25,21 @@ function(strain_library name)
   strain_warnings(${name})
 endfunction()
 
-# strain_program(NAME [ON_DEMAND] SOURCES ... LIBRARIES ...): an executable that ./strain needs:
-# always, or only for the commands that it builds it for.
+# strain_program(NAME [ON_DEMAND | CHECKOUT_ONLY] SOURCES ... LIBRARIES ...): an executable that
+# ./strain needs: always, or only for the commands that it builds it for. It is installed if it has
+# been built, unless it is of use only in a checkout.
 function(strain_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ON_DEMAND" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ON_DEMAND;CHECKOUT_ONLY" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   strain_expose_headers(${name})
   strain_warnings(${name})
-  if(NOT arg_ON_DEMAND)
+  if(arg_CHECKOUT_ONLY)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  elseif(arg_ON_DEMAND)
+    install(TARGETS ${name} DESTINATION libexec/strain OPTIONAL)
+  else()
+    install(TARGETS ${name} DESTINATION libexec/strain)
     add_dependencies(programs ${name})
   endif()
 endfunction()

@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(SQLite3 REQUIRED)
 
 strain_library(strain_reducer
   SOURCES reduce/bulk.cpp reduce/cleanup.cpp reduce/cuts.cpp reduce/inputs.cpp reduce/operators.cpp
@@ -8,9 +9,14 @@ strain_library(strain_reducer
 strain_library(strain_fuzz
   SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp minimize.cpp probe.cpp replay.cpp
           reference/reference.cpp
-          campaign/campaign.cpp campaign/signature.cpp campaign/store.cpp campaign/triage.cpp
-          cli/flag_values.cpp guided/guided_search.cpp guided/working_corpus.cpp
-  PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads)
+          campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp
+          campaign/memory.cpp campaign/merge.cpp campaign/recheck.cpp campaign/signature.cpp
+          campaign/store.cpp campaign/triage.cpp
+          cli/flag_values.cpp cluster/cluster.cpp guided/guided_search.cpp guided/working_corpus.cpp
+  PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
+  PRIVATE $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
+set_source_files_properties(checker.cpp campaign/recheck.cpp cli/doctor.cpp cli/main.cpp PROPERTIES
+  COMPILE_DEFINITIONS "STRAIN_VERSION=\"${PROJECT_VERSION}\"")
 
 find_package(LLVM 21.1 REQUIRED CONFIG)
 set_source_files_properties(coverage.cpp PROPERTIES
@@ -19,9 +25,9 @@ set_source_files_properties(coverage.cpp PROPERTIES
 # The supervisor links neither LibTorch, LLVM nor a sanitizer, so it starts at once and stays up.
 strain_program(strain
   SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/corpus_commands.cpp
-          cli/doctor.cpp cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp cli/main.cpp
+          cli/doctor.cpp cli/examples.cpp cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp
+          cli/main.cpp cli/replay_command.cpp cli/report_commands.cpp
   LIBRARIES strain_fuzz CLI11::CLI11)
-target_compile_definitions(strain PRIVATE STRAIN_VERSION="${PROJECT_VERSION}")
 # Nothing in the command line is hot, and optimizing CLI11 takes longer than any other file.
 target_compile_options(strain PRIVATE -O0)
 

@@ -1,6 +1,7 @@
 #include "fuzz/checker.h"
 
 #include "graph/verifier.h"
+#include "process/scratch.h"
 
 namespace strain {
 namespace {
@@ -13,6 +14,14 @@ Limits reference_limits(const Limits& target) {
           std::max(target.resident_bytes, Limits().resident_bytes)};
 }
 
+void blame_no_compiler_for_a_full_disk(const Verdict& failure) {
+  for (const char* complaint : {"No space left on device", "Disk quota exceeded"}) {
+    if ((failure.detail + failure.log).find(complaint) != std::string::npos)
+      throw EnvironmentError(std::string("the target cannot write its files: ") + complaint);
+  }
+  require_temporary_space();
+}
+
 }  // namespace
 
 Checker::Checker(const TargetOptions& options)
@@ -20,7 +29,8 @@ Checker::Checker(const TargetOptions& options)
 
 Subject Checker::subject() {
   const TargetInfo& info = target_.info();
-  Subject subject{target_.options().name, info.release, info.facts, target_.options().flags()};
+  Subject subject{target_.options().name, info.release, info.facts, target_.options().flags(),
+                  STRAIN_VERSION};
   subject.facts["reference"] = "LibTorch " + reference_.release();
   return subject;
 }
@@ -67,6 +77,8 @@ Verdict Checker::confirm(Graph& graph) {
   graph = prepared.test.graph;
   const std::span<const Test> alone(&prepared.test, 1);
   Verdict verdict = reference_.judge(prepared, target_.run(alone, {.plain = true}).front(), true);
+
+  if (verdict.is_finding()) blame_no_compiler_for_a_full_disk(verdict);
 
   // Guard zones say that something overran; the sanitizer says which line did.
   const bool can_say_more = target_.plan().isolates_plain_runs && !target_.options().sanitize;

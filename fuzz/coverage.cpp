@@ -15,7 +15,7 @@ fs::path counting_worker() { return sibling_program("strain-coverage-worker"); }
 /// Returns what it printed.
 std::string run_tool(const std::string& tool, std::vector<std::string> arguments,
                      const fs::path& log) {
-  arguments.insert(arguments.begin(), fs::path(STRAIN_LLVM_TOOLS) / tool);
+  arguments.insert(arguments.begin(), fs::path(built_in_path(STRAIN_LLVM_TOOLS)) / tool);
   if (run_command({arguments}, log) != 0)
     throw EnvironmentError(tool + " failed\n" + read_file(log));
   return read_file(log);
@@ -34,6 +34,9 @@ void CoverageMeter::compile_for_cuda(const Test& test) {
 }
 
 void CoverageMeter::ask(const std::string& target, const Message& request) {
+  if (!fs::exists(counting_worker()))
+    throw EnvironmentError(
+        "coverage needs our compiler's source: run ./strain coverage in a checkout");
   const Command command{{counting_worker(), target},
                         {{"LLVM_PROFILE_FILE", profiles_.path() / "raw" / "%c%p.profraw"}}};
   workers_.try_emplace(target, command).first->second.request(request, {time_for_a_graph});

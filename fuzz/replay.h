@@ -17,4 +17,38 @@ std::vector<std::filesystem::path> find_graphs(const std::vector<std::string>& p
 std::vector<std::string> expected_verdicts(const Graph& graph, const Subject& subject,
                                            const std::vector<std::string>& faults);
 
+inline constexpr std::string_view unexpected_failure = "unexpected failure";
+inline constexpr std::string_view unexpected_pass = "unexpected pass";
+
+struct ReplayCase {
+  std::string file;
+  Graph graph;
+};
+
+struct Replayed {
+  /// As expected_verdicts gives them.
+  std::vector<std::string> expected;
+  /// The verdict of each run.
+  std::vector<std::string> words;
+  /// The one that counts: a failure that shows only at times is still a failure.
+  Verdict verdict;
+
+  bool is_flaky() const;
+  /// Empty, one of the two above, "another failure" or "not tested".
+  std::string_view surprise() const;
+};
+
+struct ReplayOptions {
+  TargetOptions target;
+  int jobs = 1;
+  /// Each case runs at least so often, and one that surprises at least three times.
+  int repeat = 1;
+};
+
+/// The observers are called on this thread, and for the cases in their order. Throws InputError,
+/// naming the file, when eager refuses a graph.
+void replay_cases(const std::vector<ReplayCase>& cases, const ReplayOptions& options,
+                  const std::function<void(const Subject&)>& on_start,
+                  const std::function<void(const ReplayCase&, const Replayed&)>& on_result);
+
 }  // namespace strain

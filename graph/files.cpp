@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <fstream>
-#include <sstream>
 
 #include "graph/edits.h"
 #include "graph/parser.h"
@@ -18,14 +19,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uintmax_t max_text_bytes = uintmax_t{64} << 20;
+constexpr size_t max_text_bytes = size_t{64} << 20;
+/// The most that inputs may take, and room for the header.
+constexpr size_t max_recorded_bytes = (size_t{1} << 30) + max_text_bytes;
+
+/// It may be a pipe or a device, whose size is not known beforehand.
+std::string read_at_most(const fs::path& path, size_t limit) {
+  std::error_code unknown;
+  if (fs::is_directory(path, unknown)) throw InputError(path.string() + " is a folder, not a file");
+  std::ifstream file(path, std::ios::binary);
+  if (!file)
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  std::string content;
+  std::array<char, 1 << 16> block{};
+  while (file && content.size() < limit) {
+    file.read(block.data(), block.size());
+    content.append(block.data(), file.gcount());
+  }
+  return content;
+}
 
 void load_recordings(Graph& graph, const fs::path& folder) {
   if (graph.recordings_file.empty()) return;
   if (graph.recordings_file.find('/') != std::string::npos) {
     throw InputError("the recordings must lie in the graph's own folder");
   }
-  const std::string content = read_file(folder / graph.recordings_file);
+  const fs::path path = folder / graph.recordings_file;
+  std::error_code missing;
+  if (const uintmax_t size = fs::file_size(path, missing);
+      fs::is_other(path, missing) || (!missing && size > max_recorded_bytes))
+    throw InputError(graph.recordings_file + " is not a file of at most 1 GiB");
+  const std::string content = read_file(path);
   try {
     graph.recordings = parse_safetensors(content);
   } catch (const InputError& error) {
@@ -51,11 +75,9 @@ void load_recordings(Graph& graph, const fs::path& folder) {
 }  // namespace
 
 Graph load_graph(const fs::path& path) {
-  std::error_code unknown;
-  if (const uintmax_t size = fs::file_size(path, unknown); !unknown && size > max_text_bytes) {
+  const std::string text = read_at_most(path, max_text_bytes + 1);
+  if (text.size() > max_text_bytes)
     throw InputError("it has more than 64 MiB of text").in_file(path.string());
-  }
-  const std::string text = read_file(path);
   try {
     Graph graph = parse_graph(text);
     verify(graph);
@@ -76,16 +98,7 @@ void save_graph(Graph graph, const fs::path& path) {
   write_file(path, print_graph(graph));
 }
 
-std::string read_file(const fs::path& path) {
-  std::error_code unknown;
-  if (fs::is_directory(path, unknown)) throw InputError(path.string() + " is a folder, not a file");
-  const std::ifstream file(path, std::ios::binary);
-  if (!file)
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
-  std::ostringstream content;
-  content << file.rdbuf();
-  return std::move(content).str();
-}
+std::string read_file(const fs::path& path) { return read_at_most(path, SIZE_MAX); }
 
 void write_file(const fs::path& path, std::string_view content) {
   std::error_code error;
@@ -103,6 +116,21 @@ void write_file(const fs::path& path, std::string_view content) {
   std::error_code ignored;
   if (!in_place) fs::remove(partial, ignored);
   throw EnvironmentError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+}
+
+bool is_partial_file(const fs::path& path) {
+  const std::string suffix = path.extension().string();
+  return suffix.size() > 2 && suffix.ends_with('~') &&
+         suffix.find_first_not_of("0123456789", 1) == suffix.size() - 1;
+}
+
+[[gnu::noinline]] std::string built_in_path(const char* path) { return path; }
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code missing;
+  std::vector<fs::path> paths(fs::directory_iterator(folder, missing), {});
+  std::ranges::sort(paths);
+  return paths;
 }
 
 }  // namespace strain

@@ -8,6 +8,8 @@ namespace strain {
 namespace {
 
 constexpr size_t max_nesting = 32;
+constexpr int max_statements = 50'000;
+constexpr size_t max_tokens = 8'000'000;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; }
@@ -17,7 +19,15 @@ class Lexer {
   explicit Lexer(std::string_view text) : text_(text) {}
 
   std::vector<Token> run() && {
-    while (at_ < text_.size()) step();
+    if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF"))
+      throw InputError("this is UTF-16 text; save it as UTF-8", here());
+    while (at_ < text_.size()) {
+      step();
+      if (tokens_.size() > max_tokens)
+        throw InputError(
+            "it has more than 8 million words and signs; keep large tensors in recordings(...)",
+            here());
+    }
     if (!open_.empty()) throw InputError("this bracket is never closed", open_.back());
     end_line();
     tokens_.push_back({Token::Kind::EndOfFile, "", here()});
@@ -39,7 +49,7 @@ class Lexer {
     } else if (c == '\\' && at_line_end(1)) {
       ++at_;
       next_line();
-    } else if (c == ' ' || c == '\t') {
+    } else if (c == ' ' || c == '\t' || c == '\f') {
       ++at_;
     } else if (c == '#') {
       while (!at_line_end()) ++at_;
@@ -63,6 +73,10 @@ class Lexer {
 
   void end_line() {
     if (!tokens_.empty() && tokens_.back().kind != Token::Kind::EndOfLine) {
+      if (++statements_ > max_statements)
+        throw InputError(
+            fmt::format("it has more than {} operators and other statements", max_statements),
+            here());
       tokens_.push_back({Token::Kind::EndOfLine, "", here()});
     }
   }
@@ -126,6 +140,7 @@ class Lexer {
   size_t at_ = 0;
   size_t line_start_ = 0;
   int line_ = 1;
+  int statements_ = 0;
   std::vector<Location> open_;
   std::vector<Token> tokens_;
 };

@@ -110,6 +110,7 @@ class Parser {
     } else if (in_.accept("recordings")) {
       in_.expect("(");
       graph_.recordings_file = require<std::string>(in_.read_argument(), "a file name in quotes");
+      in_.accept(",");
       in_.expect(")");
     } else {
       in_.fail_expecting(
@@ -149,14 +150,22 @@ class Parser {
 
   Statement read_statement() {
     Statement statement;
-    if (in_.sees("=", 1) || in_.sees(",", 1)) {
-      in_.read_items("=", [&] { statement.results.push_back(in_.read_name()); });
+    const auto read_result = [&] { statement.results.push_back(in_.read_name()); };
+    // Formatters put brackets around results that they wrap.
+    if (const bool is_round = in_.accept("("); is_round || in_.accept("[")) {
+      in_.read_items(is_round ? ")" : "]", read_result);
+      in_.expect("=");
+    } else if (in_.sees("=", 1) || in_.sees(",", 1)) {
+      in_.read_items("=", read_result);
     }
+    const bool is_wrapped = in_.accept("(");
     statement.location = here();
+    for (const char* name : {"torch", "ops", "aten"}) in_.accept_namespace(name);
     statement.op = in_.read_word("an operator");
     if (in_.accept(".")) statement.overload = in_.read_word("an overload's name");
     statement.keywords =
         in_.read_arguments([&] { statement.arguments.push_back(in_.read_argument()); });
+    if (is_wrapped) in_.expect(")");
     in_.expect_end_of_line();
     return statement;
   }
@@ -164,10 +173,9 @@ class Parser {
   TensorSpec read_tensor() {
     TensorSpec tensor;
     tensor.location = here();
-    const std::optional<DType> dtype = dtype_named(in_.peek().text);
+    const std::optional<DType> dtype = in_.accept_dtype();
     if (!dtype) in_.fail_expecting("a dtype: bool u8 i8 i16 i32 i64 f16 bf16 f32 f64");
     tensor.dtype = *dtype;
-    in_.read_word("a dtype");
     std::vector<Argument> positional;
     const auto keywords = in_.read_arguments([&] { positional.push_back(in_.read_argument()); });
     if (positional.size() != 1) {
@@ -181,7 +189,8 @@ class Parser {
   void read_call(Location location) {
     Call& call = graph_.calls.emplace_back(Call{{}, location});
     const auto keywords = in_.read_arguments([&] {
-      if (in_.peek().kind == Token::Kind::Word && in_.sees("(", 1)) {
+      if (in_.peek().kind == Token::Kind::Word &&
+          (in_.sees("(", 1) || (in_.sees(".", 1) && in_.sees("(", 3)))) {
         call.arguments.emplace_back(read_tensor());
       } else {
         call.arguments.emplace_back(in_.read_argument());

@@ -6,8 +6,14 @@
 #include <charconv>
 #include <limits>
 
+#include "graph/spelling.h"
+
 namespace strain {
 namespace {
+
+/// A graph has these as strings.
+constexpr std::array<std::string_view, 5> torch_constants = {
+    "contiguous_format", "preserve_format", "channels_last", "channels_last_3d", "strided"};
 
 bool is_reserved(std::string_view word) {
   constexpr std::array<std::string_view, 7> words = {"True", "False", "None",  "inf",
@@ -92,11 +98,28 @@ Argument TokenReader::read_word_argument() {
   if (accept("True")) return {true};
   if (accept("False")) return {false};
   if (accept("None")) return {None{}};
-  if (const std::optional<DType> dtype = dtype_named(peek().text)) {
-    ++at_;
-    return {*dtype};
-  }
-  return variable(read_name());
+  if (const std::optional<DType> dtype = accept_dtype()) return {*dtype};
+  if (!accept_namespace("torch")) return variable(read_name());
+  if (sees("inf") || sees("nan")) return read_number(false);
+  if (std::ranges::count(torch_constants, peek().text) != 0) return {read_word("")};
+  throw InputError(
+      fmt::format("torch.{} is not a dtype, memory format or layout that a graph can have",
+                  peek().text),
+      peek().location);
+}
+
+std::optional<DType> TokenReader::accept_dtype() {
+  const size_t last = sees("torch") && sees(".", 1) ? 2 : 0;
+  if (peek(last).kind != Token::Kind::Word) return std::nullopt;
+  const std::optional<DType> dtype = (last == 0 ? dtype_named : torch_dtype_named)(peek(last).text);
+  if (dtype) at_ += last + 1;
+  return dtype;
+}
+
+bool TokenReader::accept_namespace(std::string_view name) {
+  if (!sees(name) || !sees(".", 1) || peek(2).kind != Token::Kind::Word) return false;
+  at_ += 2;
+  return true;
 }
 
 Argument TokenReader::read_argument() {

@@ -28,6 +28,10 @@ class TokenReader {
   /// A word that may be a variable's name.
   std::string read_name();
   Argument read_argument();
+  /// `f32` or `torch.float32`. Reads nothing if it sees neither.
+  std::optional<DType> accept_dtype();
+  /// Reads `name.` if it sees that, and a word after it.
+  bool accept_namespace(std::string_view name);
 
   /// Reads items between commas up to and including `close`, allowing a trailing comma.
   void read_items(std::string_view close, const std::function<void()>& read_item);

@@ -18,6 +18,7 @@
 #include <thread>
 
 #include "graph/error.h"
+#include "process/descriptor.h"
 #include "process/interrupt.h"
 #include "process/process_tree.h"
 #include "process/scratch.h"
@@ -29,33 +30,18 @@ namespace bp = boost::process::v2;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto check_interval = std::chrono::milliseconds(50);
+constexpr auto scratch_check_interval = std::chrono::seconds(2);
 constexpr std::streamoff max_log_bytes = 64 << 10;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// A Boost.Process initializer that runs in the child.
 struct Isolate {
   bool own_group;
+  bool outlives_us = false;
 
   template <typename Launcher, typename Path>
   boost::system::error_code on_exec_setup(Launcher&, const Path&, const char* const*&) const {
     if (own_group) setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (!outlives_us) prctl(PR_SET_PDEATHSIG, SIGKILL);
     const rlimit no_core_dumps{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_dumps);
     return {};
@@ -86,6 +72,29 @@ bp::process launch(boost::asio::io_context& context, const Command& command,
   }
 }
 
+std::pair<Descriptor, Descriptor> connected_sockets() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw EnvironmentError(fmt::format("cannot create a socket: {}", std::strerror(errno)));
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+/// Kills a process group if this process dies first. The kernel would kill only our own child.
+class Reaper {
+ public:
+  Reaper(boost::asio::io_context& context, pid_t group)
+      : ends_(connected_sockets()),
+        shell_(
+            launch(context,
+                   {{"/bin/sh", "-c", R"(read _; kill -9 "-$1")", "reaper", std::to_string(group)}},
+                   {ends_.second.get(), nullptr, nullptr}, {true, true})) {}
+
+ private:
+  std::pair<Descriptor, Descriptor> ends_;
+  /// Killed on destruction, before the socket closes.
+  bp::process shell_;
+};
+
 std::string tail_of(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file) return "";
@@ -107,14 +116,12 @@ class Worker::Process {
  public:
   explicit Process(Command command)
       : log_(open(log_path().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-      throw EnvironmentError(fmt::format("cannot create a socket: {}", std::strerror(errno)));
-    }
-    channel_ = Descriptor(ends[0]);
-    const Descriptor theirs(ends[1]);
-    command.environment["STRAIN_SCRATCH"] = scratch_.path().string();
+    auto [ours, theirs] = connected_sockets();
+    channel_ = std::move(ours);
+    command.environment["STRAIN_SCRATCH"] = command.environment["TMPDIR"] =
+        scratch_.path().string();
     child_.emplace(launch(context_, command, {theirs.get(), theirs.get(), log_.get()}, {true}));
+    reaper_.emplace(context_, child_->id());
   }
 
   Process(const Process&) = delete;
@@ -137,6 +144,9 @@ class Worker::Process {
     }
     return explain_death();
   }
+
+  /// So that a request is never blamed for what earlier ones left.
+  bool is_due_for_a_restart() const { return scratch_bytes_ > limits_.scratch_bytes / 2; }
 
  private:
   std::filesystem::path log_path() const { return scratch_.path() / "log"; }
@@ -165,11 +175,18 @@ class Worker::Process {
     const Clock::time_point now = Clock::now();
     if (now < next_check_) return true;
     next_check_ = now + check_interval;
+    if (now >= next_scratch_check_) {
+      next_scratch_check_ = now + scratch_check_interval;
+      scratch_bytes_ = scratch_.bytes();
+    }
     if (now > deadline_) {
       death_ = {Death::Cause::Timeout, fmt::format("no answer in {:g} s", limits_.time.count())};
     } else if (resident_bytes(child_->id()) > limits_.resident_bytes) {
       death_ = {Death::Cause::Memory,
                 fmt::format("more than {} MiB resident", limits_.resident_bytes >> 20)};
+    } else if (scratch_bytes_ > limits_.scratch_bytes) {
+      death_ = {Death::Cause::Memory,
+                fmt::format("more than {} MiB of temporary files", limits_.scratch_bytes >> 20)};
     }
     return death_.summary.empty();
   }
@@ -202,6 +219,7 @@ class Worker::Process {
     // The tree catches descendants that left the group; the group, those that lost their parent.
     for (pid_t process : process_tree(child_->id())) kill(process, SIGKILL);
     kill(-child_->id(), SIGKILL);
+    reaper_.reset();
     boost::system::error_code ignored;
     child_->wait(ignored);
     const int status = child_->native_exit_code();
@@ -214,7 +232,10 @@ class Worker::Process {
   Descriptor channel_;
   boost::asio::io_context context_;
   std::optional<bp::process> child_;
+  std::optional<Reaper> reaper_;
   Limits limits_;
+  int64_t scratch_bytes_ = 0;
+  Clock::time_point next_scratch_check_;
   Clock::time_point deadline_;
   Clock::time_point next_check_;
   Death death_;
@@ -230,7 +251,7 @@ Reply Worker::request(const Message& message, const Limits& limits) {
       process_ ? std::move(process_) : std::make_unique<Process>(command_);
   Reply reply = process->exchange(message, limits);
   if (const auto* answer = std::get_if<Message>(&reply)) {
-    process_ = std::move(process);
+    if (!process->is_due_for_a_restart()) process_ = std::move(process);
     throw_if_failed(answer->header);
   }
   return reply;
@@ -248,7 +269,10 @@ int run_command(const Command& command, const std::filesystem::path& log) {
   const int output = file.get() >= 0 ? file.get() : STDERR_FILENO;
   boost::asio::io_context context;
   bp::process child = launch(context, command, {{}, output, output}, {false});
-  child.wait();
+  for (bool is_told = false; child.running();
+       std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+    if (interrupting_signal() != 0 && !std::exchange(is_told, true)) kill(child.id(), SIGTERM);
+  }
   const int status = child.native_exit_code();
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

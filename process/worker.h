@@ -32,6 +32,8 @@ struct Limits {
   /// Of the worker, and of each of its descendants. An address-space limit would kill
   /// AddressSanitizer.
   int64_t resident_bytes = int64_t{4} << 30;
+  /// Of its scratch folder, which is also its TMPDIR. It is restarted between requests at half.
+  int64_t scratch_bytes = int64_t{2} << 30;
 };
 
 /// Why a request got no reply.
@@ -50,7 +52,8 @@ using Reply = std::variant<Message, Death>;
 
 /// Starts on the first request, and again after a death. The process, its descendants and its
 /// scratch folder go when it dies or is stopped. Use it from one thread, which must outlive it:
-/// the kernel kills the child when that thread ends, so that not even SIGKILL leaves one behind.
+/// the child is killed when that thread ends, and its group when this process does, so that not
+/// even SIGKILL leaves one behind.
 class Worker {
  public:
   explicit Worker(Command command);
@@ -73,7 +76,7 @@ class Worker {
 
 /// Runs a command to its end, and returns its exit status, or 128 plus the signal that ended it.
 /// All that it prints goes to the file `log`, or else to this process's standard error. Throws
-/// EnvironmentError when it cannot be started.
+/// EnvironmentError when it cannot be started. An interrupt is passed on to it.
 int run_command(const Command& command, const std::filesystem::path& log = {});
 
 bool is_on_path(const std::string& program);

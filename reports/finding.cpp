@@ -4,11 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 namespace strain {
 namespace {
 
 constexpr size_t max_titled_operators = 5;
+constexpr int64_t max_failing_variants = 12;
+constexpr std::array<std::string_view, 4> standing_names = {"new", "returned", "known", "fixed"};
+constexpr std::array<std::string_view, 4> severity_names = {"critical", "high", "medium", "low"};
 
 std::string_view symptom_of(Kind kind) {
   switch (kind) {
@@ -24,6 +28,40 @@ std::string_view symptom_of(Kind kind) {
 }
 
 }  // namespace
+
+std::vector<std::string> Subject::values_of(std::string_view flag) const {
+  std::vector<std::string> values;
+  for (size_t i = 1; i < flags.size(); ++i) {
+    if (flags[i - 1] == flag) values.push_back(flags[i]);
+  }
+  return values;
+}
+
+std::string_view name_of(Standing standing) {
+  return standing_names.at(static_cast<size_t>(standing));
+}
+
+std::optional<Standing> standing_named(std::string_view name) {
+  const auto* found = std::ranges::find(standing_names, name);
+  if (found == standing_names.end()) return std::nullopt;
+  return static_cast<Standing>(found - standing_names.begin());
+}
+
+Severity severity_of(Kind kind) {
+  switch (kind) {
+    case Kind::Memory:
+    case Kind::Crash: return Severity::Critical;
+    case Kind::Error:
+    case Kind::Timeout:
+    case Kind::Alias: return Severity::Medium;
+    case Kind::Stride: return Severity::Low;
+    default: return Severity::High;
+  }
+}
+
+std::string_view name_of(Severity severity) {
+  return severity_names.at(static_cast<size_t>(severity));
+}
 
 std::string title_of(const Verdict& verdict, const std::vector<std::string>& operators) {
   std::string title =
@@ -42,7 +80,8 @@ std::string title_of(const Verdict& verdict, const std::vector<std::string>& ope
 const Variant& Finding::best() const {
   return *std::ranges::min_element(variants, {}, [&](const Variant& variant) {
     const auto count = hits.find(std::string(name_of(variant.verdict.kind)));
-    return std::pair(count == hits.end() ? 0 : -count->second, variant.operators.size());
+    return std::tuple(variant.is_fixed, count == hits.end() ? 0 : -count->second,
+                      variant.operators.size());
   });
 }
 
@@ -54,29 +93,21 @@ int64_t Finding::total_hits() const {
   return total;
 }
 
-void Tally::count(const Verdict& verdict) {
-  ++graphs;
-  elements += verdict.elements;
-  judged += verdict.judged;
-  switch (verdict.status) {
-    case Verdict::Status::Agree: ++agree; return;
-    case Verdict::Status::Finding: ++failing; return;
-    case Verdict::Status::Undecided: ++undecided; break;
-    case Verdict::Status::Unsupported: ++unsupported; break;
-  }
-  ++skips[fmt::format("{}: {}", name_of(verdict.status), verdict.reason)];
+bool Finding::is_fixed() const { return std::ranges::all_of(variants, &Variant::is_fixed); }
+
+bool Finding::has_room_for_a_variant() const {
+  return std::ranges::count(variants, false, &Variant::is_fixed) < max_failing_variants;
 }
 
-double Tally::checked_share() const {
-  return elements == 0 ? 0 : static_cast<double>(judged) / static_cast<double>(elements);
+std::string Finding::next_variant_file() const {
+  return variants.empty() ? "reduced.graph" : fmt::format("reduced-{}.graph", variants.size() + 1);
 }
 
-bool CampaignReport::has_new_findings() const {
-  return std::ranges::any_of(findings, &Finding::is_new);
-}
-
-std::string CampaignReport::path_of(const Finding& finding, const std::string& file) const {
-  return fmt::format("{}/findings/{}/{}", folder, finding.id, file);
+Standing Finding::standing() const {
+  if (is_fixed()) return Standing::Fixed;
+  if (!is_new) return Standing::Known;
+  return !history.empty() && history.back().standing == Standing::Returned ? Standing::Returned
+                                                                           : Standing::New;
 }
 
 }  // namespace strain

@@ -1,9 +1,11 @@
-// The records that a campaign keeps and reports.
+// One bug, as a campaign keeps it.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "graph/verdict.h"
@@ -18,6 +20,13 @@ struct Subject {
   std::map<std::string, std::string> facts;
   /// The command-line flags that select it again.
   std::vector<std::string> flags;
+  /// Strain's own; empty in records that are older than this field.
+  std::string version;
+  /// The flags that decided which graphs a campaign drew.
+  std::vector<std::string> search_flags;
+
+  /// What follows each use of that flag in `flags`.
+  std::vector<std::string> values_of(std::string_view flag) const;
 };
 
 /// What tells one bug from another (docs/campaigns.md).
@@ -36,7 +45,35 @@ struct Variant {
   std::vector<std::string> operators;
   uint64_t seed = 0;
   uint64_t index = 0;
+  /// Its graph agreed when it was last run.
+  bool is_fixed = false;
 };
+
+/// In the order of what needs attention.
+enum class Standing : uint8_t { New, Returned, Known, Fixed };
+
+std::string_view name_of(Standing standing);
+std::optional<Standing> standing_named(std::string_view name);
+
+enum class Severity : uint8_t { Critical, High, Medium, Low };
+
+/// What corrupts memory or gives wrong numbers in silence is graver than what fails aloud.
+Severity severity_of(Kind kind);
+std::string_view name_of(Severity severity);
+
+/// A finding was found, fixed or came back.
+struct Event {
+  /// Milliseconds since 1970.
+  int64_t time = 0;
+  std::string run;
+  Standing standing = Standing::New;
+  /// Of the target.
+  std::string release;
+
+  auto operator<=>(const Event&) const = default;
+};
+
+using Counts = std::map<std::string, int64_t>;
 
 /// One distinct bug.
 struct Finding {
@@ -47,48 +84,28 @@ struct Finding {
   /// Never empty.
   std::vector<Variant> variants;
   /// How many failing graphs were put down to it, by kind.
-  std::map<std::string, int64_t> hits;
-  /// Whether this run found it; not stored.
+  Counts hits;
+  /// Whether it fails the job: it is new, or has returned.
   bool is_new = false;
+  /// Whether a run has ended on that. Until one has, it stays new.
+  bool is_reported = false;
+  /// The oldest first. Empty if it is older than the folder's memory.
+  std::vector<Event> history;
+  /// `hits` by run, so that merging counts none twice.
+  std::map<std::string, Counts> hits_by_run;
+  /// The report upstream, once it has been accepted into a corpus.
+  std::string link;
 
-  /// The smallest variant of the kind that was met most often.
+  /// Of the variants that still fail, the smallest of the kind that was met most often.
   const Variant& best() const;
   std::string title() const;
   int64_t total_hits() const;
-};
+  bool is_fixed() const;
+  Standing standing() const;
+  Severity severity() const { return severity_of(best().verdict.kind); }
 
-struct Tally {
-  int64_t graphs = 0;
-  int64_t agree = 0;
-  int64_t undecided = 0;
-  int64_t unsupported = 0;
-  int64_t failing = 0;
-  int64_t elements = 0;
-  int64_t judged = 0;
-  /// Why graphs were undecided or unsupported, or failures were set aside.
-  std::map<std::string, int64_t> skips;
-  /// How often each was in a graph that was tested.
-  std::map<std::string, int64_t> operators;
-
-  void count(const Verdict& verdict);
-  double checked_share() const;
-};
-
-struct CampaignReport {
-  Subject subject;
-  std::string folder;
-  uint64_t seed = 0;
-  /// Of this run alone.
-  Tally tally;
-  double search_seconds = 0;
-  double triage_seconds = 0;
-  /// Failures that wait in the folder for a later run to reduce them.
-  int64_t pending = 0;
-  /// Those of earlier runs too, the gravest first.
-  std::vector<Finding> findings;
-
-  bool has_new_findings() const;
-  std::string path_of(const Finding& finding, const std::string& file) const;
+  bool has_room_for_a_variant() const;
+  std::string next_variant_file() const;
 };
 
 /// A short name for a failure of those operators.

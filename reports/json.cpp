@@ -6,6 +6,56 @@ namespace strain {
 
 using Json = nlohmann::json;
 
+namespace {
+
+Subject subject_from_json(const Json& json) {
+  Subject subject;
+  json.at("target").get_to(subject.target);
+  json.at("release").get_to(subject.release);
+  json.at("facts").get_to(subject.facts);
+  json.at("flags").get_to(subject.flags);
+  subject.version = json.value("version", "");
+  subject.search_flags = json.value("search_flags", subject.search_flags);
+  return subject;
+}
+
+Json tally_to_json(const Tally& tally) {
+  return {{"graphs", tally.graphs},       {"agree", tally.agree},
+          {"undecided", tally.undecided}, {"unsupported", tally.unsupported},
+          {"failing", tally.failing},     {"elements", tally.elements},
+          {"judged", tally.judged},       {"checked_share", tally.checked_share()},
+          {"skips", tally.skips},         {"exercised", tally.operators},
+          {"dtypes", tally.dtypes}};
+}
+
+Tally tally_from_json(const Json& json) {
+  // Where only the share was kept, these stand for it.
+  constexpr int64_t scale = 1'000'000;
+  return {
+      json.at("graphs"),
+      json.at("agree"),
+      json.at("undecided"),
+      json.at("unsupported"),
+      json.at("failing"),
+      json.value("elements", scale),
+      json.value("judged", static_cast<int64_t>(json.at("checked_share").get<double>() * scale)),
+      json.at("skips").get<Counts>(),
+      json.value("exercised", Counts()),
+      json.value("dtypes", Counts())};
+}
+
+Json history_to_json(const Finding& finding) {
+  Json history = Json::array();
+  for (const Event& event : finding.history) {
+    history.push_back({{"time", event.time / 1000},
+                       {"status", name_of(event.standing)},
+                       {"release", event.release}});
+  }
+  return history;
+}
+
+}  // namespace
+
 Json verdict_to_json(const Verdict& verdict) {
   Json json;
   json["verdict"] = name_of(verdict.status);
@@ -37,10 +87,9 @@ Verdict verdict_from_json(const Json& json) {
 }
 
 Json subject_to_json(const Subject& subject) {
-  return {{"target", subject.target},
-          {"release", subject.release},
-          {"facts", subject.facts},
-          {"flags", subject.flags}};
+  return {{"target", subject.target},   {"release", subject.release},
+          {"facts", subject.facts},     {"flags", subject.flags},
+          {"version", subject.version}, {"search_flags", subject.search_flags}};
 }
 
 Json finding_to_json(const Finding& finding) {
@@ -51,6 +100,7 @@ Json finding_to_json(const Finding& finding) {
     json["operators"] = variant.operators;
     json["seed"] = variant.seed;
     json["index"] = variant.index;
+    json["fixed"] = variant.is_fixed;
   }
   return {{"id", finding.id},
           {"title", finding.title()},
@@ -58,6 +108,7 @@ Json finding_to_json(const Finding& finding) {
            {{"group", finding.signature.group}, {"operators", finding.signature.operators}}},
           {"subject", subject_to_json(finding.subject)},
           {"hits", finding.hits},
+          {"link", finding.link},
           {"variants", variants}};
 }
 
@@ -65,11 +116,8 @@ Finding finding_from_json(const Json& json) {
   Finding finding{json.at("id").get<std::string>()};
   json.at("signature").at("group").get_to(finding.signature.group);
   json.at("signature").at("operators").get_to(finding.signature.operators);
-  const Json& subject = json.at("subject");
-  subject.at("target").get_to(finding.subject.target);
-  subject.at("release").get_to(finding.subject.release);
-  subject.at("facts").get_to(finding.subject.facts);
-  subject.at("flags").get_to(finding.subject.flags);
+  finding.subject = subject_from_json(json.at("subject"));
+  finding.link = json.value("link", "");
   json.at("hits").get_to(finding.hits);
   for (const Json& stored : json.at("variants")) {
     Variant& variant = finding.variants.emplace_back(Variant{verdict_from_json(stored)});
@@ -77,9 +125,38 @@ Finding finding_from_json(const Json& json) {
     stored.at("operators").get_to(variant.operators);
     stored.at("seed").get_to(variant.seed);
     stored.at("index").get_to(variant.index);
+    variant.is_fixed = stored.value("fixed", false);
+    if (variant.file.find('/') != std::string::npos)
+      throw InputError("a variant's graph must lie in its finding's folder");
   }
   if (finding.variants.empty()) throw InputError("a finding has no variant");
   return finding;
+}
+
+Json run_to_json(const Run& run) {
+  Json timeline = Json::array();
+  for (const Sample& sample : run.timeline)
+    timeline.push_back({sample.seconds, sample.graphs, sample.findings});
+  Json json = subject_to_json(run.subject);
+  json.update(tally_to_json(run.tally));
+  json.update({{"seed", run.seed},
+               {"shard", run.shard},
+               {"search_seconds", run.search_seconds},
+               {"triage_seconds", run.triage_seconds},
+               {"timeline", timeline}});
+  return json;
+}
+
+Run run_from_json(const Json& json) {
+  Run run{.seed = json.at("seed"),
+          .shard = json.value("shard", "1/1"),
+          .subject = subject_from_json(json),
+          .tally = tally_from_json(json),
+          .search_seconds = json.at("search_seconds"),
+          .triage_seconds = json.at("triage_seconds")};
+  for (const Json& sample : json.value("timeline", Json::array()))
+    run.timeline.push_back({sample.at(0), sample.at(1), sample.at(2)});
+  return run;
 }
 
 Json report_to_json(const CampaignReport& report) {
@@ -95,20 +172,17 @@ Json report_to_json(const CampaignReport& report) {
                         {"notes", best.verdict.notes},
                         {"hits", finding.total_hits()},
                         {"variants", finding.variants.size()},
-                        {"new", finding.is_new}});
+                        {"new", finding.is_new},
+                        {"status", name_of(finding.standing())},
+                        {"severity", name_of(finding.severity())},
+                        {"history", history_to_json(finding)},
+                        {"link", finding.link},
+                        {"command", report.command_for(finding)}});
   }
-  const Tally& tally = report.tally;
   Json json = subject_to_json(report.subject);
+  json.update(tally_to_json(report.tally));
   json.update({{"out", report.folder},
                {"seed", report.seed},
-               {"graphs", tally.graphs},
-               {"agree", tally.agree},
-               {"undecided", tally.undecided},
-               {"unsupported", tally.unsupported},
-               {"failing", tally.failing},
-               {"checked_share", tally.checked_share()},
-               {"skips", tally.skips},
-               {"exercised", tally.operators},
                {"search_seconds", report.search_seconds},
                {"triage_seconds", report.triage_seconds},
                {"pending", report.pending},

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "reports/finding.h"
+#include "reports/campaign_report.h"
 
 namespace strain {
 
@@ -16,6 +16,11 @@ nlohmann::json finding_to_json(const Finding& finding);
 Finding finding_from_json(const nlohmann::json& json);
 
 nlohmann::json subject_to_json(const Subject& subject);
+
+/// In the fields of `report_to_json`, so that an earlier release's report can be read as a run.
+nlohmann::json run_to_json(const Run& run);
+Run run_from_json(const nlohmann::json& json);
+
 nlohmann::json report_to_json(const CampaignReport& report);
 
 /// Indented, with a final newline; bytes that are not UTF-8 are replaced.

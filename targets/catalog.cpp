@@ -9,6 +9,8 @@
 #include <fstream>
 #include <regex>
 
+#include "graph/files.h"
+
 namespace strain {
 namespace {
 
@@ -93,6 +95,9 @@ std::vector<std::string> TargetOptions::flags() const {
   if (device != "cpu") words.insert(words.end(), {"--device", device});
   for (const std::string& fault : faults) words.insert(words.end(), {"--fault", fault});
   if (sanitize) words.emplace_back("--sanitize");
+  if (timeout) words.insert(words.end(), {"--timeout", fmt::format("{}s", timeout->count())});
+  if (memory_mib != TargetOptions().memory_mib)
+    words.insert(words.end(), {"--memory", std::to_string(memory_mib)});
   return words;
 }
 
@@ -138,7 +143,7 @@ bool is_native_target(const std::string& name) {
 
 Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments) {
   Command command{
-      {python.empty() ? STRAIN_PYTHON : python, STRAIN_SOURCE_DIR "/targets/python/main.py"}};
+      {python.empty() ? bundled_python() : python, source_folder() / "targets/python/main.py"}};
   command.words.insert(command.words.end(), arguments.begin(), arguments.end());
   return command;
 }
@@ -147,7 +152,12 @@ fs::path sibling_program(const std::string& name) {
   return fs::read_symlink("/proc/self/exe").parent_path() / name;
 }
 
-fs::path source_folder() { return STRAIN_SOURCE_DIR; }
+fs::path source_folder() {
+  const fs::path installed = sibling_program("../../share/strain").lexically_normal();
+  return fs::exists(installed / "targets/python") ? installed : STRAIN_SOURCE_DIR;
+}
+
+std::string bundled_python() { return built_in_path(STRAIN_PYTHON); }
 
 fs::path cache_folder() {
   const auto variable = [](const char* name) {

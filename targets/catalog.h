@@ -54,8 +54,10 @@ Command pytorch_adapter(const std::string& python, const std::vector<std::string
 /// A program that was built beside this one.
 std::filesystem::path sibling_program(const std::string& name);
 
-/// The checkout that this was built from.
+/// The checkout that this was built from, or the parts of it that were installed with this program.
 std::filesystem::path source_folder();
+
+std::string bundled_python();
 
 /// The user's, for what is slow to make and safe to delete.
 std::filesystem::path cache_folder();

@@ -1,23 +1,24 @@
 #include "fuzz/campaign/campaign.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <atomic>
 #include <future>
 #include <random>
 
+#include "fuzz/campaign/recheck.h"
 #include "fuzz/campaign/triage.h"
 #include "fuzz/guided/guided_search.h"
 #include "fuzz/guided/working_corpus.h"
 #include "process/interrupt.h"
-#include "reports/json.h"
 
 namespace strain {
 namespace {
 
 constexpr auto progress_interval = std::chrono::milliseconds(200);
-constexpr Seconds save_interval{5};
+constexpr Seconds save_interval{2};
 constexpr Seconds least_reduce_time{120};
 constexpr Seconds time_for_one_reduction{120};
 /// Of a guided search's time, what may go into reading the working corpus at the start.
@@ -26,17 +27,27 @@ constexpr int64_t max_saved_reference_deaths = 20;
 
 Seconds since(Clock::time_point start) { return Clock::now() - start; }
 
+std::set<DType> input_dtypes(const Graph& graph) {
+  std::set<DType> dtypes;
+  for (const Parameter& parameter : graph.parameters) dtypes.insert(parameter.tensor.dtype);
+  for (const Call& call : graph.calls) {
+    for (const CallArgument& argument : call.arguments) {
+      if (const auto* tensor = std::get_if<TensorSpec>(&argument)) dtypes.insert(tensor->dtype);
+    }
+  }
+  return dtypes;
+}
+
 class Campaign {
  public:
   explicit Campaign(const CampaignOptions& options)
       : options_(options),
         store_(options.folder, options.target.name),
-        shard_(fmt::format("{}/{}", options.shard, options.shards)) {
-    report_.folder = options.folder.string();
-    report_.seed =
-        options.seed.value_or(store_.last_seed().value_or(std::random_device()() % 1000000));
-    first_ = next_ = store_.position(report_.seed, shard_);
-  }
+        seed_(choose_seed(options, store_.last_seed())),
+        shard_(fmt::format("{}/{}", options.shard, options.shards)),
+        to_recheck_(store_.findings()),
+        first_(store_.position(seed_, shard_)),
+        next_(first_) {}
 
   CampaignReport run(const CampaignObserver& observer) {
     std::vector<std::future<void>> lanes;
@@ -53,9 +64,16 @@ class Campaign {
       throw;
     }
     watch(observer);
-    finish_report();
+    if (is_open_) {
+      save_progress();
+      write_reports(store_.report());
+    }
     for (std::future<void>& lane : lanes) lane.get();
-    return report_;
+    if (!is_open_) throw Interrupted();
+    CampaignReport report = store_.report();
+    if (observer.on_end) observer.on_end(report);
+    if (!options_.is_part) store_.mark_reported();
+    return report;
   }
 
  private:
@@ -65,25 +83,20 @@ class Campaign {
       observer.on_probe(operators);
     if (!is_open_) return;
     const std::scoped_lock lock(mutex_);
-    if (!std::exchange(has_announced_, true)) observer.on_start(report_.subject, report_.seed);
-    observer.on_progress(report_.tally, store_.finding_count(), since(start_).count());
-    if (since(last_save_) < save_interval) return;
-    last_save_ = Clock::now();
-    store_.save_position(report_.seed, shard_, next_);
+    if (!std::exchange(has_announced_, true)) observer.on_start(run_.subject, seed_);
+    for (const Finding& finding : store_.take_news()) {
+      ++news_;
+      if (observer.on_finding) observer.on_finding(finding);
+    }
+    if (!is_searching_) return;
+    observer.on_progress(run_.tally, store_.finding_count(), since(start_).count());
+    if (since(last_save_) >= save_interval) save_progress();
   }
 
-  void finish_report() {
-    if (!is_open_) return;
-    store_.save_position(report_.seed, shard_, next_);
-    report_.pending = store_.unsettled_count();
-    report_.findings = store_.findings();
-    // What corrupts memory or gives wrong numbers in silence comes before what fails aloud.
-    std::ranges::stable_sort(report_.findings, {}, [](const Finding& finding) {
-      const Kind kind = finding.best().verdict.kind;
-      const bool is_loud = kind == Kind::Error || kind == Kind::Timeout;
-      return std::pair(is_loud ? Kind::Alias : kind, is_loud);
-    });
-    store_.write("report.json", print_json(report_to_json(report_)));
+  void save_progress() {
+    last_save_ = Clock::now();
+    if (is_searching_) run_.note({since(start_).count(), run_.tally.graphs, news_});
+    store_.save_progress(run_, unfinished_.empty() ? next_ : *unfinished_.begin());
   }
 
   void run_lane(int lane) {
@@ -91,8 +104,9 @@ class Campaign {
       Checker checker(options_.target);
       checker.target().info();
       if (lane == 0) open(checker);
-      while (!is_open_ && !should_stop())
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      if (!wait_for(is_open_)) return;
+      recheck_findings(checker);
+      if (!wait_for(is_searching_)) return;
       search(checker, lane);
       const Clock::time_point deadline = reduction_deadline();
       while (!should_stop() && Clock::now() < deadline && triage_next(checker, deadline)) {
@@ -105,27 +119,47 @@ class Campaign {
     }
   }
 
-  /// The clock starts here, so that a slow start-up does not eat the search's time.
+  bool wait_for(const std::atomic<bool>& condition) const {
+    while (!condition && !should_stop()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return condition;
+  }
+
   void open(Checker& checker) {
     checker.prove_that_failures_show();
     const auto announce = [this](size_t operators) { operators_to_probe_ = operators; };
     if (options_.count != 0)
       settings_ = fitted_to(checker, options_.generator, options_.jobs, announce);
-    report_.subject = checker.subject();
-    start_ = last_save_ = Clock::now();
+    Subject subject = checker.subject();
+    subject.search_flags = options_.drawing_flags();
+    subject.search_flags.insert(subject.search_flags.end(),
+                                {"--seed", std::to_string(seed_), "--shard", shard_});
+    run_ = store_.begin_run({.seed = seed_, .shard = shard_, .subject = subject});
+    if (to_recheck_.empty()) start_search();
     is_open_ = true;
+  }
+
+  /// This comes before the search, or a bug that is fixed would take the blame for its failures.
+  void recheck_findings(Checker& checker) {
+    for (size_t i = next_recheck_++; i < to_recheck_.size(); i = next_recheck_++) {
+      recheck(checker, store_, to_recheck_[i]);
+      if (++rechecked_ == to_recheck_.size()) start_search();
+    }
+  }
+
+  /// The clock starts here, so that a slow start-up does not eat the search's time.
+  void start_search() {
+    start_ = last_save_ = Clock::now();
+    is_searching_ = true;
   }
 
   bool should_stop() const { return has_failed_ || interrupting_signal() != 0; }
 
   /// Triage comes first while it has had less time than the search, since knowing a bug saves both.
   void search(Checker& checker, int lane) {
-    if (!is_open_) return;
     GeneratorSettings settings = settings_;
     std::optional<GuidedSearch> guided;
     if (options_.is_guided) {
-      const uint64_t seed =
-          splitmix(splitmix(splitmix(report_.seed, first_), options_.shard), lane);
+      const uint64_t seed = splitmix(splitmix(splitmix(seed_, first_), options_.shard), lane);
       guided.emplace(checker, settings, working_corpus_of(options_.folder), seed,
                      options_.time ? *options_.time * most_replay_share : Seconds::max());
     }
@@ -151,7 +185,7 @@ class Campaign {
       searching += since(begin);
       batch = next_batch(checker.target().info().batch, since(begin) / indices.size());
       const std::scoped_lock lock(mutex_);
-      report_.search_seconds += (since(begin) - replaying).count();
+      run_.search_seconds += (since(begin) - replaying).count();
     }
   }
 
@@ -172,9 +206,10 @@ class Campaign {
   std::vector<uint64_t> claim(size_t most) {
     const std::scoped_lock lock(mutex_);
     std::vector<uint64_t> indices;
-    if (options_.max_failures && report_.tally.failing >= *options_.max_failures) return indices;
+    if (options_.max_failures && run_.tally.failing >= *options_.max_failures) return indices;
     while (indices.size() < most &&
            (!options_.count || std::cmp_less(next_ - first_, *options_.count))) {
+      unfinished_.insert(next_);
       indices.push_back(next_++ * options_.shards + options_.shard - 1);
     }
     return indices;
@@ -185,13 +220,13 @@ class Campaign {
     std::vector<PreparedTest> tests;
     std::vector<Suspect> origins;
     for (const uint64_t index : indices) {
-      OrDeath<PreparedTest> generated = checker.reference().generate(settings, report_.seed, index);
+      OrDeath<PreparedTest> generated = checker.reference().generate(settings, seed_, index);
       if (const auto* death = std::get_if<Death>(&generated)) {
-        count({{{}, verdict_on_reference(*death)}, report_.seed, index});
+        count({{{}, verdict_on_reference(*death)}, seed_, index});
         continue;
       }
       tests.push_back(std::get<PreparedTest>(std::move(generated)));
-      origins.push_back({{tests.back().test.graph, {}}, report_.seed, index});
+      origins.push_back({{tests.back().test.graph, {}}, seed_, index});
     }
     std::vector<Verdict> verdicts = checker.check(std::move(tests));
     for (size_t i = 0; i < verdicts.size(); ++i) {
@@ -207,7 +242,7 @@ class Campaign {
       const Seconds replaying = since(begin);
       GuidedSearch::Result result = guided.next();
       if (!result.is_fresh && !result.failure.verdict.is_finding()) continue;
-      count({std::move(result.failure), report_.seed, index});
+      count({std::move(result.failure), seed_, index});
       return replaying;
     }
   }
@@ -217,14 +252,16 @@ class Campaign {
     const bool is_dropped = verdict.is_finding() && !count_if_evidently_known(store_, verdict) &&
                             !store_.add_suspect(result);
     const std::scoped_lock lock(mutex_);
-    report_.tally.count(verdict);
+    unfinished_.erase(result.index / options_.shards);
+    run_.tally.count(verdict);
     if (verdict.status == Verdict::Status::Agree || verdict.is_finding() ||
         verdict.reason == only_compiled) {
-      for (const std::string& op : operator_names(result.failure.graph))
-        ++report_.tally.operators[op];
+      for (const std::string& op : operator_names(result.failure.graph)) ++run_.tally.operators[op];
+      for (const DType dtype : input_dtypes(result.failure.graph))
+        ++run_.tally.dtypes[std::string(name_of(dtype))];
     }
     if (is_dropped)
-      ++report_.tally
+      ++run_.tally
             .skips[fmt::format("failing: too many of kind {} wait to be reduced", verdict.word())];
     // Only the reference's deaths are undecided with a detail.
     if (verdict.status == Verdict::Status::Undecided && !verdict.detail.empty() &&
@@ -239,14 +276,14 @@ class Campaign {
     const std::optional<Suspect> suspect = store_.take_suspect();
     if (!suspect) return false;
     const Clock::time_point begin = Clock::now();
-    const bool is_real = triage(checker, store_, report_.subject, *suspect,
-                                std::min(deadline, after(time_for_one_reduction)));
+    const bool is_real =
+        triage(checker, store_, *suspect, std::min(deadline, after(time_for_one_reduction)));
     store_.settle(*suspect);
     const std::scoped_lock lock(mutex_);
-    report_.triage_seconds += since(begin).count();
+    run_.triage_seconds += since(begin).count();
     if (!is_real)
-      ++report_.tally.skips[fmt::format("failing: kind {}, but not when checked again",
-                                        suspect->failure.verdict.word())];
+      ++run_.tally.skips[fmt::format("failing: kind {}, but not when checked again",
+                                     suspect->failure.verdict.word())];
     return true;
   }
 
@@ -256,25 +293,49 @@ class Campaign {
 
   const CampaignOptions& options_;
   Store store_;
-  std::string shard_;
+  const uint64_t seed_;
+  const std::string shard_;
+  const std::vector<Finding> to_recheck_;
+  const uint64_t first_;
   /// Set before `is_open_`.
   GeneratorSettings settings_;
   std::atomic<size_t> operators_to_probe_ = 0;
+  std::atomic<size_t> next_recheck_ = 0;
+  std::atomic<size_t> rechecked_ = 0;
   std::atomic<bool> is_open_ = false;
+  std::atomic<bool> is_searching_ = false;
   std::atomic<bool> has_failed_ = false;
-  Clock::time_point start_ = Clock::now();
+  /// Set before `is_searching_`.
+  Clock::time_point start_;
 
   /// Guards all below it.
   std::mutex mutex_;
-  CampaignReport report_;
-  uint64_t first_ = 0;
+  Run run_;
   uint64_t next_ = 0;
+  /// The positions that lanes are working on. A run that is cut short resumes at the first.
+  std::set<uint64_t> unfinished_;
+  int64_t news_ = 0;
   int64_t reference_deaths_ = 0;
   bool has_announced_ = false;
   Clock::time_point last_save_;
 };
 
 }  // namespace
+
+std::vector<std::string> CampaignOptions::drawing_flags() const {
+  std::vector<std::string> words = {
+      "--operators", fmt::format("{}-{}", generator.min_operators, generator.max_operators)};
+  if (!generator.only.empty())
+    words.insert(words.end(), {"--only", fmt::to_string(fmt::join(generator.only, ","))});
+  if (!generator.without.empty())
+    words.insert(words.end(), {"--without", fmt::to_string(fmt::join(generator.without, ","))});
+  if (is_guided) words.emplace_back("--guided");
+  return words;
+}
+
+uint64_t choose_seed(const CampaignOptions& options, std::optional<uint64_t> last) {
+  return options.seed.value_or(last.value_or(std::random_device()() % 1000000));
+}
 
 CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserver& observer) {
   // Bad flags are refused before a folder is made for them.

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "fuzz/fitting.h"
-#include "reports/finding.h"
+#include "reports/campaign_report.h"
 
 namespace strain {
 
@@ -30,6 +30,11 @@ struct CampaignOptions {
   /// Shard `shard` of `shards`, counted from 1, takes every `shards`th graph of the seed.
   int shard = 1;
   int shards = 1;
+  /// This run is one part of a longer one, so what it finds is still new to the next.
+  bool is_part = false;
+
+  /// The flags that decide which graphs are drawn, but for the seed and the shard.
+  std::vector<std::string> drawing_flags() const;
 };
 
 struct CampaignObserver {
@@ -38,9 +43,16 @@ struct CampaignObserver {
   /// A few times a second.
   std::function<void(const Tally& tally, size_t findings, double seconds)> on_progress;
   ProbeObserver on_probe;
+  /// When a finding is new or has returned, and is whole on disk.
+  std::function<void(const Finding& finding)> on_finding;
+  /// Once it has returned, the report's findings count as told.
+  std::function<void(const CampaignReport& report)> on_end;
 };
 
-/// Runs to its end or until interrupted, and leaves the report in the folder too. The observer is
+/// The user's, or else the folder's last, or else a random one.
+uint64_t choose_seed(const CampaignOptions& options, std::optional<uint64_t> last);
+
+/// Runs to its end or until interrupted, and leaves the reports in the folder too. The observer is
 /// called on this thread. Throws InputError and EnvironmentError.
 CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserver& observer);
 

@@ -147,6 +147,15 @@ bool is_same_bug(const Signature& known, const Signature& other) {
          std::ranges::includes(other.operators, known.operators);
 }
 
+Finding* find_same_bug(std::vector<Finding>& findings, const Signature& signature) {
+  Finding* found = nullptr;
+  for (Finding& finding : findings) {
+    if (is_same_bug(finding.signature, signature) && (found == nullptr || found->is_fixed()))
+      found = &finding;
+  }
+  return found;
+}
+
 std::vector<size_t> statements_of_bug(const Signature& known, const Graph& graph) {
   std::vector<size_t> positions;
   std::set<std::string> present;

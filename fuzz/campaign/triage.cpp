@@ -21,7 +21,7 @@ constexpr double nuisance_share = 0.02;
 bool needs_no_other_example(const Finding& finding, Kind kind) {
   size_t tries = 0;
   for (const Variant& variant : finding.variants) {
-    if (variant.verdict.kind != kind) continue;
+    if (variant.is_fixed || variant.verdict.kind != kind) continue;
     if (variant.operators.size() <= small_enough || ++tries >= max_tries_at_smaller) return true;
   }
   return false;
@@ -57,6 +57,8 @@ void add_notes(Verdict& verdict, const std::map<std::string, std::string>& notes
   for (const auto& [name, value] : notes) verdict.notes[name] = value;
 }
 
+}  // namespace
+
 void attach_reproducer(Checker& checker, Store& store, const Finding& finding,
                        const Failure& reduced) {
   const std::string& format = checker.target().plan().reproducer_format;
@@ -72,8 +74,6 @@ void attach_reproducer(Checker& checker, Store& store, const Finding& finding,
                 std::string(error.what()) + "\n");
   }
 }
-
-}  // namespace
 
 bool count_if_evidently_known(Store& store, const Verdict& verdict) {
   const std::optional<Signature> signature = evident_signature(verdict);
@@ -91,8 +91,7 @@ bool count_if_evidently_known(Store& store, const Verdict& verdict) {
   return false;
 }
 
-bool triage(Checker& checker, Store& store, const Subject& subject, const Suspect& suspect,
-            Clock::time_point deadline) {
+bool triage(Checker& checker, Store& store, const Suspect& suspect, Clock::time_point deadline) {
   Failure failure = suspect.failure;
   // Where a run costs next to nothing, blame is the quickest way to know a duplicate.
   if (checker.target().info().batch == 1)
@@ -111,7 +110,7 @@ bool triage(Checker& checker, Store& store, const Subject& subject, const Suspec
   if (!reduced) return false;
   add_notes(reduced->verdict, checker.blame(reduced->graph, reduced->verdict));
   if (const std::optional<Finding> finding =
-          store.record(signature_of(*reduced), subject, suspect, *reduced)) {
+          store.record(signature_of(*reduced), suspect, *reduced)) {
     attach_reproducer(checker, store, *finding, *reduced);
   }
   return true;
@@ -120,6 +119,7 @@ bool triage(Checker& checker, Store& store, const Subject& subject, const Suspec
 std::map<std::string, double> operator_weights(const std::vector<Finding>& findings) {
   std::map<std::string, double> weights;
   for (const Finding& finding : findings) {
+    if (finding.is_fixed()) continue;
     const double factor = std::max(least_weight, 1 / static_cast<double>(finding.total_hits()));
     // Of several operators, it is not known which one is at fault.
     const double each =
@@ -137,7 +137,7 @@ std::map<std::string, double> option_shares(std::map<std::string, double> shares
   for (const Finding& finding : findings) {
     const int64_t hits = finding.total_hits();
     const auto& notes = finding.best().verdict.notes;
-    if (!notes.contains("pass") || hits < nuisance_hits ||
+    if (finding.is_fixed() || !notes.contains("pass") || hits < nuisance_hits ||
         static_cast<double>(hits) < nuisance_share * static_cast<double>(graphs))
       continue;
     std::string option = notes.at("pass") + "=False";

@@ -15,8 +15,11 @@ bool count_if_evidently_known(Store& store, const Verdict& verdict);
 
 /// Files a suspect under a known finding, or reduces, confirms and records it. False when it does
 /// not fail again in a fresh process.
-bool triage(Checker& checker, Store& store, const Subject& subject, const Suspect& suspect,
-            Clock::time_point deadline);
+bool triage(Checker& checker, Store& store, const Suspect& suspect, Clock::time_point deadline);
+
+/// Gives a finding a standalone reproducer of that failure, if the target writes such.
+void attach_reproducer(Checker& checker, Store& store, const Finding& finding,
+                       const Failure& reduced);
 
 /// Factors below 1 for the operators of bugs that keep being met, so that the search moves on. None
 /// reaches 0: an operator with one bug may well have another.

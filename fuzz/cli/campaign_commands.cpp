@@ -21,7 +21,9 @@ class ProgressLine {
   ProgressLine() = default;
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
+  ~ProgressLine() { clear(); }
+
+  void clear() const {
     if (is_terminal_) std::fputs("\r\x1b[K", stderr);
   }
 
@@ -49,14 +51,23 @@ void announce_probe(size_t operators) {
   say(fmt::format("probing {} operators, once for this release of the target", operators));
 }
 
-CampaignReport run_with_progress(const CampaignOptions& options) {
+CampaignReport run_with_progress(const CampaignOptions& options,
+                                 const std::function<void(const CampaignReport&)>& on_end) {
   ProgressLine progress;
   const auto on_start = [&](const Subject& subject, uint64_t seed) {
     say(fmt::format("testing {}", describe_subject(subject)));
     say(fmt::format("seed {}, {} jobs, into {}", seed, options.jobs, options.folder.string()));
   };
-  return run_campaign(options,
-                      {on_start, std::bind_front(&ProgressLine::show, &progress), announce_probe});
+  const auto on_finding = [&](const Finding& finding) {
+    progress.clear();
+    say(fmt::format("{} finding {}: {}", name_of(finding.standing()),
+                    (options.folder / "findings" / finding.id).string(), finding.title()));
+  };
+  return run_campaign(options, {on_start, std::bind_front(&ProgressLine::show, &progress),
+                                announce_probe, on_finding, [&](const CampaignReport& report) {
+                                  progress.clear();
+                                  on_end(report);
+                                }});
 }
 
 }  // namespace
@@ -67,13 +78,14 @@ int fuzz(const Arguments& arguments) {
   // What the fuzzer's UndefinedBehaviorSanitizer saw must show in the reducer's worker too.
   options.target.sanitize |= options.is_guided;
   if (!options.time && !options.count) options.time = default_search_time;
-  const CampaignReport report = run_with_progress(options);
-  print_result(arguments, report_to_json(report), describe_campaign(report));
+  const auto print = std::bind_front(print_report, std::cref(arguments));
+  const CampaignReport report = arguments.cluster.address.empty()
+                                    ? run_with_progress(options, print)
+                                    : run_on_cluster(options, arguments.cluster, print);
   if (report.has_new_findings()) return found;
   if (interrupting_signal() != 0) throw Interrupted();
   const bool only_reduces = options.count == 0;
-  if (report.tally.operators.empty() && report.tally.agree + report.tally.failing == 0 &&
-      !only_reduces) {
+  if (report.tally.has_tested_nothing() && !only_reduces) {
     throw EnvironmentError("the campaign judged no graph at all");
   }
   return nothing_found;

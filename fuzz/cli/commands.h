@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fuzz/campaign/campaign.h"
+#include "fuzz/cluster/cluster.h"
 
 namespace strain::cli {
 
@@ -15,6 +16,7 @@ enum ExitStatus : int { nothing_found = 0, found = 1, bad_input = 2, broken_envi
 /// Everything that the command line can say; each command reads its part.
 struct Arguments {
   CampaignOptions campaign;
+  ClusterOptions cluster;
   /// Whether --target was given.
   bool has_target = false;
   bool json = false;
@@ -23,6 +25,10 @@ struct Arguments {
   std::string out;
   std::string format;
   std::string stage;
+  std::string link;
+  /// Of replay, which takes several.
+  std::vector<std::string> pythons;
+  int repeat = 1;
 
   const TargetOptions& target() const { return campaign.target; }
 };
@@ -32,6 +38,9 @@ int gen(const Arguments& arguments);
 int run(const Arguments& arguments);
 int reduce(const Arguments& arguments);
 int replay(const Arguments& arguments);
+int report(const Arguments& arguments);
+int merge(const Arguments& arguments);
+int accept(const Arguments& arguments);
 int import_script(const Arguments& arguments);
 int export_graph(const Arguments& arguments);
 int export_cuda(const Arguments& arguments);

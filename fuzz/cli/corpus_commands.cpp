@@ -3,7 +3,7 @@
 
 #include <ranges>
 
-#include "fuzz/campaign/store.h"
+#include "fuzz/campaign/folder.h"
 #include "fuzz/cli/io.h"
 #include "fuzz/coverage.h"
 #include "fuzz/guided/working_corpus.h"

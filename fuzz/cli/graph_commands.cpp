@@ -1,12 +1,10 @@
-// run, reduce and replay: the commands that judge given graphs.
+// run and reduce: the commands that judge one graph.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "fuzz/cli/io.h"
 #include "fuzz/minimize.h"
-#include "fuzz/replay.h"
 #include "graph/edits.h"
 #include "graph/files.h"
 #include "graph/printer.h"
@@ -111,47 +109,6 @@ int reduce(const Arguments& arguments) {
                fmt::format("{}\n{}wrote {}\n", print_graph(reduced.graph),
                            describe_verdict(reduced.verdict), arguments.out));
   return found;
-}
-
-int replay(const Arguments& arguments) {
-  std::vector<std::pair<std::string, Graph>> cases;
-  for (const auto& path : find_graphs(
-           arguments.paths.empty() ? std::vector{bundled_corpus().string()} : arguments.paths)) {
-    cases.emplace_back(path.string(), load_graph(path));
-  }
-  Checker checker(arguments.target());
-  checker.prove_that_failures_show();
-  const Subject subject = checker.subject();
-  say("testing " + describe_subject(subject));
-
-  Json results = Json::array();
-  std::map<std::string, int> counts = {{"passed", 0}, {"failed", 0}, {"skipped", 0}};
-  for (auto& [file, graph] : cases) {
-    const std::vector<std::string> expected =
-        expected_verdicts(graph, subject, arguments.target().faults);
-    Json result = {{"result", "skipped"}, {"reason", "no expectation for this release and ISA"}};
-    std::string line = fmt::format("skipped  {}: no expectation for this release and ISA\n", file);
-    if (!expected.empty()) {
-      const Verdict verdict = confirm_file(checker, graph, file);
-      const bool passed = std::ranges::count(expected, verdict.word()) != 0;
-      result = verdict_to_json(verdict);
-      result["result"] = passed ? "passed" : "failed";
-      line = passed ? fmt::format("ok       {}: {}\n", file, verdict.word())
-                    : fmt::format("FAILED   {}: expected {}, got {}", file,
-                                  fmt::join(expected, " or "), describe_verdict(verdict));
-    }
-    ++counts[result["result"]];
-    result.update({{"graph", file}, {"expected", expected}});
-    results.push_back(std::move(result));
-    if (!arguments.json) fmt::print("{}", printable(line));
-    std::fflush(stdout);
-  }
-  Json json = counts;
-  json["cases"] = results;
-  print_result(arguments, json,
-               fmt::format("{} passed, {} failed, {} skipped\n", counts["passed"], counts["failed"],
-                           counts["skipped"]));
-  return counts["failed"] > 0 ? found : nothing_found;
 }
 
 }  // namespace strain::cli

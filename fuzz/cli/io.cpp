@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "graph/files.h"
 #include "process/interrupt.h"
 #include "process/scratch.h"
@@ -72,6 +74,15 @@ void print_result(const Arguments& arguments, const Json& json, const std::strin
   fmt::print("{}", arguments.json ? print_json(json) : text);
 }
 
-void say(const std::string& message) { fmt::print(stderr, "strain: {}\n", printable(message)); }
+void print_report(const Arguments& arguments, const CampaignReport& report) {
+  print_result(arguments, report_to_json(report), describe_campaign(report));
+  if (std::fflush(stdout) != 0)
+    throw EnvironmentError(std::string("cannot print the report: ") + std::strerror(errno));
+}
+
+void say(const std::string& message) {
+  // A log on a full disk must not end the program.
+  std::fputs(fmt::format("strain: {}\n", printable(message)).c_str(), stderr);
+}
 
 }  // namespace strain::cli

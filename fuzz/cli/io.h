@@ -25,6 +25,9 @@ Test prepare_file(Checker& checker, const Graph& graph, const std::string& file)
 /// To standard output: `json` under --json, or else `text`.
 void print_result(const Arguments& arguments, const Json& json, const std::string& text);
 
+/// Throws EnvironmentError if it could not all be written.
+void print_report(const Arguments& arguments, const CampaignReport& report);
+
 /// A line on standard error.
 void say(const std::string& message);
 

@@ -3,9 +3,11 @@
 
 #include <CLI/CLI.hpp>
 
+#include "fuzz/cli/examples.h"
 #include "fuzz/cli/flag_values.h"
 #include "fuzz/cli/io.h"
 #include "process/interrupt.h"
+#include "reports/formats.h"
 
 namespace strain::cli {
 namespace {
@@ -21,15 +23,11 @@ class CommandLine {
     arguments_.campaign.jobs = usable_cores();
     app_.set_version_flag("--version", "Strain " STRAIN_VERSION);
     app_.require_subcommand(1);
-    app_.footer(
-        "Examples:\n"
-        "  strain fuzz --time 60s --fault tail-store\n"
-        "  strain fuzz --time 30m --target inductor --out nightly\n"
-        "  strain reduce model.py --target inductor -o small.graph\n\n"
-        "Exit status: 0 nothing new found, 1 a finding, 2 bad usage or input, 3 a broken "
-        "environment");
+    add_footer(app_, "");
     define_generating_commands();
     define_file_commands();
+    define_replay();
+    define_folder_commands();
   }
 
   int run(int argc, char** argv) {
@@ -56,9 +54,22 @@ class CommandLine {
              [&into](const std::string& text) { into = parse_duration(text); });
   }
 
-  CLI::App& add_command(const std::string& name, Command command, const std::string& help) {
+  static void add_footer(CLI::App& app, std::string_view command) {
+    app.footer(examples_of(command));
+    app.get_formatter()->enable_footer_formatting(false);
+  }
+
+  CLI::App& add_plain_command(const std::string& name, Command command, const std::string& help) {
     CLI::App& app = *app_.add_subcommand(name, help);
     app.callback([this, command] { command_ = command; });
+    app.add_flag("--json", arguments_.json, "Print one JSON object on standard output");
+    add_footer(app, name);
+    return app;
+  }
+
+  /// One that has a target.
+  CLI::App& add_command(const std::string& name, Command command, const std::string& help) {
+    CLI::App& app = add_plain_command(name, command, help);
     TargetOptions& target = arguments_.campaign.target;
     add_text(
         app, "--target", "NAME",
@@ -86,7 +97,6 @@ class CommandLine {
     app.add_option("--memory", target.memory_mib, "The target's resident memory (default 4096)")
         ->type_name("MIB")
         ->check(CLI::Range(1, 1 << 30));
-    app.add_flag("--json", arguments_.json, "Print one JSON object on standard output");
     return app;
   }
 
@@ -117,6 +127,65 @@ class CommandLine {
     return app;
   }
 
+  void add_cluster_options(CLI::App& app) {
+    ClusterOptions& cluster = arguments_.cluster;
+    CLI::Option* ray =
+        app.add_option("--ray", cluster.address, "Run on the Ray cluster at this address, or auto")
+            ->type_name("ADDRESS")
+            ->excludes("--shard", "--jobs", "--part");
+    app.add_option("--ray-python", cluster.python,
+                   "A Python that has the cluster's Ray (default python3)")
+        ->type_name("EXE")
+        ->needs(ray);
+    app.add_option("--ray-shards", cluster.shards,
+                   "Default: one for each of the cluster's processors")
+        ->check(CLI::Range(1, 99999))
+        ->needs(ray);
+    add_duration(app, "--ray-slice", cluster.slice,
+                 "How often a shard's results come back (default 5m)");
+  }
+
+  void define_replay() {
+    CLI::App& app =
+        add_jobs(add_command("replay", replay, "Check graphs against their expected verdicts"));
+    app.add_option("paths", arguments_.paths, "Files or folders (default: the bundled corpus)");
+    app.remove_option(app.get_option("--python"));
+    app.add_option("--python", arguments_.pythons,
+                   "The Python of the Python targets; repeat it to compare releases")
+        ->type_name("EXE")
+        ->allow_extra_args(false);
+    app.add_option("--repeat", arguments_.repeat, "Run each case at least so often")
+        ->check(CLI::Range(1, 10000));
+  }
+
+  void define_folder_commands() {
+    CLI::App& reporting = add_plain_command("report", report, "Render a campaign's reports");
+    reporting.add_option("folder", arguments_.file, "The campaign's folder")->required();
+    std::vector<std::string> formats;
+    for (const ReportFormat& format : report_formats()) formats.emplace_back(format.name);
+    reporting
+        .add_option("--as", arguments_.format,
+                    "Print one format; otherwise all are written into the folder")
+        ->check(CLI::IsMember(formats));
+    reporting.add_option("-o,--out", arguments_.out, "The file to write it to")
+        ->type_name("FILE")
+        ->needs("--as");
+
+    CLI::App& merging = add_plain_command("merge", merge, "Join the campaigns of several shards");
+    merging.add_option("folders", arguments_.paths, "The campaigns' folders")->required();
+    merging.add_option("-o,--out", arguments_.out, "A new folder, or a campaign to add them to")
+        ->type_name("DIR")
+        ->required();
+
+    CLI::App& accepting =
+        add_plain_command("accept", accept, "Add a finding to a corpus, for replay");
+    accepting.add_option("finding", arguments_.file, "The finding's folder")->required();
+    accepting.add_option("--link", arguments_.link, "Where it is reported upstream")
+        ->type_name("URL");
+    accepting.add_option("-o,--out", arguments_.out, "A folder or a .graph file (default: corpus)")
+        ->type_name("PATH");
+  }
+
   void define_generating_commands() {
     CampaignOptions& campaign = arguments_.campaign;
     CLI::App& fuzzing = add_command("fuzz", fuzz, "Run a campaign");
@@ -138,6 +207,9 @@ class CommandLine {
              [&campaign](const std::string& text) {
                std::tie(campaign.shard, campaign.shards) = parse_shard(text);
              });
+    fuzzing.add_flag("--part", campaign.is_part,
+                     "A part of a longer run: its findings are still new to the next");
+    add_cluster_options(fuzzing);
 
     CLI::App& generating = add_command("gen", gen, "Write generated graphs");
     add_generator_options(generating);
@@ -163,8 +235,6 @@ class CommandLine {
     add_duration(add_jobs(add_file_command("reduce", reduce,
                                            "Find the smallest graph with the same failure", true)),
                  "--time", arguments_.campaign.time, "How long to try (default 8m)");
-    add_command("replay", replay, "Check graphs against their expected verdicts")
-        .add_option("paths", arguments_.paths, "Files or folders (default: the bundled corpus)");
     add_file_command("import", import_script, "Write a script's or an archive's graph", true);
     add_file_command("export", export_graph, "Write a reproducer that needs no Strain", true)
         .add_option("--as", arguments_.format, "The reproducer's format")

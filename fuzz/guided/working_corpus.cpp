@@ -1,8 +1,8 @@
 #include "fuzz/guided/working_corpus.h"
 
-#include <algorithm>
+#include <set>
 
-#include "fuzz/campaign/store.h"
+#include "fuzz/campaign/folder.h"
 #include "fuzz/guided/guided_search.h"
 #include "graph/files.h"
 #include "process/interrupt.h"
@@ -15,14 +15,11 @@ namespace fs = std::filesystem;
 fs::path working_corpus_of(const fs::path& campaign) { return campaign / "corpus"; }
 
 std::vector<fs::path> files_of_working_corpus(const fs::path& campaign) {
-  std::error_code missing;
-  std::vector<fs::path> files(fs::directory_iterator(working_corpus_of(campaign), missing), {});
-  std::ranges::sort(files);
-  return files;
+  return entries_of(working_corpus_of(campaign));
 }
 
 void prune_working_corpus(const fs::path& campaign, const TargetOptions& target) {
-  const Store lock(campaign, target.name);
+  const CampaignFolder lock(campaign, target.name);
   const ScratchFolder scratch;
   const fs::path chosen = scratch.path() / "chosen";
   fs::create_directory(chosen);

@@ -19,7 +19,7 @@ target_compile_options(strain_fuzzed_parsers PUBLIC
   -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=undefined)
 target_link_options(strain_fuzzed_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
 
-strain_program(strain-graph-text-fuzzer ON_DEMAND
+strain_program(strain-graph-text-fuzzer CHECKOUT_ONLY
   SOURCES graph_text_main.cpp LIBRARIES strain_fuzzed_parsers)
-strain_program(strain-protocol-fuzzer ON_DEMAND
+strain_program(strain-protocol-fuzzer CHECKOUT_ONLY
   SOURCES protocol_main.cpp LIBRARIES strain_fuzzed_parsers)

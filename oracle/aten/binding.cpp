@@ -1,10 +1,14 @@
 #include "oracle/aten/binding.h"
 
 #include <ATen/core/List.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>
+
+#include "graph/spelling.h"
+#include "oracle/aten/confinement.h"
 
 namespace strain::aten {
 namespace {
@@ -136,12 +140,22 @@ std::string list_schemas(const std::vector<const Overload*>& overloads) {
   return text.str();
 }
 
-std::vector<const Overload*> candidates_for(const Statement& statement) {
-  if (statement.op == "from_file" || statement.op == "_print") {
-    throw InputError(fmt::format("'{}' reaches outside the graph", statement.op));
+std::vector<std::string> operator_names() {
+  constexpr std::string_view prefix = "aten::";
+  std::vector<std::string> names = {"data", "graph_break", "tensor", "floordiv", "size"};
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    if (name.name.starts_with(prefix)) names.push_back(name.name.substr(prefix.size()));
   }
+  return names;
+}
+
+std::vector<const Overload*> candidates_for(const Statement& statement) {
   const std::vector<Overload>& all = overloads_of(statement.op);
-  if (all.empty()) throw InputError(fmt::format("ATen has no operator '{}'", statement.op));
+  if (all.empty()) {
+    throw InputError(fmt::format("ATen has no operator '{}'{}", statement.op,
+                                 suggestion_for(statement.op, operator_names())));
+  }
+  refuse_unconfined_operator(statement.op);
   std::vector<const Overload*> candidates;
   for (const Overload& overload : all) {
     if (overload.name == statement.overload) return {&overload};

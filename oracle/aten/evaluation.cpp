@@ -8,6 +8,7 @@
 
 #include "graph/builtins.h"
 #include "graph/inputs.h"
+#include "oracle/aten/confinement.h"
 #include "oracle/aten/ensemble.h"
 #include "oracle/aten/guard_zones.h"
 
@@ -207,6 +208,7 @@ Evaluation& Evaluation::operator=(Evaluation&&) noexcept = default;
 Evaluation::~Evaluation() = default;
 
 void Evaluation::bind_parameters(const Graph& graph, const Frame& frame) {
+  aten::fence_new_buffers(aten::needs_fences(graph));
   std::vector<std::string> names;
   std::vector<bool> leaves;
   for (const Parameter& parameter : graph.parameters) {

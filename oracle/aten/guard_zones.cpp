@@ -1,6 +1,7 @@
 #include "oracle/aten/guard_zones.h"
 
 #include <c10/core/Allocator.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -13,31 +14,63 @@ namespace strain::aten {
 namespace {
 
 constexpr unsigned char guard_byte = 0xA5;
-/// The buffer's size is kept at the start of it.
 constexpr size_t front_size = 2 * storage_alignment;
+constexpr size_t page_size = 4096;
+constexpr size_t fence_size = size_t{256} << 20;
+
+/// It starts the front zone.
+struct Header {
+  size_t size;
+  /// Null for a buffer from the heap.
+  void* mapping;
+};
+
+size_t largest_buffer = SIZE_MAX / 2;
+bool fences_new_buffers = false;
 
 size_t back_size(size_t size) { return std::clamp<size_t>(size, 256, 4096); }
+size_t block_size(size_t size) { return front_size + size + back_size(size); }
+size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+size_t mapping_size(size_t size) { return round_up(block_size(size), page_size) + 2 * fence_size; }
 
 bool is_intact(const unsigned char* zone, size_t length) {
   return zone[0] == guard_byte && std::memcmp(zone, zone + 1, length - 1) == 0;
 }
 
-void check(const void* buffer) {
+Header check(const void* buffer) {
   const auto* data = static_cast<const unsigned char*>(buffer);
-  size_t size = 0;
-  std::memcpy(&size, data - front_size, sizeof size);
-  if (is_intact(data - front_size + sizeof size, front_size - sizeof size) &&
-      is_intact(data + size, back_size(size)))
-    return;
+  Header header{};
+  std::memcpy(&header, data - front_size, sizeof header);
+  if (is_intact(data - front_size + sizeof header, front_size - sizeof header) &&
+      is_intact(data + header.size, back_size(header.size)))
+    return header;
   std::fputs("eager LibTorch wrote outside one of its buffers\n", stderr);
   std::abort();
 }
 
 void release(void* buffer) {
   if (buffer == nullptr) return;
-  check(buffer);
+  if (const Header header = check(buffer); header.mapping != nullptr) {
+    munmap(header.mapping, mapping_size(header.size));
+    return;
+  }
   ::operator delete(static_cast<unsigned char*>(buffer) - front_size,
                     std::align_val_t(storage_alignment));
+}
+
+/// A block that ends at a fence. Null when the process may have no more mappings.
+unsigned char* map_block(Header& header) {
+  const size_t length = mapping_size(header.size);
+  void* mapping =
+      mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  auto* start = static_cast<unsigned char*>(mapping);
+  if (mprotect(start + fence_size, length - 2 * fence_size, PROT_READ | PROT_WRITE) != 0) {
+    munmap(mapping, length);
+    return nullptr;
+  }
+  header.mapping = mapping;
+  return start + length - fence_size - round_up(block_size(header.size), storage_alignment);
 }
 
 class GuardAllocator final : public c10::Allocator {
@@ -45,12 +78,16 @@ class GuardAllocator final : public c10::Allocator {
   c10::DataPtr allocate(size_t size) override {
     unsigned char* data = nullptr;
     if (size != 0) {
-      TORCH_CHECK(size < SIZE_MAX / 2, "it needs too much memory");
-      auto* block = static_cast<unsigned char*>(
-          ::operator new(front_size + size + back_size(size), std::align_val_t(storage_alignment)));
+      TORCH_CHECK(size <= largest_buffer, "a tensor would take more than ", largest_buffer >> 30,
+                  " GiB");
+      Header header{size, nullptr};
+      unsigned char* block = fences_new_buffers ? map_block(header) : nullptr;
+      if (block == nullptr)
+        block = static_cast<unsigned char*>(
+            ::operator new(block_size(size), std::align_val_t(storage_alignment)));
       data = block + front_size;
       std::memset(block, guard_byte, front_size);
-      std::memcpy(block, &size, sizeof size);
+      std::memcpy(block, &header, sizeof header);
       std::memset(data + size, guard_byte, back_size(size));
     }
     return {data, data, &release, c10::Device(c10::DeviceType::CPU)};
@@ -69,6 +106,12 @@ void install_guard_zones() {
   // Never destroyed: tensors are still freed after static destructors have run.
   c10::SetAllocator(c10::DeviceType::CPU, new GuardAllocator, UINT8_MAX);
 }
+
+void fence_new_buffers(bool is_on) { fences_new_buffers = is_on; }
+
+BufferLimit::BufferLimit(size_t bytes) : before_(std::exchange(largest_buffer, bytes)) {}
+
+BufferLimit::~BufferLimit() { largest_buffer = before_; }
 
 void check_guard_zones(const Stack& values) {
   std::vector<at::Tensor> tensors;

@@ -9,6 +9,22 @@ namespace strain::aten {
 /// From now on, each tensor's storage has a zone on both sides that is checked when it is freed.
 void install_guard_zones();
 
+/// While this is on, each new storage has pages of its own, far from all others, so that reading
+/// past it ends the process too. That costs system calls.
+void fence_new_buffers(bool is_on);
+
+/// While it lives, an operator that asks for a larger buffer throws.
+class BufferLimit {
+ public:
+  explicit BufferLimit(size_t bytes);
+  BufferLimit(const BufferLimit&) = delete;
+  BufferLimit& operator=(const BufferLimit&) = delete;
+  ~BufferLimit();
+
+ private:
+  size_t before_;
+};
+
 /// Aborts the process if a zone of one of these tensors has been written to.
 void check_guard_zones(const Stack& values);
 

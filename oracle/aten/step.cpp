@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "graph/verifier.h"
+#include "oracle/aten/confinement.h"
 #include "oracle/aten/guard_zones.h"
 
 namespace strain::aten {
@@ -53,6 +55,8 @@ std::vector<Product> classify_products(const Step& step) {
     if (view_of(tensor).extent() > storage_length(tensor)) {
       throw InputError("its result reaches outside its storage");
     }
+    if (tensor.numel() > static_cast<int64_t>(max_input_bytes) / tensor.element_size())
+      throw InputError("a tensor would take more than 1 GiB");
     const auto is_it = [&](const at::Tensor& other) { return other.is_same(tensor); };
     const auto shares = [&](const at::Tensor& other) { return other.is_alias_of(tensor); };
     Product::Kind kind = Product::Kind::Fresh;
@@ -148,6 +152,8 @@ Step run_declared(BoundCall call) {
     const std::vector<at::Tensor> outs = step.tensors({Role::Out});
     std::vector<TensorView> layouts;
     std::ranges::transform(outs, std::back_inserter(layouts), view_of);
+    check_trusted_arguments(step.overload, step.arguments);
+    const BufferLimit limit(max_input_bytes);
     step.returns = call_without_randomness(step.overload, step.arguments);
     check_guard_zones(step.arguments);
     check_guard_zones(step.returns);

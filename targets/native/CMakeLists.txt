@@ -21,5 +21,5 @@ strain_program(strain-plain-worker ON_DEMAND
   SOURCES $<TARGET_OBJECTS:native_main> LIBRARIES strain_native)
 strain_program(strain-checked-worker ON_DEMAND
   SOURCES $<TARGET_OBJECTS:native_main> LIBRARIES strain_native_guiding)
-strain_program(strain-coverage-worker ON_DEMAND
+strain_program(strain-coverage-worker CHECKOUT_ONLY
   SOURCES $<TARGET_OBJECTS:native_main> LIBRARIES strain_native_counting)

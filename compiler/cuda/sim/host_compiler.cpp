@@ -11,6 +11,7 @@
 
 #include "compiler/errors.h"
 #include "graph/error.h"
+#include "graph/files.h"
 
 namespace strain::compiler::cuda {
 namespace {
@@ -45,7 +46,8 @@ std::string compile_for_simulation(const std::string& source) {
   const MemoryFile log;
   std::ofstream(input.path()) << builtins << "#line 1 \"kernels.cu\"\n" << source;
   const char* chosen = std::getenv("STRAIN_CLANG");
-  const std::string clang = chosen != nullptr && *chosen != 0 ? chosen : STRAIN_CLANG;
+  const std::string clang =
+      chosen != nullptr && *chosen != 0 ? chosen : built_in_path(STRAIN_CLANG);
 
   // Every check is a call, which lets the simulator see each access before the sanitizer does.
   const std::vector<llvm::StringRef> words = {clang,

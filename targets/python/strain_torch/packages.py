@@ -13,6 +13,8 @@ from . import cache
 from .backends import adapter_file
 from .errors import Broken, Refused
 
+_PROGRAM = "./strain" if (Path(__file__).parents[3] / "strain").is_file() else "strain"
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -37,7 +39,7 @@ class Environment:
     def missing(self) -> Broken:
         return Broken(
             f"{self.target} is not installed. This installs it in an environment of its own:\n"
-            f"  ./strain install {shlex.quote(self.target)}"
+            f"  {_PROGRAM} install {shlex.quote(self.target)}"
         )
 
     def install(self) -> None:

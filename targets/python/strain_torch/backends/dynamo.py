@@ -1,6 +1,7 @@
 """Back ends of `torch.compile`."""
 
 import functools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from ..source import argument_list, literal
 from . import BACKENDS, overhead
 from .base import Backend, Function, ScriptPart, Variant, with_wrong_relu
 
+_OUTSIDE = re.compile("cxx|nvcc|cmd|command|path|dir|file|root|home|folder")
+_PLAIN = re.compile(r"(\w[\w,.-]*)?")
 _DYNAMO_PREFIX = "dynamo__"
 
 
@@ -131,7 +134,20 @@ def _dynamo_settings(test: Test) -> dict[str, Any]:
         k.removeprefix(_DYNAMO_PREFIX): v for k, v in options if k.startswith(_DYNAMO_PREFIX)
     }
     # A setting that this release lacks belongs to another one.
-    return {name: value for name, value in settings.items() if name in torch._dynamo.config._config}  # type: ignore[attr-defined]
+    known = torch._dynamo.config._config  # type: ignore[attr-defined]
+    settings = {name: value for name, value in settings.items() if name in known}
+    for name, value in settings.items():
+        check_confined(name, value)
+    return settings
+
+
+def check_confined(name: str, value: Any) -> None:
+    """Some of PyTorch's settings are paths, programs or code, which a graph file must not choose."""
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(item, list | tuple):
+            check_confined(name, item)
+        elif isinstance(item, str) and (_OUTSIDE.search(name) or not _PLAIN.fullmatch(item)):
+            raise Refused(f"the option {name} could reach outside the graph with {item!r}")
 
 
 def _log_compiled_runs() -> list[None]:

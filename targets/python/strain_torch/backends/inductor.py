@@ -15,7 +15,7 @@ from ..forks import Ask
 from ..graph import Test
 from . import kernels, overhead, toolchain
 from .base import Function, Variant
-from .dynamo import TorchCompile
+from .dynamo import TorchCompile, check_confined
 
 _GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
 _NO_FUSION = {"max_fusion_size": 1, "allow_buffer_reuse": False, "inplace_buffers": False}
@@ -43,6 +43,7 @@ class Inductor(TorchCompile):
         options = {name: value for name, value in given.items() if name in config._config}  # type: ignore[attr-defined]
         for name, value in options.items():
             _check_type(name, value)
+            check_confined(name, value)
         options.update(variant.settings.get("options", {}))
         options.update(_SABOTAGE if variant.sabotage else {})
         if (mode := given.get("mode")) not in (None, "default"):
@@ -95,6 +96,7 @@ class Inductor(TorchCompile):
 
     def warm_up(self, thoroughly: bool) -> None:
         self._builder.trim()
+        toolchain.trim_headers()
         super().warm_up(thoroughly)
 
     def rehearse(self, thoroughly: bool) -> None:

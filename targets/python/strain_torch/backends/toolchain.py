@@ -19,13 +19,17 @@ def prepare() -> str:
     """Points Inductor at the shared cache, and returns the instruction set that it really uses."""
     _remember_probes(cache.folder() / f"probes-{cache.digest(installation_key(), processor())}")
     headers = header_folder()
-    cache.keep_newest(headers, "**/*.gch", _HEADERS_KEPT)
+    trim_headers()
     if hasattr(codecache, "_HEADER_DIR"):
         # By default these lie in the temporary folder, which is new for every test.
         codecache._HEADER_DIR = str(headers / processor())
         codecache._HEADER_LOCK_DIR = str(headers / "locks")
     isa = cpu_vec_isa.pick_vec_isa()
     return str(isa).split()[0] if isa.bit_width() else "scalar"
+
+
+def trim_headers() -> None:
+    cache.keep_newest(header_folder(), "**/*.gch", _HEADERS_KEPT)
 
 
 def header_folder() -> Path:

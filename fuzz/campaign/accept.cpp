@@ -1,0 +1,123 @@
+#include "fuzz/campaign/accept.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "fuzz/campaign/folder.h"
+#include "graph/files.h"
+#include "graph/printer.h"
+#include "reports/escaping.h"
+#include "targets/catalog.h"
+
+namespace strain {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t max_name_length = 60;
+
+std::string file_name_for(const Finding& finding) {
+  std::string name;
+  for (const char c : finding.title().substr(0, max_name_length)) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::isalnum(byte) != 0) {
+      name += static_cast<char>(std::tolower(byte));
+    } else if (!name.empty() && !name.ends_with('_')) {
+      name += '_';
+    }
+  }
+  return fmt::format("{}{}{}.graph", name, name.ends_with('_') ? "" : "_", finding.id);
+}
+
+std::vector<Expectation> expectations_for(const Finding& finding) {
+  const Subject& subject = finding.subject;
+  const std::string kind(finding.best().verdict.word());
+  const Expectation agrees{{"agree"}, subject.target};
+  if (const std::vector<std::string> faults = subject.values_of("--fault"); !faults.empty()) {
+    std::vector<Expectation> lines = {agrees};
+    for (const std::string& fault : faults) {
+      lines.push_back({.verdicts = {kind}, .target = subject.target, .fault = fault});
+      // It is not known which of several it was.
+      if (faults.size() > 1) lines.back().verdicts.emplace_back("agree");
+    }
+    return lines;
+  }
+  // Our compiler changes from commit to commit, under one release.
+  Expectation fails{
+      {kind}, subject.target, is_native_target(subject.target) ? "" : subject.release};
+  if (const auto isa = subject.facts.find("isa"); isa != subject.facts.end())
+    fails.isa = isa->second;
+  if (!finding.is_fixed()) return {fails};
+  const bool took_a_release = !fails.release.empty() && !finding.history.empty() &&
+                              finding.history.back().release != fails.release;
+  if (!took_a_release) return {agrees};
+  return {fails, agrees};
+}
+
+std::string on_one_line(const std::string& text) {
+  std::string line = printable(text);
+  std::ranges::replace(line, '\n', ' ');
+  return line;
+}
+
+bool is_same_graph(Graph a, Graph b) {
+  for (Graph* graph : {&a, &b}) {
+    graph->comments.clear();
+    graph->expectations.clear();
+    graph->recordings_file.clear();
+  }
+  return print_graph(a) == print_graph(b);
+}
+
+}  // namespace
+
+AcceptedCase accept_finding(const fs::path& finding_folder, const std::string& link,
+                            const fs::path& out) {
+  if (!link.empty() && !is_web_link(link))
+    throw InputError("--link takes an http or https address");
+  fs::path path = fs::weakly_canonical(fs::absolute(finding_folder));
+  if (fs::is_regular_file(path) || !path.has_filename()) path = path.parent_path();
+  const fs::path campaign = path.parent_path().parent_path();
+  const std::optional<std::string> target = target_of_campaign(campaign);
+  if (!target || !fs::exists(path / "finding.json"))
+    throw InputError(finding_folder.string() +
+                     " is not a finding's folder, such as nightly/findings/001");
+  CampaignFolder folder(campaign, *target);
+  CampaignContents contents = folder.load();
+  const auto found = std::ranges::find(contents.findings, path.filename().string(), &Finding::id);
+  if (found == contents.findings.end())
+    throw InputError("its campaign has no finding " + path.filename().string());
+  Finding& finding = *found;
+  if (!link.empty()) finding.link = link;
+
+  Graph graph = load_graph(path / finding.best().file);
+  graph.comments = {on_one_line(finding.title())};
+  if (!finding.link.empty()) graph.comments.push_back("Reported at " + on_one_line(finding.link));
+  graph.comments.push_back("Found with " + on_one_line(shell_command(finding.subject.flags)));
+  graph.expectations = expectations_for(finding);
+
+  const fs::path file = out.extension() == ".graph" ? out : out / file_name_for(finding);
+  if (fs::exists(file)) {
+    const Graph present = load_graph(file);
+    if (!is_same_graph(present, graph))
+      throw InputError(file.string() + " holds another graph; name another file with --out");
+    // What the user has added about other targets and releases stays.
+    for (const Expectation& line : present.expectations) {
+      const auto is_replaced = [&](const Expectation& ours) {
+        return ours.target == line.target && ours.fault == line.fault &&
+               ours.release == line.release;
+      };
+      if (std::ranges::none_of(graph.expectations, is_replaced)) graph.expectations.push_back(line);
+    }
+    for (const std::string& comment : present.comments) {
+      if (std::ranges::count(graph.comments, comment) == 0) graph.comments.push_back(comment);
+    }
+  }
+  save_graph(graph, file);
+  folder.save({}, {&finding, 1});
+  return {file, finding.subject};
+}
+
+}  // namespace strain

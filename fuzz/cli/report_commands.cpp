@@ -1,0 +1,51 @@
+// report, merge and accept: the commands that work on campaigns' folders.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fuzz/campaign/accept.h"
+#include "fuzz/campaign/folder.h"
+#include "fuzz/campaign/merge.h"
+#include "fuzz/cli/io.h"
+#include "graph/files.h"
+#include "reports/formats.h"
+#include "reports/json.h"
+#include "reports/text.h"
+
+namespace strain::cli {
+
+int report(const Arguments& arguments) {
+  const CampaignReport report = read_campaign(arguments.file).report(arguments.file);
+  if (arguments.format.empty()) {
+    write_reports(report);
+    print_report(arguments, report);
+  } else {
+    const std::string text =
+        std::ranges::find(report_formats(), arguments.format, &ReportFormat::name)->render(report);
+    arguments.out.empty() ? fmt::print("{}", text) : write_file(arguments.out, text);
+  }
+  return nothing_found;
+}
+
+int merge(const Arguments& arguments) {
+  const CampaignReport report =
+      merge_campaigns({arguments.paths.begin(), arguments.paths.end()}, arguments.out,
+                      std::bind_front(print_report, std::cref(arguments)));
+  if (report.has_new_findings()) return found;
+  if (report.tally.graphs > 0 && report.tally.has_tested_nothing())
+    throw EnvironmentError("the campaigns judged no graph at all");
+  return nothing_found;
+}
+
+int accept(const Arguments& arguments) {
+  const auto [file, subject] = accept_finding(arguments.file, arguments.link,
+                                              arguments.out.empty() ? "corpus" : arguments.out);
+  std::vector<std::string> command = {"strain", "replay", file};
+  command.insert(command.end(), subject.flags.begin(), subject.flags.end());
+  print_result(arguments, {{"graph", file.string()}, {"command", command}},
+               printable(fmt::format("wrote {}\ncheck it with: {}\n", file.string(),
+                                     shell_command(command))));
+  return nothing_found;
+}
+
+}  // namespace strain::cli

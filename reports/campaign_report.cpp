@@ -1,0 +1,102 @@
+#include "reports/campaign_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace strain {
+namespace {
+
+constexpr size_t max_samples = 120;
+
+void add_counts(Counts& into, const Counts& other) {
+  for (const auto& [name, count] : other) into[name] += count;
+}
+
+}  // namespace
+
+void Tally::count(const Verdict& verdict) {
+  ++graphs;
+  elements += verdict.elements;
+  judged += verdict.judged;
+  switch (verdict.status) {
+    case Verdict::Status::Agree: ++agree; return;
+    case Verdict::Status::Finding: ++failing; return;
+    case Verdict::Status::Undecided: ++undecided; break;
+    case Verdict::Status::Unsupported: ++unsupported; break;
+  }
+  ++skips[fmt::format("{}: {}", name_of(verdict.status), verdict.reason)];
+}
+
+void Tally::add(const Tally& other) {
+  for (const auto field : {&Tally::graphs, &Tally::agree, &Tally::undecided, &Tally::unsupported,
+                           &Tally::failing, &Tally::elements, &Tally::judged})
+    this->*field += other.*field;
+  for (const auto field : {&Tally::skips, &Tally::operators, &Tally::dtypes})
+    add_counts(this->*field, other.*field);
+}
+
+double Tally::checked_share() const {
+  return elements == 0 ? 0 : static_cast<double>(judged) / static_cast<double>(elements);
+}
+
+void Run::note(const Sample& sample) {
+  timeline.push_back(sample);
+  if (timeline.size() <= max_samples) return;
+  const auto gap_without = [&](size_t i) {
+    return timeline[i + 1].seconds - timeline[i - 1].seconds;
+  };
+  size_t least_missed = 1;
+  for (size_t i = 2; i + 1 < timeline.size(); ++i) {
+    if (gap_without(i) < gap_without(least_missed)) least_missed = i;
+  }
+  timeline.erase(timeline.begin() + static_cast<ptrdiff_t>(least_missed));
+}
+
+bool CampaignReport::has_new_findings() const {
+  return std::ranges::any_of(findings, &Finding::is_new);
+}
+
+int64_t CampaignReport::count_of(Standing standing) const {
+  return std::ranges::count(findings, standing, &Finding::standing);
+}
+
+std::string CampaignReport::path_of(const Finding& finding, const std::string& file) const {
+  return fmt::format("{}/findings/{}/{}", folder, finding.id, file);
+}
+
+std::vector<std::string> CampaignReport::command_for(const Finding& finding) const {
+  const std::string path = path_of(finding, finding.best().file);
+  std::vector<std::string> words = {"strain", "run", path.starts_with('-') ? "./" + path : path};
+  words.insert(words.end(), finding.subject.flags.begin(), finding.subject.flags.end());
+  return words;
+}
+
+CampaignReport report_on(std::string folder, const std::string& target, std::vector<Run> runs,
+                         std::vector<Finding> findings, int64_t pending) {
+  CampaignReport report{.subject = {target},
+                        .folder = std::move(folder),
+                        .pending = pending,
+                        .findings = std::move(findings),
+                        .runs = std::move(runs)};
+  for (const Run& run : report.runs) {
+    if (run.batch != report.runs.back().batch) continue;
+    report.subject = run.subject;
+    report.seed = run.seed;
+    report.tally.add(run.tally);
+    report.search_seconds += run.search_seconds;
+    report.triage_seconds += run.triage_seconds;
+  }
+  std::ranges::stable_sort(report.findings, {}, [](const Finding& finding) {
+    return std::tuple(finding.is_fixed(), finding.severity(), finding.best().verdict.kind);
+  });
+  return report;
+}
+
+std::vector<std::pair<std::string, int64_t>> by_count(const Counts& counts) {
+  std::vector<std::pair<std::string, int64_t>> sorted(counts.begin(), counts.end());
+  std::ranges::stable_sort(sorted, std::greater(), &std::pair<std::string, int64_t>::second);
+  return sorted;
+}
+
+}  // namespace strain
