@@ -5,8 +5,10 @@
 STRAIN_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 STRAIN_CACHE=${STRAIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/strain}
 STRAIN_BUILD=${STRAIN_BUILD:-$STRAIN_ROOT/build}
+
 # Named after its packages, so that checkouts with different pins share one cache.
-STRAIN_ENV=$STRAIN_CACHE/env-$(grep '^ *- ' "$STRAIN_ROOT/environment.yml" | sha256sum | cut -c1-12)
+name_for() { grep '^ *- ' "$STRAIN_ROOT/$1" | sha256sum | cut -c1-12; }
+STRAIN_ENV=$STRAIN_CACHE/env-$(name_for environment.yml)
 
 say() { printf 'strain: %s\n' "$*" >&2; }
 
@@ -21,34 +23,35 @@ install_with_rattler() {
   python3 -m pip --version >/dev/null 2>&1 || return 1
   [ -d "$client/rattler" ] || python3 -m pip install --quiet --target "$client" 'py-rattler>=0.15,<1' ||
     return 1
-  PYTHONPATH=$client python3 "$STRAIN_ROOT/scripts/install_with_rattler.py" \
-    "$STRAIN_ROOT/environment.yml" "$STRAIN_ENV"
+  PYTHONPATH=$client python3 "$STRAIN_ROOT/scripts/install_with_rattler.py" "$@"
 }
 
+# install_environment FILE PREFIX
 install_environment() {
   local client packages
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^ *- //p' "$STRAIN_ROOT/environment.yml")
-  say "installing LibTorch, LLVM and the build tools into $STRAIN_ENV (once)"
-  rm -rf "$STRAIN_ENV" # An interrupted install leaves a folder that the clients refuse.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^ *- //p' "$STRAIN_ROOT/$1")
+  say "installing the packages of $1 into $2 (once)"
+  rm -rf "$2" # An interrupted install leaves a folder that the clients refuse.
   for client in micromamba mamba conda; do
     command -v "$client" >/dev/null || continue
-    "$client" create --yes --quiet --prefix "$STRAIN_ENV" --override-channels \
+    "$client" create --yes --quiet --prefix "$2" --override-channels \
       --channel conda-forge "${packages[@]}" ||
-      broken "$client could not install environment.yml; its message is above"
+      broken "$client could not install $1; its message is above"
     return
   done
-  install_with_rattler ||
+  install_with_rattler "$STRAIN_ROOT/$1" "$2" ||
     broken "no conda client could be used. Install micromamba, mamba or conda, or Python 3.9+" \
       "with pip (Debian and Ubuntu: apt install python3-pip), then run this again"
 }
 
+# require_environment FILE PREFIX
 require_environment() {
-  if [ ! -e "$STRAIN_ENV/.installed" ]; then
+  if [ ! -e "$2/.installed" ]; then
     [ "$(uname -sm)" = "Linux x86_64" ] || broken "Strain needs Linux on x86-64, not $(uname -sm)"
     mkdir -p "$STRAIN_CACHE" || broken "cannot create $STRAIN_CACHE; set STRAIN_CACHE to a folder"
     (
       flock 9
-      [ -e "$STRAIN_ENV/.installed" ] || { install_environment && touch "$STRAIN_ENV/.installed"; }
+      [ -e "$2/.installed" ] || { install_environment "$@" && touch "$2/.installed"; }
     ) 9>"$STRAIN_CACHE/install.lock" >&2 || exit 3
   fi
 }
@@ -76,7 +79,7 @@ configure_if_stale() {
 
 # build TARGET...: brings CMake targets up to date, and is silent when they already are.
 build() {
-  require_environment
+  require_environment environment.yml "$STRAIN_ENV"
   mkdir -p "$STRAIN_BUILD" || broken "cannot create $STRAIN_BUILD; set STRAIN_BUILD to a folder"
   (
     flock 9

@@ -32,12 +32,13 @@ strain_test(fuzz-tests
   LIBRARIES strain_fuzz strain_generators)
 
 # The command line, as users meet it.
-foreach(topic campaigns cuda faults files guided models optional_targets own_targets)
+foreach(topic campaigns cluster cuda faults files guided installation interruptions models nights
+              optional_targets own_targets replay reports untrusted_files)
   add_test(NAME command-line-${topic}
            COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(command-line-${topic} PROPERTIES
-    ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>" TIMEOUT 1800)
+    ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>;CMAKE=${CMAKE_COMMAND}" TIMEOUT 1800)
 endforeach()
 add_dependencies(tests strain-checked-worker strain-coverage-worker strain-guided-fuzzer
                        strain-graph-text-fuzzer strain-protocol-fuzzer)

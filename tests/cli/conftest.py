@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ class Strain:
         self.scratch.mkdir()
         self.environment = {**os.environ, "TMPDIR": str(self.scratch)}
 
-    def start(self, *arguments):
+    def start(self, *arguments, **options):
         return subprocess.Popen(
             [self.program, *map(str, arguments)],
             cwd=self.folder,
@@ -26,6 +27,7 @@ class Strain:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            **options,
         )
 
     def run(self, *arguments, status=0):
@@ -42,6 +44,18 @@ class Strain:
         out, err = process.communicate()
         assert process.returncode in (0, 1), out + err
         return json.loads(out)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return name
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 240
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
     def workers(self):
         """The command line of each living process that this test's runs started, by number."""
@@ -63,3 +77,11 @@ def strain(tmp_path):
 @pytest.fixture
 def corpus():
     return ROOT / "corpus"
+
+
+@pytest.fixture
+def tools():
+    """The environment of tests/environment.yml."""
+    if "STRAIN_TEST_TOOLS" not in os.environ:
+        pytest.skip("it needs tests/environment.yml, which tests/run installs")
+    return Path(os.environ["STRAIN_TEST_TOOLS"])

@@ -2,17 +2,9 @@ import json
 import os
 import signal
 import sys
-import time
 from pathlib import Path
 
 import pytest
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("target", ["cpu", "interp"])
@@ -141,15 +133,15 @@ def test_a_dying_reference_costs_one_graph(strain):
     # Eager crashes by itself on some other operators, and could be restarting when it is killed.
     flags = "--target interp --only add,sum --time 10m --jobs 1 --seed 1 --out out --json"
     process = strain.start("fuzz", *flags.split())
-    wait_until(lambda: has_checked_graphs(strain))
+    strain.wait_until(lambda: has_checked_graphs(strain))
     (reference,) = (pid for pid, command in strain.workers().items() if "reference" in command)
     os.kill(reference, signal.SIGSEGV)
-    wait_until(
+    strain.wait_until(
         lambda: any(
             "reference" in command and pid != reference for pid, command in strain.workers().items()
         )
     )
-    wait_until(lambda: list((strain.folder / "out").glob("reference/*.txt")))
+    strain.wait_until(lambda: list((strain.folder / "out").glob("reference/*.txt")))
     process.send_signal(signal.SIGINT)
     report = json.loads(process.communicate()[0])
     assert process.returncode == 130
@@ -160,7 +152,7 @@ def test_a_dying_reference_costs_one_graph(strain):
 
 def test_killing_the_supervisor_leaves_no_worker(strain):
     process = strain.start("fuzz", "--time", "10m", "--jobs", 2, "--seed", 1)
-    wait_until(lambda: len(strain.workers()) == 4)
+    strain.wait_until(lambda: len(strain.workers()) == 4)
     process.kill()
     process.communicate()
-    wait_until(lambda: not strain.workers())
+    strain.wait_until(lambda: not strain.workers())

@@ -43,16 +43,6 @@ def test_reduce_writes_a_smaller_graph_with_the_same_failure(strain):
     assert "would be lost" in strain.run("reduce", "big.graph", "-o", "./big.graph", status=2)[1]
 
 
-def test_replay_tells_an_unexpected_verdict(strain):
-    (strain.folder / "a.graph").write_text(
-        STRIDED + 'expect("agree")\nexpect("stride", fault="wrong-stride")'
-    )
-    (strain.folder / "b.graph").write_text(STRIDED)
-    assert strain.json("replay", ".")["passed"] == 2
-    cases = strain.json("replay", ".", "--fault", "wrong-stride", status=1)["cases"]
-    assert [case["result"] for case in cases] == ["passed", "failed"]
-
-
 def test_eagers_refusal_points_at_the_users_own_line(strain):
     text = (
         "def graph(x):\n\n    # why\n\n    y = view(x,\n        [7])\n    return y\ncall(f32([2]))"

@@ -115,6 +115,22 @@ TEST(Reports, MessagesAndPathsStayText) {
   EXPECT_THAT(readme, testing::Not(testing::HasSubstr("\x1b")));
 }
 
+TEST(Reports, OnlyWellFormedCharactersAreShown) {
+  EXPECT_EQ(printable("é 日本 😀\t\n"), "é 日本 😀\t\n");
+  EXPECT_EQ(printable("\xff \xc0\x80 \xed\xa0\x80 \xc2\x9b \xe6\x97"),
+            R"(\xff \xc0\x80 \xed\xa0\x80 \xc2\x9b \xe6\x97)");
+  EXPECT_EQ(as_markdown_text("https://a.b www.c @d $e$"), R"(https\://a.b www\.c \@d \$e\$)");
+}
+
+TEST(Reports, ALongTimelineIsThinnedEvenly) {
+  strain::Run run;
+  for (int second = 1; second <= 10000; ++second) run.note({static_cast<double>(second), second});
+  ASSERT_EQ(run.timeline.size(), 120);
+  EXPECT_EQ(run.timeline.back().graphs, 10000);
+  for (size_t i = 1; i < run.timeline.size(); ++i)
+    EXPECT_LT(run.timeline[i].seconds - run.timeline[i - 1].seconds, 250);
+}
+
 TEST(Reports, AFindingSurvivesBeingStored) {
   const nlohmann::json stored = finding_to_json(hostile_finding());
   EXPECT_EQ(finding_to_json(finding_from_json(stored)), stored);

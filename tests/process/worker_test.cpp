@@ -68,6 +68,12 @@ TEST(Worker, AnOrphanThatHoldsTheSocketDoesNotHideADeath) {
   EXPECT_TRUE(is_gone_soon(death.log));
 }
 
+TEST(Worker, RunawayTemporaryFilesAreStopped) {
+  const Death death = death_of(shell("head -c 3000000 /dev/urandom > $TMPDIR/big; sleep 600"),
+                               {.scratch_bytes = 2 << 20});
+  EXPECT_EQ(death.summary, "more than 2 MiB of temporary files");
+}
+
 TEST(Worker, RunawayMemoryInADescendantIsStopped) {
   const Death death =
       death_of(shell("head -c 1000000000 /dev/zero | tail -n 1 >/dev/null; sleep 600"),

@@ -1,0 +1,153 @@
+"""What a campaign remembers from night to night, and from shard to shard."""
+
+import json
+import shutil
+import sqlite3
+import sys
+from pathlib import Path
+
+STRIDE = ["--fault", "wrong-stride"]
+OFFSET = ["--fault", "lost-offset"]
+FUZZ = ["fuzz", "--target", "interp", "--seed", 5, "--jobs", 1]
+DYING = rf"""#!{sys.executable} -S
+import os, struct
+os.read(0, 4096)
+hello = b'{{"protocol": 1}}'
+os.write(1, b"STR1" + struct.pack("<II", len(hello), 0) + hello)
+os.read(0, 1)
+"""
+
+
+def statuses(report):
+    return {finding["kind"]: finding["status"] for finding in report["findings"]}
+
+
+def test_a_finding_is_new_then_known_then_fixed_then_back(strain):
+    def night(*faults, count=60, status):
+        return strain.json(*FUZZ, "--out", "n", "--count", count, *faults, status=status)
+
+    first = night(*STRIDE, *OFFSET, count=100, status=1)
+    assert statuses(first) == {"stride": "new", "value": "new"}
+    assert statuses(strain.json("report", "n")) == statuses(first)
+    assert statuses(night(*STRIDE, *OFFSET, status=0)) == {"stride": "known", "value": "known"}
+    assert statuses(night(*STRIDE, status=0)) == {"stride": "known", "value": "fixed"}
+    assert statuses(night(status=0)) == {"stride": "fixed", "value": "fixed"}
+    assert statuses(night(*OFFSET, count=0, status=1)) == {"stride": "fixed", "value": "returned"}
+    last = night(*OFFSET, count=0, status=0)
+    assert [event["status"] for event in last["findings"][0]["history"]] == [
+        "new",
+        "fixed",
+        "returned",
+    ]
+    assert [finding["id"] for finding in last["findings"]] == [f["id"] for f in first["findings"]]
+
+
+def test_a_finding_records_versions_options_and_seed(strain):
+    flags = [*STRIDE, "--timeout", "50s", "--without", "f16", "--count", 80, "--out", "n"]
+    strain.run(*FUZZ, *flags, status=1)
+    record = json.loads((strain.folder / "n/findings/001/finding.json").read_text())
+    subject = record["subject"]
+    assert subject["version"] in strain.run("--version")[0]
+    assert "LibTorch" in subject["facts"]["reference"]
+    assert subject["flags"] == ["--target", "interp", *STRIDE, "--timeout", "50s"]
+    assert "--without f16 --seed 5" in " ".join(subject["search_flags"])
+    assert record["variants"][0]["seed"] == 5
+
+
+def test_four_shards_share_no_graph_and_merge_to_one_finding(strain):
+    def night(number, *faults, count=40):
+        shards = [f"{number}-{i}" for i in range(1, 5)]
+        for i, shard in enumerate(shards, 1):
+            if number > 1:
+                shutil.copytree(strain.folder / f"state-{number - 1}", strain.folder / shard)
+            flags = ["--shard", f"{i}/4", "--count", count, "--out", shard, "--json"]
+            strain.parse(strain.start(*FUZZ, *faults, *flags))
+        merge = strain.start("merge", *shards, "--out", f"state-{number}", "--json")
+        return strain.parse(merge), merge.returncode
+
+    first, status = night(1, *STRIDE)
+    assert (status, first["graphs"], statuses(first)) == (1, 160, {"stride": "new"})
+    assert len(first["findings"]) == 1
+    parts = [strain.json("report", f"1-{i}") for i in range(1, 5)]
+    hits = sum(finding["hits"] for part in parts for finding in part["findings"])
+    assert first["findings"][0]["hits"] == hits
+    assert strain.json("run", *first["findings"][0]["command"][2:], status=1)["kind"] == "stride"
+
+    again = strain.json("merge", "1-1", "1-2", "1-3", "1-4", "--out", "state-1")
+    assert (again["graphs"], again["findings"][0]["hits"]) == (160, hits)
+
+    second, status = night(2, *STRIDE, count=0)
+    assert (status, second["graphs"], statuses(second)) == (0, 0, {"stride": "known"})
+    assert second["findings"][0]["hits"] == hits
+    third, status = night(3, count=5)
+    assert (status, third["graphs"], statuses(third)) == (0, 20, {"stride": "fixed"})
+    fourth, status = night(4, *STRIDE, count=0)
+    assert (status, statuses(fourth)) == (1, {"stride": "returned"})
+
+
+def test_shards_divide_a_seeds_graphs_between_them(strain):
+    """A target that dies on every graph leaves each of them in pending/."""
+    target = strain.folder / strain.write("dying", DYING)
+    target.chmod(0o755)
+    flags = ["fuzz", "--target", target, "--seed", 3, "--reduce-time", 0, "--jobs", 1]
+    graphs = []
+    for shard, count in [("1/4", 10), ("2/4", 10), ("3/4", 10), ("4/4", 10), ("1/1", 40)]:
+        out = shard.replace("/", "-")
+        strain.run(*flags, "--shard", shard, "--count", count, "--out", out)
+        graphs.append({path.read_text() for path in strain.folder.glob(f"{out}/pending/*.graph")})
+    *shards, whole = graphs
+    assert sum(map(len, shards)) == len(whole) > 30
+    assert set().union(*shards) == whole
+
+
+def test_fresh_shards_merge_into_a_folder_that_remembers(strain):
+    for night, (status, standing) in enumerate([(1, "new"), (0, "known")]):
+        flags = ["--shard", f"{night + 1}/2", "--count", 80, "--out", night]
+        strain.run(*FUZZ, *STRIDE, *flags, status=1)
+        merged = strain.json("merge", night, "--out", "state", status=status)
+        assert (merged["graphs"], statuses(merged)) == (80, {"stride": standing})
+
+
+def test_merge_refuses_what_does_not_belong_together(strain):
+    strain.run(*FUZZ, "--count", 1, "--out", "a")
+    strain.run("fuzz", "--count", 1, "--seed", 1, "--out", "b")
+    strain.write("thesis/report.html", "mine")
+    assert "merge each target apart" in strain.run("merge", "a", "b", "--out", "c", status=2)[1]
+    assert "holds no campaign" in strain.run("merge", "a", "thesis", "--out", "c", status=2)[1]
+    assert not (strain.folder / "c").exists()
+    assert "holds no campaign" in strain.run("merge", "a", "--out", "thesis", status=2)[1]
+    assert "holds no campaign" in strain.run("report", "thesis", status=2)[1]
+    assert [path.read_text() for path in (strain.folder / "thesis").iterdir()] == ["mine"]
+
+
+def test_a_folder_from_before_the_memory_opens_whole(strain):
+    shutil.copytree(
+        Path(__file__).with_name("data") / "campaign-without-memory", strain.folder / "n"
+    )
+    before = strain.json("report", "n")
+    assert (before["graphs"], before["pending"], statuses(before)) == (40, 3, {"stride": "known"})
+    # As when its passes had other names.
+    record = strain.folder / "n/findings/001/finding.json"
+    record.write_text(record.read_text().replace("choose-layouts", "wrong-stride"))
+
+    flags = ["--target", "interp", *STRIDE, *OFFSET, "--out", "n", "--count", 60]
+    after = strain.json("fuzz", *flags, status=1)
+    assert (after["seed"], after["pending"], len(after["findings"])) == (5, 0, 2)
+    assert statuses(after) == {"stride": "known", "value": "new"}
+    assert after["findings"][1]["hits"] > before["findings"][0]["hits"]
+    state = json.loads((strain.folder / "n/campaign.json").read_text())
+    assert state["positions"] == {"5 1/1": 160}
+
+
+def test_a_later_or_damaged_memory_is_refused_and_kept(strain):
+    command = [*FUZZ, "--count", 1, "--out", "n"]
+    strain.run(*command)
+    memory = strain.folder / "n/memory.sqlite"
+    database = sqlite3.connect(memory)
+    assert database.execute("PRAGMA user_version").fetchone() == (1,)
+    database.execute("PRAGMA user_version = 2")
+    database.close()
+    assert "a later Strain" in strain.run(*command, status=2)[1]
+    memory.write_text("not a database, " * 100)
+    assert "memory.sqlite: it is damaged" in strain.run(*command, status=2)[1]
+    assert memory.read_text().startswith("not a database")
