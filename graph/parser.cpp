@@ -160,7 +160,9 @@ class Parser {
     }
     const bool is_wrapped = in_.accept("(");
     statement.location = here();
-    for (const char* name : {"torch", "ops", "aten"}) in_.accept_namespace(name);
+    while (in_.accept_namespace("torch") || in_.accept_namespace("ops") ||
+           in_.accept_namespace("aten")) {
+    }
     statement.op = in_.read_word("an operator");
     if (in_.accept(".")) statement.overload = in_.read_word("an overload's name");
     statement.keywords =

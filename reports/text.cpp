@@ -88,9 +88,11 @@ std::string describe_campaign(const CampaignReport& report) {
   }
   if (report.findings.empty()) text += "no findings\n";
   for (const Finding& finding : report.findings) {
-    text += fmt::format("\n{} {}: {}\n  met {} times; {}\n", name_of(finding.standing()),
-                        name_of(finding.best().verdict.kind), finding.title(), finding.total_hits(),
-                        report.path_of(finding, "README.md"));
+    text += fmt::format(
+        "\n{} {}: {}\n  met {}; {}\n", name_of(finding.standing()),
+        name_of(finding.best().verdict.kind), finding.title(),
+        finding.total_hits() == 1 ? "once" : fmt::format("{} times", finding.total_hits()),
+        report.path_of(finding, "README.md"));
   }
   if (!report.findings.empty())
     text += fmt::format("\n{}; {}/report.html\n", describe_standings(report), report.folder);

@@ -9,6 +9,8 @@ STRAIN_BUILD=${STRAIN_BUILD:-$STRAIN_ROOT/build}
 # Named after its packages, so that checkouts with different pins share one cache.
 name_for() { grep '^ *- ' "$STRAIN_ROOT/$1" | sha256sum | cut -c1-12; }
 STRAIN_ENV=$STRAIN_CACHE/env-$(name_for environment.yml)
+export STRAIN_TEST_TOOLS
+STRAIN_TEST_TOOLS=$STRAIN_CACHE/test-tools-$(name_for tests/environment.yml)
 
 say() { printf 'strain: %s\n' "$*" >&2; }
 

@@ -107,7 +107,7 @@ AcceptedCase accept_finding(const fs::path& finding_folder, const std::string& l
     for (const Expectation& line : present.expectations) {
       const auto is_replaced = [&](const Expectation& ours) {
         return ours.target == line.target && ours.fault == line.fault &&
-               ours.release == line.release;
+               (ours.release == line.release || finding.subject.release == line.release);
       };
       if (std::ranges::none_of(graph.expectations, is_replaced)) graph.expectations.push_back(line);
     }

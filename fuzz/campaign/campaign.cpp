@@ -69,10 +69,10 @@ class Campaign {
       write_reports(store_.report());
     }
     for (std::future<void>& lane : lanes) lane.get();
-    if (!is_open_) throw Interrupted();
-    CampaignReport report = store_.report();
+    CampaignReport report =
+        is_open_ ? store_.report() : CampaignReport{.folder = options_.folder, .seed = seed_};
     if (observer.on_end) observer.on_end(report);
-    if (!options_.is_part) store_.mark_reported();
+    if (is_open_ && !options_.is_part) store_.mark_reported();
     return report;
   }
 

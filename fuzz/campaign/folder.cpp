@@ -97,6 +97,10 @@ void remove_partial_files(const fs::path& campaign) {
 
 }  // namespace
 
+std::string Suspect::name() const {
+  return fmt::format("{}-{}{}", seed, index, branch == 0 ? "" : fmt::format("-{}", branch));
+}
+
 CampaignReport CampaignContents::report(const fs::path& folder) const {
   return report_on(folder.string(), state.target, runs, findings, std::ssize(pending));
 }
@@ -209,9 +213,7 @@ std::vector<std::string> CampaignFolder::reproducers_of(const Finding& finding) 
 }
 
 fs::path CampaignFolder::suspect_path(const Suspect& suspect, const char* extension) const {
-  const std::string branch = suspect.branch == 0 ? "" : fmt::format("-{}", suspect.branch);
-  return path_ / "pending" /
-         fmt::format("{}-{}{}{}", suspect.seed, suspect.index, branch, extension);
+  return path_ / "pending" / (suspect.name() + extension);
 }
 
 bool CampaignFolder::add_suspect(const Suspect& suspect) const {

@@ -23,6 +23,9 @@ struct Suspect {
   uint64_t index = 0;
   /// Above 0 for a failure that was met while that graph was being reduced.
   int branch = 0;
+
+  /// Of its files.
+  std::string name() const;
 };
 
 struct CampaignState {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "fuzz/campaign/folder.h"
@@ -20,11 +21,9 @@ struct Source {
   CampaignContents contents;
 };
 
-std::vector<Source> read_sources(const std::vector<fs::path>& folders, const fs::path& out) {
+std::vector<Source> read_sources(const std::vector<fs::path>& folders) {
   std::vector<Source> sources;
   for (const fs::path& folder : folders) {
-    std::error_code missing;
-    if (fs::equivalent(folder, out, missing)) continue;
     sources.push_back({folder, read_campaign(folder)});
     const std::string& target = sources.back().contents.state.target;
     if (const std::string& first = sources.front().contents.state.target; target != first) {
@@ -33,7 +32,7 @@ std::vector<Source> read_sources(const std::vector<fs::path>& folders, const fs:
                                    target));
     }
   }
-  if (sources.empty()) throw InputError("there is nothing to merge but --out itself");
+  if (sources.empty()) throw InputError("there is nothing to merge");
   return sources;
 }
 
@@ -79,6 +78,8 @@ class Merger {
     age_findings(merged_.findings);
     for (const Finding& finding : merged_.findings) before_[finding.id] = finding.standing();
     for (const Run& run : merged_.runs) runs_before_.insert(run.id);
+    for (const Suspect& suspect : merged_.pending) suspects_before_.insert(suspect.name());
+    if (!merged_.runs.empty()) last_run_before_ = merged_.runs.back().id;
   }
 
   void add(const Source& source) {
@@ -89,9 +90,7 @@ class Merger {
     for (const Finding& finding : theirs.findings)
       add_finding(finding, source.folder / "findings" / finding.id, has_news);
     if (has_news) {
-      for (const Suspect& suspect : theirs.pending) {
-        if (folder_.add_suspect(suspect)) merged_.pending.push_back(suspect);
-      }
+      add_suspects(theirs);
       for (const char* name : {"corpus", "reference"})
         copy_files(source.folder / name, folder_.path() / name,
                    [](const std::string&) { return true; });
@@ -114,6 +113,12 @@ class Merger {
     // The runs go last, since a merge that is repeated takes them to mean that it is done.
     folder_.save_state(merged_.state);
     folder_.save({}, merged_.findings);
+    const auto is_settled = [&](const Suspect& suspect) {
+      return settled_.contains(suspect.name());
+    };
+    for (const Suspect& suspect : merged_.pending | std::views::filter(is_settled))
+      folder_.remove_suspect(suspect);
+    std::erase_if(merged_.pending, is_settled);
     folder_.save(merged_.runs, {});
     CampaignReport report = merged_.report(folder_.path());
     write_reports(report);
@@ -136,6 +141,16 @@ class Merger {
         reported_runs_.insert(run.id);
       if (std::ranges::count(merged_.runs, run.id, &Run::id) == 0) merged_.runs.push_back(run);
     }
+  }
+
+  /// A source that began as a copy of this folder has settled the suspects that it no longer has.
+  void add_suspects(const CampaignContents& theirs) {
+    std::set<std::string> missing = suspects_before_;
+    for (const Suspect& suspect : theirs.pending) {
+      missing.erase(suspect.name());
+      if (folder_.add_suspect(suspect)) merged_.pending.push_back(suspect);
+    }
+    if (std::ranges::count(theirs.runs, last_run_before_, &Run::id) != 0) settled_.merge(missing);
   }
 
   /// A finding that both have from a common ancestor keeps its id, whatever else it resembles.
@@ -216,6 +231,9 @@ class Merger {
   CampaignContents merged_;
   std::map<std::string, Standing> before_;
   std::set<std::string> runs_before_;
+  std::string last_run_before_;
+  std::set<std::string> suspects_before_;
+  std::set<std::string> settled_;
   std::set<std::string> reported_runs_;
   /// What the sources say of each finding.
   std::map<std::string, std::set<Standing>> said_;
@@ -225,7 +243,7 @@ class Merger {
 
 CampaignReport merge_campaigns(const std::vector<fs::path>& sources, const fs::path& out,
                                const std::function<void(const CampaignReport&)>& on_end) {
-  const std::vector<Source> read = read_sources(sources, out);
+  const std::vector<Source> read = read_sources(sources);
   Merger merger(out, read.front().contents.state.target);
   for (const Source& source : read) merger.add(source);
   return merger.finish(on_end);

@@ -42,7 +42,7 @@ std::string chart(std::string_view title, const std::vector<Line>& lines, double
   }
   most.value = round_up(most.value);
   std::string text = fmt::format(
-      R"(<figure><figcaption>{0}</figcaption><svg class="chart" role="img" aria-label="{0}" viewBox="0 0 510 175">)",
+      R"(<figure><figcaption>{0}</figcaption><svg class="chart" role="img" aria-label="{0}" viewBox="0 0 520 175">)",
       title);
   for (const double share : {0.0, 0.5, 1.0}) {
     const double y = top + height * (1 - share);
@@ -62,6 +62,31 @@ std::string chart(std::string_view title, const std::vector<Line>& lines, double
   return text + "</svg></figure>";
 }
 
+/// A batch's graphs are counted at its end, so they are spread over the time since the one before.
+Line speed_of(const std::vector<Sample>& timeline) {
+  Line line;
+  Sample before;
+  for (const Sample& sample : timeline) {
+    const bool is_idle = sample.graphs == before.graphs && &sample != &timeline.back();
+    if (is_idle || sample.seconds <= before.seconds) continue;
+    const double rate =
+        static_cast<double>(sample.graphs - before.graphs) / (sample.seconds - before.seconds);
+    line.insert(line.end(), {{before.seconds, rate}, {sample.seconds, rate}});
+    before = sample;
+  }
+  return line;
+}
+
+Line findings_of(const std::vector<Sample>& timeline) {
+  Line line = {{0, 0}};
+  for (const Sample& sample : timeline) {
+    const double before = line.back().value;
+    line.insert(line.end(),
+                {{sample.seconds, before}, {sample.seconds, static_cast<double>(sample.findings)}});
+  }
+  return line;
+}
+
 }  // namespace
 
 std::string draw_progress(const CampaignReport& report) {
@@ -69,18 +94,8 @@ std::string draw_progress(const CampaignReport& report) {
   std::vector<Line> findings;
   for (const Run& run : report.runs) {
     if (run.batch != report.runs.back().batch || run.timeline.empty()) continue;
-    Line& speed = speeds.emplace_back();
-    Line& found = findings.emplace_back(Line{{0, 0}});
-    Sample before;
-    for (const Sample& sample : run.timeline) {
-      if (sample.seconds <= before.seconds) continue;
-      const double rate =
-          static_cast<double>(sample.graphs - before.graphs) / (sample.seconds - before.seconds);
-      speed.insert(speed.end(), {{before.seconds, rate}, {sample.seconds, rate}});
-      found.insert(found.end(), {{sample.seconds, static_cast<double>(before.findings)},
-                                 {sample.seconds, static_cast<double>(sample.findings)}});
-      before = sample;
-    }
+    speeds.push_back(speed_of(run.timeline));
+    findings.push_back(findings_of(run.timeline));
   }
   if (speeds.empty()) return "";
   return chart("Graphs per second", speeds, 0.1) + chart("New and returned findings", findings, 2);

@@ -108,6 +108,16 @@ def test_fresh_shards_merge_into_a_folder_that_remembers(strain):
         assert (merged["graphs"], statuses(merged)) == (80, {"stride": standing})
 
 
+def test_what_a_copy_has_reduced_is_no_longer_pending(strain):
+    first = strain.json(*FUZZ, *STRIDE, "--count", 60, "--reduce-time", 0, "--out", "state")
+    assert first["pending"] > 0
+    shutil.copytree(strain.folder / "state", strain.folder / "shard")
+    strain.run(*FUZZ, *STRIDE, "--count", 0, "--out", "shard", status=1)
+    merged = strain.json("merge", "state", "shard", "--out", "state", status=1)
+    assert (merged["graphs"], merged["pending"], statuses(merged)) == (60, 0, {"stride": "new"})
+    assert not list((strain.folder / "state/pending").iterdir())
+
+
 def test_merge_refuses_what_does_not_belong_together(strain):
     strain.run(*FUZZ, "--count", 1, "--out", "a")
     strain.run("fuzz", "--count", 1, "--seed", 1, "--out", "b")

@@ -60,7 +60,7 @@ def test_several_pythons_show_which_releases_fail(strain):
         "import os\n"
         "RELEASE = os.environ['MY_RELEASE']\n"
         "def compile(model, examples):\n"
-        "    return model if RELEASE == '2' else lambda *x: [-y for y in model(*x)]\n",
+        "    return lambda *x: [-y if RELEASE == '1' and y.dim() == 2 else y for y in model(*x)]\n",
     )
     pythons = []
     for release in "12":

@@ -142,7 +142,7 @@ def _dynamo_settings(test: Test) -> dict[str, Any]:
 
 
 def check_confined(name: str, value: Any) -> None:
-    """Some of PyTorch's settings are paths, programs or code, which a graph file must not choose."""
+    """Some settings are paths, programs or code, which a graph file must not choose."""
     for item in value if isinstance(value, list | tuple) else [value]:
         if isinstance(item, list | tuple):
             check_confined(name, item)

@@ -16,7 +16,9 @@ _DEFAULT_ARCHITECTURES = {"cuda": "sm_80", "rocm": "gfx942"}
 _ERROR = re.compile(r"\berror: (.*)")
 _NOT_LOWERED = re.compile(r"failed to legalize operation 'torch\.([\w.]+)'")
 _OPERATOR = re.compile(r'torch\.operator "torch\.([\w.]+)"')
-_LIMITATION = re.compile(r"unimplemented|unsupported|not (?:yet )?(?:support|implement)|custom op .* is unknown", re.I)
+_LIMITATION = re.compile(
+    r"unimplemented|unsupported|not (?:yet )?(?:support|implement)|custom op .* is unknown", re.I
+)
 _ASSERTION = re.compile(r"Assertion `(.*)' failed|LLVM ERROR: (.*)|UNREACHABLE executed")
 
 
