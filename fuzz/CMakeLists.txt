@@ -10,8 +10,8 @@ strain_library(strain_fuzz
   SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp minimize.cpp probe.cpp replay.cpp
           reference/reference.cpp
           campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp
-          campaign/memory.cpp campaign/merge.cpp campaign/recheck.cpp campaign/signature.cpp
-          campaign/store.cpp campaign/triage.cpp
+          campaign/memory.cpp campaign/merge.cpp campaign/options.cpp campaign/recheck.cpp
+          campaign/signature.cpp campaign/store.cpp campaign/triage.cpp
           cli/flag_values.cpp cluster/cluster.cpp guided/guided_search.cpp guided/working_corpus.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
   PRIVATE $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)

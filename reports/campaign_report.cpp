@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace strain {
 namespace {
@@ -11,6 +12,17 @@ constexpr size_t max_samples = 120;
 
 void add_counts(Counts& into, const Counts& other) {
   for (const auto& [name, count] : other) into[name] += count;
+}
+
+std::set<DType> input_dtypes(const Graph& graph) {
+  std::set<DType> dtypes;
+  for (const Parameter& parameter : graph.parameters) dtypes.insert(parameter.tensor.dtype);
+  for (const Call& call : graph.calls) {
+    for (const CallArgument& argument : call.arguments) {
+      if (const auto* tensor = std::get_if<TensorSpec>(&argument)) dtypes.insert(tensor->dtype);
+    }
+  }
+  return dtypes;
 }
 
 }  // namespace
@@ -26,6 +38,11 @@ void Tally::count(const Verdict& verdict) {
     case Verdict::Status::Unsupported: ++unsupported; break;
   }
   ++skips[fmt::format("{}: {}", name_of(verdict.status), verdict.reason)];
+}
+
+void Tally::count_tested(const Graph& graph, const std::vector<std::string>& its_operators) {
+  for (const std::string& op : its_operators) ++operators[op];
+  for (const DType dtype : input_dtypes(graph)) ++dtypes[std::string(name_of(dtype))];
 }
 
 void Tally::add(const Tally& other) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/graph.h"
 #include "reports/finding.h"
 
 namespace strain {
@@ -25,6 +26,7 @@ struct Tally {
   Counts dtypes;
 
   void count(const Verdict& verdict);
+  void count_tested(const Graph& graph, const std::vector<std::string>& its_operators);
   void add(const Tally& other);
   double checked_share() const;
   bool has_tested_nothing() const { return operators.empty() && agree + failing == 0; }

@@ -1,12 +1,11 @@
 #include "fuzz/campaign/campaign.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <atomic>
 #include <future>
-#include <random>
+#include <set>
 
 #include "fuzz/campaign/recheck.h"
 #include "fuzz/campaign/triage.h"
@@ -26,17 +25,6 @@ constexpr double most_replay_share = 0.5;
 constexpr int64_t max_saved_reference_deaths = 20;
 
 Seconds since(Clock::time_point start) { return Clock::now() - start; }
-
-std::set<DType> input_dtypes(const Graph& graph) {
-  std::set<DType> dtypes;
-  for (const Parameter& parameter : graph.parameters) dtypes.insert(parameter.tensor.dtype);
-  for (const Call& call : graph.calls) {
-    for (const CallArgument& argument : call.arguments) {
-      if (const auto* tensor = std::get_if<TensorSpec>(&argument)) dtypes.insert(tensor->dtype);
-    }
-  }
-  return dtypes;
-}
 
 class Campaign {
  public:
@@ -256,9 +244,7 @@ class Campaign {
     run_.tally.count(verdict);
     if (verdict.status == Verdict::Status::Agree || verdict.is_finding() ||
         verdict.reason == only_compiled) {
-      for (const std::string& op : operator_names(result.failure.graph)) ++run_.tally.operators[op];
-      for (const DType dtype : input_dtypes(result.failure.graph))
-        ++run_.tally.dtypes[std::string(name_of(dtype))];
+      run_.tally.count_tested(result.failure.graph, operator_names(result.failure.graph));
     }
     if (is_dropped)
       ++run_.tally
@@ -321,21 +307,6 @@ class Campaign {
 };
 
 }  // namespace
-
-std::vector<std::string> CampaignOptions::drawing_flags() const {
-  std::vector<std::string> words = {
-      "--operators", fmt::format("{}-{}", generator.min_operators, generator.max_operators)};
-  if (!generator.only.empty())
-    words.insert(words.end(), {"--only", fmt::to_string(fmt::join(generator.only, ","))});
-  if (!generator.without.empty())
-    words.insert(words.end(), {"--without", fmt::to_string(fmt::join(generator.without, ","))});
-  if (is_guided) words.emplace_back("--guided");
-  return words;
-}
-
-uint64_t choose_seed(const CampaignOptions& options, std::optional<uint64_t> last) {
-  return options.seed.value_or(last.value_or(std::random_device()() % 1000000));
-}
 
 CampaignReport run_campaign(const CampaignOptions& options, const CampaignObserver& observer) {
   // Bad flags are refused before a folder is made for them.
