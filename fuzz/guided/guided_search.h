@@ -25,8 +25,8 @@ class GuidedSearch {
 
   /// The first process spends up to `replay_time` on the graphs that are in `corpus` already. Each
   /// process gets `settings` as they are when it starts.
-  GuidedSearch(Checker& checker, const GeneratorSettings& settings, const std::filesystem::path& corpus,
-               uint64_t seed, Seconds replay_time);
+  GuidedSearch(Checker& checker, const GeneratorSettings& settings,
+               const std::filesystem::path& corpus, uint64_t seed, Seconds replay_time);
 
   /// Runs one more input. A process that it kills is replaced, and the checker then judges the
   /// graph. Throws EnvironmentError when the fuzzer cannot start.
