@@ -195,6 +195,7 @@ class Merger {
       return print_graph(graph);
     };
     std::vector<std::string> texts;
+    texts.reserve(ours.variants.size());
     for (const Variant& variant : ours.variants)
       texts.push_back(text_of(load_graph(to / variant.file)));
     for (Variant variant : theirs.variants) {

@@ -90,7 +90,8 @@ void recheck_open(Checker& checker, Store& store, Finding& finding) {
 
 void recheck(Checker& checker, Store& store, Finding finding) {
   if (!can_show(checker.target().options(), finding)) return;
-  (finding.is_fixed() ? recheck_fixed : recheck_open)(checker, store, finding);
+  if (finding.is_fixed()) return recheck_fixed(checker, store, finding);
+  recheck_open(checker, store, finding);
 }
 
 }  // namespace strain

@@ -24,7 +24,7 @@ std::optional<CampaignReport> merge_shards(
   std::erase_if(shards,
                 [](const fs::path& path) { return path.filename().string().starts_with('.'); });
   if (shards.empty()) return std::nullopt;
-  const CampaignReport report = merge_campaigns(shards, campaign, on_end);
+  CampaignReport report = merge_campaigns(shards, campaign, on_end);
   // In one step, so that no half of a shard is left to be merged again.
   fs::remove_all(campaign / ".cluster");
   fs::rename(shards_folder(campaign), campaign / ".cluster");
