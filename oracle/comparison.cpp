@@ -119,12 +119,25 @@ class CallComparer {
       compare_sharing(i, "input " + input_names_[j], eager_.inputs[j], actual_.inputs[j]);
     }
     for (size_t j = 0; j < i; ++j) {
+      if (share_in_another_layout(i, j)) continue;
       compare_sharing(i, "output " + output_names_[j], eager_.outputs[j], actual_.outputs[j]);
     }
     if (promises_.strides && !same_strides(*wanted, *got)) {
       report(Kind::Stride, name, "output {}, of shape {}, has strides {}; eager's has {}", name,
              print_shape(got->shape), print_shape(got->strides), print_shape(wanted->strides));
     }
+  }
+
+  /// A temporary in another layout has its pieces in other places. That is a matter of strides.
+  bool share_in_another_layout(size_t i, size_t j) const {
+    const auto has_other_strides = [&](size_t output) {
+      const auto& wanted = std::get<TensorView>(eager_.outputs[output]);
+      const auto& got = std::get<TensorView>(actual_.outputs[output]);
+      return wanted.shape == got.shape && !same_strides(wanted, got);
+    };
+    return shared_distance(eager_.outputs[i], eager_.outputs[j]) &&
+           shared_distance(actual_.outputs[i], actual_.outputs[j]) &&
+           (has_other_strides(i) || has_other_strides(j));
   }
 
   void compare_sharing(size_t output, const std::string& other, const Value& in_eager,

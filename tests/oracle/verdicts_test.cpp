@@ -109,6 +109,8 @@ INSTANTIATE_TEST_SUITE_P(
              "a = neg(x); return a, a", "f32([3])"},
         Case{"other_offset", "alias", "a = select(x, 0, 0); return a",
              "a = select(x, 0, 1); return a", "f32([2], values=[1, 1])"},
+        Case{"other_piece_of_a_temporary", "alias", "n = neg(x); a = select(n, 0, 0); return n, a",
+             "n = neg(x); a = select(n, 0, 1); return n, a", "f32([2, 2], values=[1, 1, 1, 1])"},
         Case{"stride", "stride", "a = neg(x); return a", "c = contiguous(x); a = neg(c); return a",
              "f32([3, 4], strides=[1, 3])"},
         Case{"value_before_stride", "value", "a = neg(x); return a", "a = contiguous(x); return a",
@@ -239,6 +241,19 @@ TEST(Overloads, RefusalsNameTheStatementAndTheCause) {
   EXPECT_THAT(resolved("a = sort(x)"), HasSubstr("gives 2 results, and 1 are named"));
   EXPECT_THAT(resolved("a = dropout(x, 0.5, True)"), HasSubstr("draws random numbers"));
   EXPECT_THAT(resolved("a = view_as_complex(x)"), HasSubstr("no dtype ComplexFloat"));
+}
+
+TEST(Promises, PiecesThatMoveWithTheLayoutOfATemporaryAreAMatterOfStrides) {
+  const auto verdicts = [](const std::string& compiled) {
+    const std::string call = "f32([3, 4], strides=[1, 3])";
+    const Graph source = graph_of("n = neg(x); a = select(n, 0, 1); return n, a", call);
+    Outcome outcome = eager_outcome(graph_of("c = contiguous(x); n = neg(c); " + compiled, call));
+    const std::string promised(judge_outcome(source, outcome).word());
+    outcome.promises.strides = false;
+    return promised + " " + std::string(judge_outcome(source, outcome).word());
+  };
+  EXPECT_EQ(verdicts("a = select(n, 0, 1); return n, a"), "stride agree");
+  EXPECT_EQ(verdicts("a = select_copy(n, 0, 1); return n, a"), "alias alias");
 }
 
 TEST(Promises, WithoutAccuracyOnlyApproximationsAndHalfIntermediatesAreExcused) {
