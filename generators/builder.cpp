@@ -9,6 +9,8 @@ namespace strain {
 namespace {
 
 constexpr int64_t max_elements = 20000;
+/// Higher, since a large result may come with a small one that is worth keeping.
+constexpr int64_t max_tried_elements = 50 * max_elements;
 constexpr size_t max_generated_rank = 5;
 constexpr size_t max_results = 4;
 constexpr double least_judged_share = 0.9;
@@ -39,7 +41,7 @@ void Builder::bind_input(size_t position) {
 void Builder::replay_all() {
   evaluations_.clear();
   for (size_t call = 0; call < graph_.calls.size(); ++call)
-    evaluations_.emplace_back(first_disturbed_runs, call);
+    evaluations_.emplace_back(first_disturbed_runs, call).limit_new_elements(max_tried_elements);
   for (size_t position = 0; position < graph_.inputs.size(); ++position) bind_input(position);
   for (Evaluation& evaluation : evaluations_) {
     for (Statement& statement : graph_.statements) evaluation.execute(statement);

@@ -47,6 +47,10 @@ class Evaluation {
   /// state is then unchanged, unless the statement was one that writes.
   void execute(Statement& statement, const std::function<std::string()>& name_results = {});
 
+  /// From now on, `execute` refuses a statement that makes a larger tensor. That spares the shadow
+  /// runs, which take many times the tensor's memory.
+  void limit_new_elements(int64_t count);
+
   /// Nothing for a variable that is not a tensor.
   std::optional<TensorFacts> facts(const std::string& name) const;
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "graph/error.h"
 #include "oracle/aten/hazards.h"
 #include "oracle/aten/selection_hazards.h"
 
@@ -82,6 +83,11 @@ Stack Ensemble::run(BoundCall call) {
     for (const at::Tensor& tensor : tensors) refresh_if_pinned(tensor);
   }
   Step step = run_declared(std::move(call));
+  if (std::ranges::any_of(step.products, [&](const Product& product) {
+        return product.kind == Product::Kind::Fresh && product.tensor.numel() > max_new_elements;
+      })) {
+    throw InputError("a result has too many elements");
+  }
   step.is_accurate = is_accurate_;
   if (reinterprets(step)) {
     pin(step.operands().front());

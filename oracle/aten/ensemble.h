@@ -1,6 +1,7 @@
 // The declared run together with its shadow runs and its taint, kept in step.
 #pragma once
 
+#include <limits>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -45,6 +46,8 @@ class Ensemble {
   /// Why even shapes, or whether the call returns, are open; or empty.
   std::string unpredictable;
   bool gradients_undecided = false;
+  /// A new result with more is refused before the shadow runs repeat it.
+  int64_t max_new_elements = std::numeric_limits<int64_t>::max();
 
  private:
   using Storages = std::unordered_map<const c10::StorageImpl*, c10::Storage>;

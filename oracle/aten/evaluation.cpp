@@ -249,6 +249,8 @@ void Evaluation::execute(Statement& statement, const std::function<std::string()
   }
 }
 
+void Evaluation::limit_new_elements(int64_t count) { state_->ensemble.max_new_elements = count; }
+
 std::optional<TensorFacts> Evaluation::facts(const std::string& name) const {
   const IValue& value = state_->variables.at(name);
   if (!value.isTensor()) return std::nullopt;

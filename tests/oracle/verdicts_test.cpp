@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "oracle/evaluation.h"
 #include "tests/oracle/harness.h"
 
 namespace strain {
@@ -241,6 +242,17 @@ TEST(Overloads, RefusalsNameTheStatementAndTheCause) {
   EXPECT_THAT(resolved("a = sort(x)"), HasSubstr("gives 2 results, and 1 are named"));
   EXPECT_THAT(resolved("a = dropout(x, 0.5, True)"), HasSubstr("draws random numbers"));
   EXPECT_THAT(resolved("a = view_as_complex(x)"), HasSubstr("no dtype ComplexFloat"));
+}
+
+TEST(Evaluation, RefusesOnlyNewTensorsBeyondItsLimit) {
+  Graph graph =
+      graph_of("a = diag_embed(x); b = expand(x, [10, 10]); c = neg(x); return c", "f32([10])");
+  Evaluation evaluation(1, 0);
+  evaluation.bind_arguments(graph.inputs, graph.calls[0].arguments, make_inputs(graph).calls[0]);
+  evaluation.limit_new_elements(99);
+  EXPECT_THROW(evaluation.execute(graph.statements[0]), InputError);
+  EXPECT_NO_THROW(evaluation.execute(graph.statements[1]));
+  EXPECT_NO_THROW(evaluation.execute(graph.statements[2]));
 }
 
 TEST(Promises, PiecesThatMoveWithTheLayoutOfATemporaryAreAMatterOfStrides) {
