@@ -51,8 +51,9 @@ std::string finding_readme(const Finding& finding, const std::string& graph_text
   text += "\n## What differed\n\n" + code_block(describe_difference(best.verdict));
   text += "\n## The reduced graph\n\n" + code_block(graph_text, "python");
   text += "\n## To reproduce it\n\nIn this folder:\n\n" + code_block(shell_command(command), "sh");
-  text += fmt::format("\nIt was reduced from `original.graph`, graph {} of seed {}.\n",
-                      finding.variants.front().index, finding.variants.front().seed);
+  text += fmt::format("\n`{}` was reduced from `original.graph`, graph {} of seed {}.\n",
+                      finding.variants.front().file, finding.variants.front().index,
+                      finding.variants.front().seed);
   if (!finding.subject.version.empty()) {
     text += fmt::format("Strain {} searched with {}.\n", as_markdown_text(finding.subject.version),
                         as_markdown_text(shell_command(finding.subject.search_flags)));
