@@ -84,9 +84,7 @@ std::string CampaignReport::path_of(const Finding& finding, const std::string& f
 
 std::vector<std::string> CampaignReport::command_for(const Finding& finding) const {
   const std::string path = path_of(finding, finding.best().file);
-  std::vector<std::string> words = {"strain", "run", path.starts_with('-') ? "./" + path : path};
-  words.insert(words.end(), finding.subject.flags.begin(), finding.subject.flags.end());
-  return words;
+  return finding.subject.command("run", path.starts_with('-') ? "./" + path : path);
 }
 
 CampaignReport report_on(std::string folder, const std::string& target, std::vector<Run> runs,

@@ -37,6 +37,13 @@ std::vector<std::string> Subject::values_of(std::string_view flag) const {
   return values;
 }
 
+std::vector<std::string> Subject::command(const std::string& subcommand,
+                                          const std::string& file) const {
+  std::vector<std::string> words = {"strain", subcommand, file};
+  words.insert(words.end(), flags.begin(), flags.end());
+  return words;
+}
+
 std::string_view name_of(Standing standing) {
   return standing_names.at(static_cast<size_t>(standing));
 }

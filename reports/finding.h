@@ -27,6 +27,8 @@ struct Subject {
 
   /// What follows each use of that flag in `flags`.
   std::vector<std::string> values_of(std::string_view flag) const;
+  /// The words that run a subcommand of Strain on that file, with this as its target.
+  std::vector<std::string> command(const std::string& subcommand, const std::string& file) const;
 };
 
 /// What tells one bug from another (docs/campaigns.md).

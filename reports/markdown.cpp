@@ -40,8 +40,7 @@ std::string details_of(const CampaignReport& report, const Finding& finding) {
 std::string finding_readme(const Finding& finding, const std::string& graph_text,
                            const std::vector<std::string>& other_files) {
   const Variant& best = finding.best();
-  std::vector<std::string> command = {"strain", "run", best.file};
-  command.insert(command.end(), finding.subject.flags.begin(), finding.subject.flags.end());
+  const std::vector<std::string> command = finding.subject.command("run", best.file);
 
   std::string text =
       fmt::format("# {}\n\nA finding of kind `{}` on {}.\n", as_markdown_text(finding.title()),

@@ -37,8 +37,7 @@ Failure run_again(Checker& checker, const Graph& graph, int runs) {
 }
 
 Signature blamed_signature(Checker& checker, Failure& failure) {
-  for (const auto& [name, value] : checker.blame(failure.graph, failure.verdict))
-    failure.verdict.notes[name] = value;
+  add_blame(checker, failure);
   return signature_of(failure);
 }
 

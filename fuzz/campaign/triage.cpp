@@ -53,11 +53,12 @@ bool count_if_cured_by_cut(Checker& checker, Store& store, Failure& failure) {
   return false;
 }
 
-void add_notes(Verdict& verdict, const std::map<std::string, std::string>& notes) {
-  for (const auto& [name, value] : notes) verdict.notes[name] = value;
-}
-
 }  // namespace
+
+void add_blame(Checker& checker, Failure& failure) {
+  for (const auto& [name, value] : checker.blame(failure.graph, failure.verdict))
+    failure.verdict.notes[name] = value;
+}
 
 void attach_reproducer(Checker& checker, Store& store, const Finding& finding,
                        const Failure& reduced) {
@@ -94,8 +95,7 @@ bool count_if_evidently_known(Store& store, const Verdict& verdict) {
 bool triage(Checker& checker, Store& store, const Suspect& suspect, Clock::time_point deadline) {
   Failure failure = suspect.failure;
   // Where a run costs next to nothing, blame is the quickest way to know a duplicate.
-  if (checker.target().info().batch == 1)
-    add_notes(failure.verdict, checker.blame(failure.graph, failure.verdict));
+  if (checker.target().info().batch == 1) add_blame(checker, failure);
   if (count_if_evidently_known(store, failure.verdict) ||
       count_if_cured_by_cut(checker, store, failure))
     return true;
@@ -108,7 +108,7 @@ bool triage(Checker& checker, Store& store, const Suspect& suspect, Clock::time_
   for (size_t i = 0; suspect.branch == 0 && i < others.all().size(); ++i)
     store.add_suspect({others.all()[i], suspect.seed, suspect.index, static_cast<int>(i) + 1});
   if (!reduced) return false;
-  add_notes(reduced->verdict, checker.blame(reduced->graph, reduced->verdict));
+  add_blame(checker, *reduced);
   if (const std::optional<Finding> finding =
           store.record(signature_of(*reduced), suspect, *reduced)) {
     attach_reproducer(checker, store, *finding, *reduced);

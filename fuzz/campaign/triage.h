@@ -17,6 +17,9 @@ bool count_if_evidently_known(Store& store, const Verdict& verdict);
 /// not fail again in a fresh process.
 bool triage(Checker& checker, Store& store, const Suspect& suspect, Clock::time_point deadline);
 
+/// Adds the pass or the stage that is to blame to the failure's notes.
+void add_blame(Checker& checker, Failure& failure);
+
 /// Gives a finding a standalone reproducer of that failure, if the target writes such.
 void attach_reproducer(Checker& checker, Store& store, const Finding& finding,
                        const Failure& reduced);

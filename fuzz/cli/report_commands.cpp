@@ -40,8 +40,7 @@ int merge(const Arguments& arguments) {
 int accept(const Arguments& arguments) {
   const auto [file, subject] = accept_finding(arguments.file, arguments.link,
                                               arguments.out.empty() ? "corpus" : arguments.out);
-  std::vector<std::string> command = {"strain", "replay", file};
-  command.insert(command.end(), subject.flags.begin(), subject.flags.end());
+  const std::vector<std::string> command = subject.command("replay", file);
   print_result(arguments, {{"graph", file.string()}, {"command", command}},
                printable(fmt::format("wrote {}\ncheck it with: {}\n", file.string(),
                                      shell_command(command))));
