@@ -5,6 +5,7 @@ strain_library(strain_oracle
           aten/binding.cpp aten/confinement.cpp aten/ensemble.cpp aten/error_model.cpp
           aten/evaluation.cpp aten/guard_zones.cpp aten/hazards.cpp aten/overloads.cpp
           aten/selection_hazards.cpp aten/shadow_run.cpp aten/step.cpp aten/taint.cpp aten/tensors.cpp
+          aten/unwritten.cpp
   PUBLIC strain_graph
   PRIVATE LibTorch::cpu)
 # Without errno, the square roots in the noise loops are single instructions.

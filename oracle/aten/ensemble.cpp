@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "graph/error.h"
+#include "oracle/aten/guard_zones.h"
 #include "oracle/aten/hazards.h"
 #include "oracle/aten/selection_hazards.h"
+#include "oracle/aten/unwritten.h"
 
 namespace strain::aten {
 namespace {
@@ -113,6 +115,7 @@ Stack Ensemble::run(BoundCall call) {
       taint_.set(tensor, all_elements());
     }
     if (!step.products[i].has_new_elements()) continue;
+    masks[i] = either(masks[i], unwritten_elements(tensor, runs_.back().shadow_of(tensor)));
     const bool any = masks[i].defined() && masks[i].any().item<bool>();
     gradients_undecided |= any && is_differentiated;
     taint_.set(tensor, any ? masks[i] : Mask());
@@ -138,6 +141,7 @@ void Ensemble::note_unsafe_operands(const Step& step) {
 }
 
 void Ensemble::replay_everywhere(const Step& step) {
+  const ShadowFill fill;
   for (ShadowRun& run : runs_) {
     const std::optional<Stack> returns = run.replay(step, runs_.back());
     if (!returns) {
@@ -205,6 +209,7 @@ std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Te
   std::vector<at::Tensor> wide_cotangents = cotangents;
   for (at::Tensor& cotangent : wide_cotangents) cotangent = cotangent.to(at::kDouble);
 
+  const ShadowFill fill;
   for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
     const auto shadows_of = [&](std::vector<at::Tensor> tensors) {
       for (at::Tensor& tensor : tensors) tensor = run->shadow_of(tensor);

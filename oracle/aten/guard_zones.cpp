@@ -27,6 +27,7 @@ struct Header {
 
 size_t largest_buffer = SIZE_MAX / 2;
 bool fences_new_buffers = false;
+Fill new_buffer_fill = Fill::Declared;
 
 size_t back_size(size_t size) { return std::clamp<size_t>(size, 256, 4096); }
 size_t block_size(size_t size) { return front_size + size + back_size(size); }
@@ -88,6 +89,7 @@ class GuardAllocator final : public c10::Allocator {
       data = block + front_size;
       std::memset(block, guard_byte, front_size);
       std::memcpy(block, &header, sizeof header);
+      std::memset(data, static_cast<int>(new_buffer_fill), size);
       std::memset(data + size, guard_byte, back_size(size));
     }
     return {data, data, &release, c10::Device(c10::DeviceType::CPU)};
@@ -112,6 +114,10 @@ void fence_new_buffers(bool is_on) { fences_new_buffers = is_on; }
 BufferLimit::BufferLimit(size_t bytes) : before_(std::exchange(largest_buffer, bytes)) {}
 
 BufferLimit::~BufferLimit() { largest_buffer = before_; }
+
+ShadowFill::ShadowFill() : before_(std::exchange(new_buffer_fill, Fill::Shadow)) {}
+
+ShadowFill::~ShadowFill() { new_buffer_fill = before_; }
 
 void check_guard_zones(const Stack& values) {
   std::vector<at::Tensor> tensors;

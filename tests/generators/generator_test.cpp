@@ -1,6 +1,7 @@
 #include "generators/generator.h"
 
 #include <gmock/gmock.h>
+#include <malloc.h>
 #include <rapidcheck.h>
 
 #include <set>
@@ -47,6 +48,21 @@ TEST(Generator, TheSameSeedGivesTheSameGraphs) {
   for (int index = 0; index < 50; ++index) first.push_back(generate(settings, 7, index).graph);
   for (int index = 50; index-- > 0;) EXPECT_EQ(generate(settings, 7, index).graph, first[index]);
   EXPECT_NE(generate(settings, 8, 0).graph, first[0]);
+}
+
+// Eager leaves some elements of a circular pad unwritten.
+TEST(Generator, GraphsDoNotDependOnWhatTheHeapHeld) {
+  const auto graphs_with_heap = [](int pattern) {
+    mallopt(M_PERTURB, pattern);
+    std::vector<std::string> texts(400);
+    for (size_t index = 0; index < texts.size(); ++index) {
+      texts[index] =
+          print_graph(generate({3, 5, {"pad", "abs"}, {"motifs", "models"}}, 1, index).graph);
+    }
+    mallopt(M_PERTURB, 0);
+    return texts;
+  };
+  EXPECT_EQ(graphs_with_heap(0xFF), graphs_with_heap(0x80));
 }
 
 TEST(Generator, EveryRowIsAnATenOperatorThatCanBeDrawn) {
