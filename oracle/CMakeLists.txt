@@ -3,9 +3,9 @@ find_package(LibTorch REQUIRED)
 strain_library(strain_oracle
   SOURCES allowances.cpp comparison.cpp expectation.cpp oracle.cpp
           aten/binding.cpp aten/confinement.cpp aten/ensemble.cpp aten/error_model.cpp
-          aten/evaluation.cpp aten/guard_zones.cpp aten/hazards.cpp aten/overloads.cpp
-          aten/selection_hazards.cpp aten/shadow_run.cpp aten/step.cpp aten/taint.cpp aten/tensors.cpp
-          aten/unwritten.cpp
+          aten/evaluation.cpp aten/guard_zones.cpp aten/hazards.cpp aten/norm_terms.cpp
+          aten/overloads.cpp aten/selection_hazards.cpp aten/shadow_run.cpp aten/step.cpp
+          aten/taint.cpp aten/tensors.cpp aten/unwritten.cpp
   PUBLIC strain_graph
   PRIVATE LibTorch::cpu)
 # Without errno, the square roots in the noise loops are single instructions.

@@ -22,6 +22,7 @@ struct Settings {
   uint64_t first = 0;
   uint64_t graphs = 100000;
   uint64_t plant_every = 1;
+  GeneratorSettings generator;
 };
 
 /// The rivals, then our oracle.
@@ -70,7 +71,7 @@ Alarms alarms_on(const Expectations& expected, const Outcome& outcome, const Ver
 }
 
 void measure_graph(const Settings& settings, uint64_t index, Tally& tally) {
-  const auto [graph, expected] = generate({}, settings.seed, index);
+  const auto [graph, expected] = generate(settings.generator, settings.seed, index);
   const Inputs inputs = make_inputs(graph);
   const uint64_t seed = splitmix(settings.seed, index);
   const std::optional<Outcome> honest = run_rewritten(graph, inputs, seed, {});
@@ -160,7 +161,14 @@ int main(int argc, char** argv) {
   app.add_option("--graphs", settings.graphs)->check(CLI::PositiveNumber);
   app.add_option("--plant-every", settings.plant_every, "Plant an error in every Nth graph")
       ->check(CLI::PositiveNumber);
+  app.add_option("--only", settings.generator.only, "As for strain fuzz")->delimiter(',');
   CLI11_PARSE(app, argc, argv);
+  try {
+    strain::check_settings(settings.generator);
+  } catch (const strain::InputError& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return 2;
+  }
   const strain::bench::Tally tally = strain::bench::measure(settings);
   strain::bench::print(tally);
   return tally.false_alarms[strain::bench::ours] == 0 && tally.judged_graphs > 0 ? 0 : 1;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "oracle/aten/norm_terms.h"
+
 namespace strain::aten {
 namespace {
 
@@ -73,36 +75,6 @@ bool sums_exactly(const Step& step, const std::vector<at::Tensor>& operands, dou
     if (span <= capacity) span *= grid_span(doubles_of(operand));
   }
   return span <= capacity;
-}
-
-/// One row for each set of elements that a norm takes a mean of; undefined for other operators.
-at::Tensor normalized_rows(const Step& step, const at::Tensor& x) {
-  const auto argument = [&](std::string_view name) {
-    return step.overload.argument(step.arguments, name);
-  };
-  const std::string& op = step.overload.op;
-  if (x.numel() == 0) return {};
-  if (op.find("layer_norm") != std::string::npos && argument("normalized_shape") != nullptr)
-    return x.flatten(-std::ssize(argument("normalized_shape")->toListRef()));
-  if (const c10::IValue* groups = argument(op == "group_norm" ? "num_groups" : "group"))
-    return x.reshape({x.size(0) * groups->toInt(), -1});
-  if (step.overload.flag(step.arguments, "use_input_stats"))
-    return x.reshape({x.size(0) * x.size(1), -1});
-  if (op.find("batch_norm") != std::string::npos && step.overload.flag(step.arguments, "training"))
-    return x.transpose(0, 1).flatten(1);
-  return {};
-}
-
-/// A norm may compute x * scale - mean * scale. Disturbing x does not show that cancellation where
-/// the mean and the scale move with it. This is the largest such term.
-double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& operands) {
-  if (step.overload.family != Family::Norm || operands.empty()) return 0;
-  const c10::IValue* eps = step.overload.argument(step.arguments, "eps");
-  const at::Tensor rows = normalized_rows(step, operands[0].detach());
-  if (!rows.defined() || eps == nullptr || !eps->isDouble()) return 0;
-
-  const double weight = operands.size() > 1 ? std::max(1.0, largest(operands[1])) : 1;
-  return weight * largest(rows.mean(-1).div(rows.var(-1, false).add(eps->toDouble()).sqrt()));
 }
 
 /// An interpolation's weights are the fractions of coordinates, and as coarse as the largest of
@@ -186,6 +158,8 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   model.gradient_error =
       2 * one_rounding + summation + rounding_error(compute) * error_growth(results);
   model.gradient_cancellation = epsilon_of(compute) * largest_attention_term(step, operands);
+  model.first_gradient_cancellation = norm_gradient_terms(step, operands);
+  for (double& term : model.first_gradient_cancellation) term *= epsilon_of(compute);
 
   if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
     model.operand_error = one_rounding + summation;

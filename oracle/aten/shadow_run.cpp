@@ -125,7 +125,9 @@ Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbe
     model = error_model(step, operands);
     allow_regrouping(step, model);
   }
-  cancellation_ = model.gradient_cancellation > 0 ? std::make_shared<double>(0) : nullptr;
+  const bool cancels =
+      model.gradient_cancellation > 0 || !model.first_gradient_cancellation.empty();
+  largest_gradient_ = cancels ? std::make_shared<double>(0) : nullptr;
 
   Stack arguments;
   for (size_t i = 0; i < step.arguments.size(); ++i) {
@@ -257,9 +259,15 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
                         ? shadow.clone(at::MemoryFormat::Contiguous)
                         : at::Tensor(at::detail::empty_cpu(shadow.sizes(), at::kDouble));
   std::ranges::copy(values, storage_doubles(copy));
+  std::vector<double> cancellation;
+  if (largest_gradient_) {
+    if (declared.is_same(step.operands().front())) cancellation = model.first_gradient_cancellation;
+    cancellation.resize(values.size());
+    for (double& error : cancellation) error += model.gradient_cancellation;
+  }
   disturb_gradient(
       copy, {model.gradient_error + per_use, model.results.absolute, underflow_error(precision)},
-      cancellation_);
+      std::move(cancellation));
   return copy;
 }
 
@@ -270,10 +278,9 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
   const DType dtype = dtype_of(declared);
   const DType precision = step.precision.value_or(dtype);
   disturb_gradient(shadow, {model.gradient_error, 0, underflow_error(precision)});
-  if (cancellation_ && shadow.requires_grad()) {
-    shadow.register_hook([error = cancellation_,
-                          per_unit = model.gradient_cancellation](const at::Tensor& gradient) {
-      if (gradient.defined()) *error = std::max(*error, per_unit * largest(gradient));
+  if (largest_gradient_ && shadow.requires_grad()) {
+    shadow.register_hook([most = largest_gradient_](const at::Tensor& gradient) {
+      if (gradient.defined()) *most = std::max(*most, largest(gradient));
     });
   }
   if (model.is_plain_copy) return;
@@ -298,16 +305,19 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
 }
 
 void ShadowRun::disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude,
-                                 const std::shared_ptr<double>& cancellation) {
+                                 std::vector<double> cancellation) {
   if (!shadow.requires_grad()) return;
   const auto noise = std::make_shared<Noise>(noise_.fork());
-  shadow.register_hook([amplitude, cancellation, noise](const at::Tensor& gradient) {
+  shadow.register_hook([amplitude, cancellation = std::move(cancellation), most = largest_gradient_,
+                        noise](const at::Tensor& gradient) {
     if (!gradient.defined()) return gradient;
-    Amplitude total = amplitude;
-    if (cancellation) total.absolute += *cancellation;
     at::Tensor copy = gradient.clone(at::MemoryFormat::Contiguous);
     double* storage = storage_doubles(copy);
-    for_each_position(copy, [&](int64_t p) { storage[p] = noise->disturb(storage[p], total); });
+    for_each_position(copy, [&](int64_t p) {
+      Amplitude total = amplitude;
+      if (!cancellation.empty()) total.absolute += cancellation[p] * *most;
+      storage[p] = noise->disturb(storage[p], total);
+    });
     return copy;
   });
 }

@@ -55,14 +55,15 @@ class ShadowRun {
   at::Tensor shadow_operand(const Step& step, const at::Tensor& declared, bool in_place,
                             const ErrorModel& model, const ShadowRun& undisturbed);
   void disturb_result(const Step& step, const at::Tensor& declared, const ErrorModel& model);
+  /// `cancellation` is empty, or has each element's absolute error per unit of largest_gradient_.
   void disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude,
-                        const std::shared_ptr<double>& cancellation = nullptr);
+                        std::vector<double> cancellation = {});
 
   Style style_;
   Noise noise_;
-  /// For the step being replayed: the backward pass sets it at the results, and then adds it to the
-  /// absolute error of the operands' gradients. Null where nothing cancels.
-  std::shared_ptr<double> cancellation_;
+  /// For the step being replayed: the backward pass sets it at the results, and then reads it at
+  /// the operands. Null where nothing cancels.
+  std::shared_ptr<double> largest_gradient_;
   std::unordered_map<const c10::TensorImpl*, Entry> entries_;
   /// For the declared storage of each exact elementwise sum, the largest of its terms.
   std::unordered_map<const c10::StorageImpl*, double> exact_terms_;

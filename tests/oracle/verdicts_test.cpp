@@ -63,6 +63,16 @@ INSTANTIATE_TEST_SUITE_P(
              "m = mul(x, 316.22776601683796); w = to(x, f64); n = mul(w, 316.22776601683796); d = "
              "sub(m, n); a = to(d, f32); return a",
              "f32([50, 1], range=[20, 30])"},
+        Case{"gradient_of_a_norm_over_two", "agree",
+             "n = layer_norm(x, [2]); s = silu(n); a = mul(s, 300.1); return a",
+             "f = flip(x, [1]); m = layer_norm(f, [2]); n = flip(m, [1]); s = silu(n); a = mul(s, "
+             "300.1); return a",
+             "f32([40, 2], range=[0.9, 1.1], grad=True)"},
+        Case{"gradient_of_a_norm_around_zero", "agree",
+             "n = instance_norm(x, y, None, None, None, True, 0.1, 1e-05, False); s = silu(n); a = "
+             "mul(s, 30000.1); return a",
+             "n = group_norm(x, 3, y); s = silu(n); a = mul(s, 30000.1); return a",
+             "f32([40, 3, 2], range=[-2, 2], grad=True), f32([3], grad=True)"},
         Case{"rms_norm_default_epsilon", "agree", "a = rms_norm(x, [8]); return a",
              "a = rms_norm(x, [8], None, 1.1920928955078125e-07); return a",
              "f32([4, 8], range=[0.0001, 0.0005])"}),
@@ -172,6 +182,15 @@ INSTANTIATE_TEST_SUITE_P(
              "a = unfold(x, 0, 2, 1); b = add_(a, 1); c = clone(b); return c",
              "a = unfold(x, 0, 2, 1); b = contiguous(a); c = add(b, 1); return c", "f32([3])"}),
     testing::PrintToStringParamName());
+
+TEST(Oracle, ANormsIllConditionedRowDoesNotHideTheGradientOfAnother) {
+  const Verdict verdict = verdict_on("a = layer_norm(x, [3]); return a",
+                                     "n = layer_norm(x, [3]); d = detach(n); z = sub(n, d); e = "
+                                     "mul(z, y); a = add(n, e); return a",
+                                     "f32([2, 3], values=[1, 1.001, 1.003, -1, 0.3, 2], "
+                                     "grad=True), f32([2, 1], values=[0, 0.001])");
+  EXPECT_EQ(verdict.word(), "gradient") << verdict.detail;
+}
 
 // Eager's log_softmax and linear write a strided `out` as if it were dense.
 TEST(Oracle, DoesNotBlameACompilerForEagersOwnMistake) {

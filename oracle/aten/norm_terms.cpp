@@ -1,0 +1,68 @@
+#include "oracle/aten/norm_terms.h"
+
+#include <ATen/ops/arange.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "oracle/aten/error_model.h"
+
+namespace strain::aten {
+namespace {
+
+/// One row for each set of elements that a norm takes a mean of; undefined for other operators.
+at::Tensor normalized_rows(const Step& step, const at::Tensor& x) {
+  const auto argument = [&](std::string_view name) {
+    return step.overload.argument(step.arguments, name);
+  };
+  const std::string& op = step.overload.op;
+  if (x.numel() == 0) return {};
+  if (op.find("layer_norm") != std::string::npos && argument("normalized_shape") != nullptr)
+    return x.flatten(-std::ssize(argument("normalized_shape")->toListRef()));
+  if (const c10::IValue* groups = argument(op == "group_norm" ? "num_groups" : "group"))
+    return x.reshape({x.size(0) * groups->toInt(), -1});
+  if (step.overload.flag(step.arguments, "use_input_stats"))
+    return x.reshape({x.size(0) * x.size(1), -1});
+  if (op.find("batch_norm") != std::string::npos && step.overload.flag(step.arguments, "training"))
+    return x.transpose(0, 1).flatten(1);
+  return {};
+}
+
+struct Statistics {
+  /// One element for each row.
+  at::Tensor mean;
+  at::Tensor scale;
+  double largest_weight = 1;
+};
+
+std::optional<Statistics> statistics_of(const Step& step, const std::vector<at::Tensor>& operands) {
+  if (step.overload.family != Family::Norm || operands.empty()) return std::nullopt;
+  const c10::IValue* eps = step.overload.argument(step.arguments, "eps");
+  const at::Tensor rows = normalized_rows(step, operands[0].detach());
+  if (!rows.defined() || eps == nullptr || !eps->isDouble()) return std::nullopt;
+  return Statistics{rows.mean(-1), rows.var(-1, false).add(eps->toDouble()).rsqrt(),
+                    operands.size() > 1 ? std::max(1.0, largest(operands[1])) : 1};
+}
+
+}  // namespace
+
+double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& operands) {
+  const std::optional<Statistics> rows = statistics_of(step, operands);
+  return rows ? rows->largest_weight * largest(rows->mean.mul(rows->scale)) : 0;
+}
+
+std::vector<double> norm_gradient_terms(const Step& step, const std::vector<at::Tensor>& operands) {
+  if (operands.empty() || !operands[0].requires_grad()) return {};
+  const std::optional<Statistics> rows = statistics_of(step, operands);
+  if (!rows) return {};
+
+  const at::Tensor& x = operands[0];
+  const at::Tensor elements = normalized_rows(step, at::arange(x.numel()).view(x.sizes()));
+  const at::Tensor per_row = rows->scale.addcmul(rows->mean.abs(), rows->scale.square())
+                                 .nan_to_num(0, 0, 0)
+                                 .mul(rows->largest_weight);
+  return doubles_of(
+      per_row.new_zeros({x.numel()}).put_(elements, per_row.unsqueeze(-1).expand_as(elements)));
+}
+
+}  // namespace strain::aten

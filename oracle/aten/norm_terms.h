@@ -1,0 +1,20 @@
+// The large terms that cancel inside a norm. Disturbing x does not show their rounding errors where
+// the mean and the scale move with it, as they do over one or two elements.
+#pragma once
+
+#include <vector>
+
+#include "oracle/aten/step.h"
+
+namespace strain::aten {
+
+/// A norm may compute x * scale - mean * scale. This is the largest such term, or 0 for an operator
+/// that subtracts no mean.
+double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& operands);
+
+/// Its backward pass may add up terms as large as gradient * scale and gradient * mean * scale^2.
+/// This is their sum for each element of x in row-major order, for a gradient of 1. Empty where x
+/// needs no gradient, and for an operator that subtracts no mean.
+std::vector<double> norm_gradient_terms(const Step& step, const std::vector<at::Tensor>& operands);
+
+}  // namespace strain::aten
