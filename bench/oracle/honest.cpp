@@ -96,6 +96,10 @@ class Rewriter {
     if (find_operator(statement.op)->family == Family::Cast && statement.op != "clone" &&
         dtype_of(statement.arguments[0]) == dtype_of(results[0]))
       throw InputError("it may give back its operand");
+    // So does the diff of an empty tensor.
+    const std::optional<TensorFacts> operand = trace_.facts(statement.arguments[0]);
+    if (operand && operand->storage_identity == trace_.facts(results[0])->storage_identity)
+      throw InputError("it gives back its operand");
   }
 
   Statement widened(Statement statement, DType result) {

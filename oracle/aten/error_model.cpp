@@ -125,6 +125,21 @@ double largest_attention_term(const Step& step, const std::vector<at::Tensor>& o
          root_of_width(operands[2]);
 }
 
+/// Whether each result is one element of an operand, or its magnitude.
+bool selects_elements(const Step& step) {
+  const auto argument = [&](std::string_view name) {
+    return step.overload.argument(step.arguments, name);
+  };
+  if (const c10::IValue* how = argument("reduce"); how != nullptr && how->isString())
+    return how->toStringRef() == "amax" || how->toStringRef() == "amin";
+  for (const c10::IValue* order : {argument("ord"), argument("p")}) {
+    if (order != nullptr && order->isDouble() && std::isinf(order->toDouble())) return true;
+  }
+  const Family family = step.overload.family;
+  return step.rounding == Rounding::Exact &&
+         (family == Family::Reduction || family == Family::Sort);
+}
+
 bool keeps_dtype(const Step& step) {
   return std::ranges::all_of(step.operands(), [&](const at::Tensor& operand) {
     return operand.scalar_type() == step.products.front().tensor.scalar_type();
@@ -157,6 +172,7 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   const auto results = static_cast<double>(step.products.front().tensor.numel());
   model.gradient_error =
       2 * one_rounding + summation + rounding_error(compute) * error_growth(results);
+  model.matches_results = step.products.front().tensor.requires_grad() && selects_elements(step);
   model.gradient_cancellation = epsilon_of(compute) * largest_attention_term(step, operands);
   model.first_gradient_cancellation = norm_gradient_terms(step, operands);
   for (double& term : model.first_gradient_cancellation) term *= epsilon_of(compute);

@@ -17,6 +17,9 @@ struct ErrorModel {
   bool always_rounds = false;
   /// Whether no element changes at all.
   bool is_plain_copy = false;
+  /// Whether the backward pass looks for the operand's elements that equal the result, which must
+  /// then stay as it is. It has that element's error already.
+  bool matches_results = false;
   /// For each gradient that flows into or out of the step.
   double gradient_error = 0;
   /// The absolute error of each gradient that flows out, per unit of the largest that flows in.

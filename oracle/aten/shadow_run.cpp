@@ -288,6 +288,7 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
   const Amplitude amplitude{model.results.relative + rounding_error(precision),
                             model.results.absolute, underflow_error(precision)};
   const auto is_rounded = [&](double value) {
+    if (model.matches_results) return false;
     if (model.always_rounds) return true;
     if (step.rounding == Rounding::Once) return !is_exact_in(precision, value);
     return round_to(dtype, value) != value;

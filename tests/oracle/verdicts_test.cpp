@@ -73,6 +73,9 @@ INSTANTIATE_TEST_SUITE_P(
              "mul(s, 30000.1); return a",
              "n = group_norm(x, 3, y); s = silu(n); a = mul(s, 30000.1); return a",
              "f32([40, 3, 2], range=[-2, 2], grad=True), f32([3], grad=True)"},
+        Case{"gradient_at_a_near_tie", "agree", "s = sin(x); a = median(s); return a",
+             "s = sin(x); p = add(s, y); a = median(p); return a",
+             "f32([3], values=[0.1, 1, 1.0000001], grad=True), f32([3], values=[0, 1.2e-07, 0])"},
         Case{"rms_norm_default_epsilon", "agree", "a = rms_norm(x, [8]); return a",
              "a = rms_norm(x, [8], None, 1.1920928955078125e-07); return a",
              "f32([4, 8], range=[0.0001, 0.0005])"}),
@@ -190,6 +193,19 @@ TEST(Oracle, ANormsIllConditionedRowDoesNotHideTheGradientOfAnother) {
                                      "f32([2, 3], values=[1, 1.001, 1.003, -1, 0.3, 2], "
                                      "grad=True), f32([2, 1], values=[0, 0.001])");
   EXPECT_EQ(verdict.word(), "gradient") << verdict.detail;
+}
+
+// Their backward passes look for the element that equals the result.
+TEST(Oracle, JudgesTheGradientOfASelectedElement) {
+  for (const std::string selection :
+       {"max(s)", "median(s)", "amin(s, [0])", "linalg_vector_norm(s, inf)",
+        "scatter_reduce(z, 0, y, s, 'amax', include_self=False)"}) {
+    const std::string start = "s = sin(x); m = " + selection;
+    const Verdict verdict = verdict_on(
+        start + "; return m", start + "; a = detach(m); n = mul(m, 0); b = add(a, n); return b",
+        "f32([3], values=[0.1, 0.7, 1.2], grad=True), i64([3], values=[0, 0, 0]), f32([1])");
+    EXPECT_EQ(verdict.word(), "gradient") << selection;
+  }
 }
 
 // Eager's log_softmax and linear write a strided `out` as if it were dense.
