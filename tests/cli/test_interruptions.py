@@ -18,6 +18,12 @@ def announced(printed):
     return set(re.findall(r"new finding out/findings/(\d+)", printed))
 
 
+def next_announced(process):
+    while not (ids := announced(line := process.stderr.readline())):
+        assert line
+    return ids
+
+
 def whole_findings(strain):
     """Reporting reads every record and graph."""
     findings = strain.json("report", "out")["findings"]
@@ -42,6 +48,9 @@ def test_twenty_kills_lose_nothing(strain):
         # Most fall in the search, however slow the machine is, and the others in start-up.
         if kill % 5 != 4:
             assert "testing interp" in process.stderr.readline()
+        # A slow machine ends no reduction between two kills, which would leave nothing to lose.
+        if kill == 10 and not reported:
+            reported = next_announced(process)
         time.sleep(moments.uniform(0, 3 if kill % 5 != 4 else 0.5))
         assert process.poll() is None
         process.kill()
@@ -70,8 +79,7 @@ def test_twenty_kills_lose_nothing(strain):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_reports_what_it_has(strain, number):
     process = strain.start(*CAMPAIGN, "--seed", 5, "--time", "10m", "--json")
-    while not announced(line := process.stderr.readline()):
-        assert line
+    next_announced(process)
     process.send_signal(number)
     report = strain.parse(process)
     assert process.returncode == 1
