@@ -18,6 +18,8 @@ def report(strain):
     """A new finding in memory, and a fixed one of strides."""
     campaign = ["fuzz", "--seed", 1, "--jobs", 1, "--out", FOLDER, "--target", "cpu"]
     strain.run(*campaign, "--count", 25, "--max-failures", 1, "--fault", "wrong-stride", status=1)
+    # With some vector widths the next fault breaks that graph too, so it is fixed in a run between.
+    strain.run(*campaign, "--count", 0)
     strain.run(*campaign, "--count", 25, "--max-failures", 1, "--fault", "tail-store", status=1)
     folder = strain.folder / FOLDER / "findings/002"
     record = json.loads((folder / "finding.json").read_text())
@@ -110,7 +112,7 @@ def test_the_page_in_a_browser(strain, report, browser):
     assert strain.json(*words[1:], status=1)["kind"] == "memory"
 
     assert len(all_of(".chart polyline")) == 2
-    assert len(all_of("#progress tbody tr")) == 2
+    assert len(all_of("#progress tbody tr")) == 3
     all_of("#exercised summary")[0].click()
     shown = {chip.text.split()[0] for chip in all_of("#exercised li")}
     assert shown == {*report["exercised"], *report["dtypes"]}
