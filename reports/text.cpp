@@ -45,8 +45,9 @@ std::string describe_verdict(const Verdict& verdict) {
     return fmt::format("agree: {} of {} elements judged\n", verdict.judged, verdict.elements);
   }
   if (!verdict.is_finding()) {
-    return printable(fmt::format("{}: {}{}{}\n", verdict.word(), verdict.reason,
-                                 verdict.detail.empty() ? "" : "; ", verdict.detail));
+    const bool adds_detail = !verdict.detail.empty() && verdict.detail != verdict.reason;
+    return printable(fmt::format("{}: {}{}\n", verdict.word(), verdict.reason,
+                                 adds_detail ? "; " + verdict.detail : ""));
   }
   std::string text = fmt::format("finding ({}): {}", verdict.word(), describe_difference(verdict));
   if (!verdict.log.empty()) text += "\n" + verdict.log + (verdict.log.ends_with('\n') ? "" : "\n");

@@ -53,7 +53,9 @@ def test_eagers_refusal_points_at_the_users_own_line(strain):
 
 def test_a_limitation_is_unsupported_and_no_failure(strain):
     (strain.folder / "g.graph").write_text(STRIDED.replace("sin", "special_airy_ai"))
-    assert strain.json("run", "g.graph")["verdict"] == "unsupported"
+    result = strain.json("run", "g.graph")
+    assert result["verdict"] == "unsupported"
+    assert strain.run("run", "g.graph")[0] == f"unsupported: {result['reason']}\n"
 
 
 @pytest.mark.parametrize(
