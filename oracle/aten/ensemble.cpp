@@ -106,7 +106,8 @@ Stack Ensemble::run(BoundCall call) {
   }
   const bool is_differentiated = std::ranges::any_of(
       step.products, [](const Product& product) { return product.tensor.requires_grad(); });
-  if (is_differentiated && pools_equal_elements(step, runs_.back())) gradients_undecided = true;
+  gradients_undecided |= is_differentiated && (pools_equal_elements(step, runs_.back()) ||
+                                               tests_range_of_nan(step, runs_.back()));
   replay_everywhere(step);
 
   for (size_t i = 0; i < masks.size(); ++i) {
@@ -206,8 +207,6 @@ std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Te
   } catch (const std::exception& error) {
     throw InputError("eager cannot differentiate the graph: " + complaint_of(error));
   }
-  std::vector<at::Tensor> wide_cotangents = cotangents;
-  for (at::Tensor& cotangent : wide_cotangents) cotangent = cotangent.to(at::kDouble);
 
   const ShadowFill fill;
   for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
@@ -215,6 +214,11 @@ std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Te
       for (at::Tensor& tensor : tensors) tensor = run->shadow_of(tensor);
       return tensors;
     };
+    std::vector<at::Tensor> wide_cotangents(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const auto sharers = std::ranges::count(outputs, storage_of(outputs[i]), storage_of);
+      wide_cotangents[i] = run->shadow_cotangent(cotangents[i], sharers > 1);
+    }
     std::vector<at::Tensor> samples(leaves.size());
     try {
       samples = gradients_of(shadows_of(outputs), wide_cotangents, shadows_of(leaves));

@@ -184,4 +184,12 @@ std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before) {
   return masks;
 }
 
+bool tests_range_of_nan(const Step& step, const ShadowRun& before) {
+  // Composite ones, such as hardswish, are covered by extreme_operands.
+  constexpr std::array<std::string_view, 4> ranged = {"hardshrink", "hardtanh", "relu6",
+                                                      "softshrink"};
+  return std::ranges::count(ranged, without_in_place_suffix(step.overload.op)) != 0 &&
+         before.shadow_of(step.operands().front()).isnan().any().item<bool>();
+}
+
 }  // namespace strain::aten

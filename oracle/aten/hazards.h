@@ -12,4 +12,8 @@ namespace strain::aten {
 /// have replayed the step yet: it holds the operands as they were.
 std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before);
 
+/// Whether the step's derivative asks if a NaN lies within a range. Eager's vector loops test for
+/// "inside" and its scalar ones for "outside", so it has two answers.
+bool tests_range_of_nan(const Step& step, const ShadowRun& before);
+
 }  // namespace strain::aten

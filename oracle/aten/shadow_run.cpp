@@ -86,6 +86,15 @@ void ShadowRun::keep_only(const std::vector<at::Tensor>& declared) {
   exact_terms_.clear();
 }
 
+at::Tensor ShadowRun::shadow_cotangent(const at::Tensor& declared, bool shares_storage) {
+  at::Tensor shadow = declared.to(at::kDouble, false, /*copy=*/true);
+  if (style_ == Style::Undisturbed || !shares_storage) return shadow;
+  const Amplitude amplitude{rounding_error(dtype_of(declared))};
+  double* storage = storage_doubles(shadow);
+  for_each_position(shadow, [&](int64_t p) { storage[p] = noise_.disturb(storage[p], amplitude); });
+  return shadow;
+}
+
 std::optional<Stack> ShadowRun::replay(const Step& step, const ShadowRun& undisturbed) {
   try {
     const WideDefault wide;
@@ -283,6 +292,9 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
       if (gradient.defined()) *most = std::max(*most, largest(gradient));
     });
   }
+  // A conversion need not keep a NaN's sign, and halves may be copied by way of f32.
+  if (step.rounding == Rounding::Copy && (is_half(dtype) || !model.is_plain_copy))
+    disturb_signs_of_nans(shadow);
   if (model.is_plain_copy) return;
 
   const Amplitude amplitude{model.results.relative + rounding_error(precision),
@@ -302,6 +314,13 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
     }
     // Which zero or which NaN comes out of max(0, -0) or of a sum is not specified.
     if (!(std::fabs(value) > 0) && step.rounding != Rounding::Copy && noise_.coin()) value = -value;
+  });
+}
+
+void ShadowRun::disturb_signs_of_nans(const at::Tensor& shadow) {
+  double* storage = storage_doubles(shadow);
+  for_each_position(shadow, [&](int64_t p) {
+    if (std::isnan(storage[p]) && noise_.coin()) storage[p] = -storage[p];
   });
 }
 

@@ -35,6 +35,10 @@ class ShadowRun {
   /// or gets other shapes; its shadows then hold the declared results.
   std::optional<Stack> replay(const Step& step, const ShadowRun& undisturbed);
 
+  /// An output's cotangent in f64. Those of outputs that share a storage are added to each other,
+  /// and may cancel, so they get the rounding of a partial sum.
+  at::Tensor shadow_cotangent(const at::Tensor& declared, bool shares_storage);
+
   /// Drops the shadows of all other tensors.
   void keep_only(const std::vector<at::Tensor>& declared);
 
@@ -55,6 +59,7 @@ class ShadowRun {
   at::Tensor shadow_operand(const Step& step, const at::Tensor& declared, bool in_place,
                             const ErrorModel& model, const ShadowRun& undisturbed);
   void disturb_result(const Step& step, const at::Tensor& declared, const ErrorModel& model);
+  void disturb_signs_of_nans(const at::Tensor& shadow);
   /// `cancellation` is empty, or has each element's absolute error per unit of largest_gradient_.
   void disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude,
                         std::vector<double> cancellation = {});

@@ -76,6 +76,16 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"gradient_at_a_near_tie", "agree", "s = sin(x); a = median(s); return a",
              "s = sin(x); p = add(s, y); a = median(p); return a",
              "f32([3], values=[0.1, 1, 1.0000001], grad=True), f32([3], values=[0, 1.2e-07, 0])"},
+        Case{"cotangents_of_two_views_cancel", "agree",
+             "m = mul(x, 0.003); a = t(x); b = t(x); return a, b, m",
+             "a = t(x); b = t(x); m = mul(x, 0.003); return a, b, m", "f16([40, 40], grad=True)"},
+        Case{"nan_copied_through_f32", "agree", "c = flip(x, [0]); a = signbit(c); return a",
+             "w = to(x, f32); f = flip(w, [0]); n = neg(f); m = isnan(f); c = where(m, n, f); a = "
+             "signbit(c); return a",
+             "bf16([3], values=[nan, 1, -1])"},
+        Case{"nan_converted", "agree", "c = to(x, f64); a = signbit(c); return a",
+             "n = neg(x); m = isnan(x); c = where(m, n, x); a = signbit(c); return a",
+             "f32([3], values=[nan, 1, -1])"},
         Case{"rms_norm_default_epsilon", "agree", "a = rms_norm(x, [8]); return a",
              "a = rms_norm(x, [8], None, 1.1920928955078125e-07); return a",
              "f32([4, 8], range=[0.0001, 0.0005])"}),
@@ -205,6 +215,28 @@ TEST(Oracle, JudgesTheGradientOfASelectedElement) {
         start + "; return m", start + "; a = detach(m); n = mul(m, 0); b = add(a, n); return b",
         "f32([3], values=[0.1, 0.7, 1.2], grad=True), i64([3], values=[0, 0, 0]), f32([1])");
     EXPECT_EQ(verdict.word(), "gradient") << selection;
+  }
+}
+
+TEST(Oracle, JudgesTheSignsThatACopyMustKeep) {
+  for (const std::string call : {"f32([1], values=[nan])", "bf16([1], values=[0])"}) {
+    const Verdict verdict = verdict_on("c = flip(x, [0]); a = signbit(c); return a",
+                                       "c = neg(x); a = signbit(c); return a", call);
+    EXPECT_EQ(verdict.word(), "value") << call;
+  }
+}
+
+// Eager's vector loops give NaN a gradient of zero, and its scalar ones pass the gradient on.
+TEST(Oracle, ARangeTestsDerivativeAtNanIsUnspecified) {
+  for (const std::string op : {"hardtanh", "relu6", "hardshrink", "softshrink"}) {
+    const std::string start = "h = " + op + "(x); ";
+    const std::string source = start + "return h";
+    const std::string passes_nan = start + "m = isnan(x); a = where(m, x, h); return a";
+    const std::string halves = start + "d = detach(h); s = add(h, d); a = mul(s, 0.5); return a";
+    EXPECT_FALSE(verdict_on(source, passes_nan, "f32([64], edges=True, grad=True)").is_finding())
+        << op;
+    EXPECT_EQ(verdict_on(source, halves, "f32([64], step=0.25, grad=True)").word(), "gradient")
+        << op;
   }
 }
 
