@@ -174,8 +174,8 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
       2 * one_rounding + summation + rounding_error(compute) * error_growth(results);
   model.matches_results = step.products.front().tensor.requires_grad() && selects_elements(step);
   model.gradient_cancellation = epsilon_of(compute) * largest_attention_term(step, operands);
-  model.first_gradient_cancellation = norm_gradient_terms(step, operands);
-  for (double& term : model.first_gradient_cancellation) term *= epsilon_of(compute);
+  for (const at::Tensor& terms : norm_gradient_terms(step, operands))
+    model.element_cancellation.push_back(doubles_of(terms.mul(epsilon_of(compute))));
 
   if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
     model.operand_error = one_rounding + summation;

@@ -24,8 +24,8 @@ struct ErrorModel {
   double gradient_error = 0;
   /// The absolute error of each gradient that flows out, per unit of the largest that flows in.
   double gradient_cancellation = 0;
-  /// More of the same for each element of the first operand, in row-major order; or empty.
-  std::vector<double> first_gradient_cancellation;
+  /// More of the same for each element of the leading operands, in row-major order.
+  std::vector<std::vector<double>> element_cancellation;
 };
 
 /// The largest finite magnitude, or 0.

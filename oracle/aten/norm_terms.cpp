@@ -1,5 +1,6 @@
 #include "oracle/aten/norm_terms.h"
 
+#include <ATen/ExpandUtils.h>
 #include <ATen/ops/arange.h>
 
 #include <algorithm>
@@ -17,7 +18,7 @@ at::Tensor normalized_rows(const Step& step, const at::Tensor& x) {
   };
   const std::string& op = step.overload.op;
   if (x.numel() == 0) return {};
-  if (op.find("layer_norm") != std::string::npos && argument("normalized_shape") != nullptr)
+  if (argument("normalized_shape") != nullptr)
     return x.flatten(-std::ssize(argument("normalized_shape")->toListRef()));
   if (const c10::IValue* groups = argument(op == "group_norm" ? "num_groups" : "group"))
     return x.reshape({x.size(0) * groups->toInt(), -1});
@@ -39,9 +40,28 @@ std::optional<Statistics> statistics_of(const Step& step, const std::vector<at::
   if (step.overload.family != Family::Norm || operands.empty()) return std::nullopt;
   const c10::IValue* eps = step.overload.argument(step.arguments, "eps");
   const at::Tensor rows = normalized_rows(step, operands[0].detach());
-  if (!rows.defined() || eps == nullptr || !eps->isDouble()) return std::nullopt;
-  return Statistics{rows.mean(-1), rows.var(-1, false).add(eps->toDouble()).rsqrt(),
+  if (!rows.defined() || eps == nullptr || !step.precision) return std::nullopt;
+  const at::Tensor mean = rows.mean(-1).mul(step.overload.op.ends_with("rms_norm") ? 0 : 1);
+  const at::Tensor variance = rows.sub(mean.unsqueeze(-1)).square().mean(-1);
+  const double floor =
+      eps->isDouble() ? eps->toDouble() : epsilon_of(compute_dtype(*step.precision));
+  return Statistics{mean, variance.add(floor).rsqrt(),
                     operands.size() > 1 ? std::max(1.0, largest(operands[1])) : 1};
+}
+
+/// Each side is scaled by the reciprocal of its length, once both are broadcast.
+std::vector<at::Tensor> cosine_terms(const Step& step, const std::vector<at::Tensor>& sides) {
+  const int64_t dim = step.overload.argument(step.arguments, "dim")->toInt();
+  const double floor = step.overload.argument(step.arguments, "eps")->toDouble();
+  const std::vector<int64_t> shape = at::infer_size(sides[0].sizes(), sides[1].sizes());
+  std::vector<at::Tensor> terms;
+  for (const at::Tensor& side : sides) {
+    const at::Tensor length =
+        side.detach().to(at::kDouble).expand(shape).square().sum(dim, true).sqrt();
+    const at::Tensor scale = length.clamp_min(floor).reciprocal().nan_to_num(0, 0, 0);
+    terms.push_back(at::sum_to(scale.expand(shape), side.sizes()));
+  }
+  return terms;
 }
 
 }  // namespace
@@ -51,7 +71,10 @@ double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& oper
   return rows ? rows->largest_weight * largest(rows->mean.mul(rows->scale)) : 0;
 }
 
-std::vector<double> norm_gradient_terms(const Step& step, const std::vector<at::Tensor>& operands) {
+std::vector<at::Tensor> norm_gradient_terms(const Step& step,
+                                            const std::vector<at::Tensor>& operands) {
+  if (step.overload.op == "cosine_similarity" && step.products.front().tensor.requires_grad())
+    return cosine_terms(step, operands);
   if (operands.empty() || !operands[0].requires_grad()) return {};
   const std::optional<Statistics> rows = statistics_of(step, operands);
   if (!rows) return {};
@@ -61,8 +84,7 @@ std::vector<double> norm_gradient_terms(const Step& step, const std::vector<at::
   const at::Tensor per_row = rows->scale.addcmul(rows->mean.abs(), rows->scale.square())
                                  .nan_to_num(0, 0, 0)
                                  .mul(rows->largest_weight);
-  return doubles_of(
-      per_row.new_zeros({x.numel()}).put_(elements, per_row.unsqueeze(-1).expand_as(elements)));
+  return {per_row.new_zeros(x.sizes()).put_(elements, per_row.unsqueeze(-1).expand_as(elements))};
 }
 
 }  // namespace strain::aten

@@ -13,8 +13,9 @@ namespace strain::aten {
 double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& operands);
 
 /// Its backward pass may add up terms as large as gradient * scale and gradient * mean * scale^2.
-/// This is their sum for each element of x in row-major order, for a gradient of 1. Empty where x
-/// needs no gradient, and for an operator that subtracts no mean.
-std::vector<double> norm_gradient_terms(const Step& step, const std::vector<at::Tensor>& operands);
+/// This is their sum for a gradient of 1, in the shape of each operand that is normalized: x, or
+/// both sides of a cosine. Empty where no gradient is needed, and for other operators.
+std::vector<at::Tensor> norm_gradient_terms(const Step& step,
+                                            const std::vector<at::Tensor>& operands);
 
 }  // namespace strain::aten

@@ -134,8 +134,7 @@ Stack ShadowRun::replay_arithmetic(const Step& step, const ShadowRun& undisturbe
     model = error_model(step, operands);
     allow_regrouping(step, model);
   }
-  const bool cancels =
-      model.gradient_cancellation > 0 || !model.first_gradient_cancellation.empty();
+  const bool cancels = model.gradient_cancellation > 0 || !model.element_cancellation.empty();
   largest_gradient_ = cancels ? std::make_shared<double>(0) : nullptr;
 
   Stack arguments;
@@ -270,7 +269,9 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
   std::ranges::copy(values, storage_doubles(copy));
   std::vector<double> cancellation;
   if (largest_gradient_) {
-    if (declared.is_same(step.operands().front())) cancellation = model.first_gradient_cancellation;
+    for (size_t i = 0; i < model.element_cancellation.size(); ++i) {
+      if (declared.is_same(step.operands()[i])) cancellation = model.element_cancellation[i];
+    }
     cancellation.resize(values.size());
     for (double& error : cancellation) error += model.gradient_cancellation;
   }

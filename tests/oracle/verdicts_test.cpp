@@ -73,6 +73,16 @@ INSTANTIATE_TEST_SUITE_P(
              "mul(s, 30000.1); return a",
              "n = group_norm(x, 3, y); s = silu(n); a = mul(s, 30000.1); return a",
              "f32([40, 3, 2], range=[-2, 2], grad=True), f32([3], grad=True)"},
+        Case{"gradient_of_a_cosine_of_one_element", "agree",
+             "c = cosine_similarity(x, y, 1); a = mul(c, 300.1); s = add(x, y); return a, s",
+             "p = mul(x, 3); q = mul(y, 3); c = cosine_similarity(p, q, 1); a = mul(c, 300.1); s = "
+             "add(x, y); return a, s",
+             "f32([200, 1], grad=True), f32([200, 1], grad=True)"},
+        Case{"gradient_of_a_root_mean_square_of_one", "agree",
+             "n = rms_norm(x, [1], None, 1e-30); a = mul(n, 300.1); s = neg(x); return a, s",
+             "p = mul(x, 3); n = rms_norm(p, [1], None, 9e-30); a = mul(n, 300.1); s = neg(x); "
+             "return a, s",
+             "f32([200, 1], grad=True)"},
         Case{"gradient_at_a_near_tie", "agree", "s = sin(x); a = median(s); return a",
              "s = sin(x); p = add(s, y); a = median(p); return a",
              "f32([3], values=[0.1, 1, 1.0000001], grad=True), f32([3], values=[0, 1.2e-07, 0])"},
