@@ -48,6 +48,12 @@ std::vector<at::Tensor> gradients_of(const std::vector<at::Tensor>& outputs,
   return gradients;
 }
 
+/// Whether an element of `output` may be among `outputs` more than once.
+bool may_overlap(const at::Tensor& output, const std::vector<at::Tensor>& outputs) {
+  return std::ranges::count(outputs, storage_of(output), storage_of) > 1 ||
+         (!output.is_non_overlapping_and_dense() && overlaps_itself(view_of(output)));
+}
+
 bool reinterprets(const Step& step) {
   return step.products.size() == 1 && step.products[0].kind == Product::Kind::View &&
          !step.operands().empty() &&
@@ -215,10 +221,8 @@ std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Te
       return tensors;
     };
     std::vector<at::Tensor> wide_cotangents(outputs.size());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const auto sharers = std::ranges::count(outputs, storage_of(outputs[i]), storage_of);
-      wide_cotangents[i] = run->shadow_cotangent(cotangents[i], sharers > 1);
-    }
+    for (size_t i = 0; i < outputs.size(); ++i)
+      wide_cotangents[i] = run->shadow_cotangent(cotangents[i], may_overlap(outputs[i], outputs));
     std::vector<at::Tensor> samples(leaves.size());
     try {
       samples = gradients_of(shadows_of(outputs), wide_cotangents, shadows_of(leaves));

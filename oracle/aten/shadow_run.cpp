@@ -86,9 +86,9 @@ void ShadowRun::keep_only(const std::vector<at::Tensor>& declared) {
   exact_terms_.clear();
 }
 
-at::Tensor ShadowRun::shadow_cotangent(const at::Tensor& declared, bool shares_storage) {
+at::Tensor ShadowRun::shadow_cotangent(const at::Tensor& declared, bool overlaps) {
   at::Tensor shadow = declared.to(at::kDouble, false, /*copy=*/true);
-  if (style_ == Style::Undisturbed || !shares_storage) return shadow;
+  if (style_ == Style::Undisturbed || !overlaps) return shadow;
   const Amplitude amplitude{rounding_error(dtype_of(declared))};
   double* storage = storage_doubles(shadow);
   for_each_position(shadow, [&](int64_t p) { storage[p] = noise_.disturb(storage[p], amplitude); });

@@ -35,9 +35,9 @@ class ShadowRun {
   /// or gets other shapes; its shadows then hold the declared results.
   std::optional<Stack> replay(const Step& step, const ShadowRun& undisturbed);
 
-  /// An output's cotangent in f64. Those of outputs that share a storage are added to each other,
-  /// and may cancel, so they get the rounding of a partial sum.
-  at::Tensor shadow_cotangent(const at::Tensor& declared, bool shares_storage);
+  /// An output's cotangent in f64. Where outputs overlap, their cotangents are added up and may
+  /// cancel, so they get the rounding of a partial sum.
+  at::Tensor shadow_cotangent(const at::Tensor& declared, bool overlaps);
 
   /// Drops the shadows of all other tensors.
   void keep_only(const std::vector<at::Tensor>& declared);

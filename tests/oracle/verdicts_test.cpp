@@ -89,6 +89,10 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"cotangents_of_two_views_cancel", "agree",
              "m = mul(x, 0.003); a = t(x); b = t(x); return a, b, m",
              "a = t(x); b = t(x); m = mul(x, 0.003); return a, b, m", "f16([40, 40], grad=True)"},
+        Case{"cotangents_of_an_expansion_cancel", "agree",
+             "m = mul(x, 0.003); e = expand(x, [4, 200]); return e, m",
+             "e = expand(x, [4, 200]); r = select(e, 0, 0); m = mul(r, 0.003); return e, m",
+             "f16([200], grad=True)"},
         Case{"nan_copied_through_f32", "agree", "c = flip(x, [0]); a = signbit(c); return a",
              "w = to(x, f32); f = flip(w, [0]); n = neg(f); m = isnan(f); c = where(m, n, f); a = "
              "signbit(c); return a",
