@@ -24,6 +24,7 @@ dependencies:
   - nlohmann_json=3.12
   - fmt=12.1
   - libsqlite=3
+  - icu=78
   - ruff=0.16
   - mypy=1.20
   - pytest=9.1

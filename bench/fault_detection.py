@@ -61,6 +61,7 @@ class Bench:
     def search(self, folder: Path, target: str, mode: str, seed: int, faults: list[str]) -> Json:
         """For each fault that is found, the CPU-seconds and the graphs until then."""
         finds: Json = {}
+        seen: set[Path] = set()
         spent, graphs = 0.0, 0
         while (left := [f for f in faults if f not in finds]) and spent < self.seconds:
             flags = ["--target", target, "--seed", seed, "--out", folder / "campaign", *MODES[mode]]
@@ -72,13 +73,13 @@ class Bench:
             load = (sum(os.times()[2:4]) - cpu) / (time.monotonic() - wall)
             spent += report["search_seconds"] * load
             graphs += report["graphs"]
-            for graph in (folder / "campaign/pending").glob("*.graph"):
+            for graph in sorted(set(folder.glob("campaign/pending/*.graph")) - seen):
+                seen.add(graph)
                 for fault in self.culprits(graph, target, left) if spent <= self.seconds else []:
                     shutil.copy(graph, folder / f"{fault}.graph")
                     finds[fault] = {"seconds": spent, "graphs": graphs}
                 if self.strain("run", graph, "--target", target)["verdict"] == "finding":
                     print("a real bug:", shutil.copy(graph, folder / f"real-{graph.name}"))
-            shutil.rmtree(folder / "campaign/pending", ignore_errors=True)
         return finds
 
     def measure(self, target: str, mode: str, seed: int, faults: list[str]) -> Json:

@@ -78,7 +78,7 @@ def tests_in(requests: Path) -> list[Json]:
 def deadly_graphs(campaign: Path) -> set[str]:
     """Those that corrupted memory or crashed, which one process for all tests would not survive."""
     return {
-        record.with_suffix(".graph").read_text()
+        record.with_suffix(".graph").read_text().partition("# strain seal")[0]
         for record in campaign.glob("pending/*.json")
         if json.loads(record.read_text())["kind"] in ("memory", "crash")
     }

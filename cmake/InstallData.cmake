@@ -1,7 +1,7 @@
 # What the installed programs read. They find each other and share/strain from their own place, so
 # the layout is fixed, and the whole prefix may be moved.
 install(DIRECTORY corpus docs DESTINATION share/strain)
-install(FILES README.md DESTINATION share/strain)
+install(FILES CHANGELOG.md README.md DESTINATION share/strain)
 install(DIRECTORY targets/python targets/cuda DESTINATION share/strain/targets
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN "folder.*" EXCLUDE)
 install(FILES examples/onnx_runtime.py DESTINATION share/strain/examples)

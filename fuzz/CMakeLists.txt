@@ -1,3 +1,4 @@
+find_package(Boost 1.88 REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 
@@ -10,12 +11,13 @@ strain_library(strain_fuzz
   SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp minimize.cpp probe.cpp replay.cpp
           reference/reference.cpp
           campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp
-          campaign/memory.cpp campaign/merge.cpp campaign/options.cpp campaign/recheck.cpp
-          campaign/signature.cpp campaign/store.cpp campaign/triage.cpp
+          campaign/memory.cpp campaign/merge.cpp campaign/migration.cpp campaign/needs.cpp
+          campaign/options.cpp campaign/queue.cpp campaign/recheck.cpp campaign/signature.cpp
+          campaign/steering.cpp campaign/store.cpp campaign/triage.cpp campaign/views.cpp
           cli/flag_values.cpp cluster/cluster.cpp guided/guided_search.cpp guided/working_corpus.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
-  PRIVATE $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
-set_source_files_properties(checker.cpp campaign/recheck.cpp cli/doctor.cpp cli/main.cpp PROPERTIES
+  PRIVATE Boost::headers $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
+set_source_files_properties(checker.cpp cli/doctor.cpp cli/main.cpp PROPERTIES
   COMPILE_DEFINITIONS "STRAIN_VERSION=\"${PROJECT_VERSION}\"")
 
 find_package(LLVM 21.1 REQUIRED CONFIG)

@@ -2,11 +2,23 @@
 
 #include "graph/verifier.h"
 #include "process/scratch.h"
+#include "targets/options.h"
 
 namespace strain {
 namespace {
 
 constexpr int max_blame_variants = 64;
+/// A compiler that fails only at times may fail on the canary too.
+constexpr int canary_runs = 8;
+/// A wrong answer about a candidate or a variant costs little, and there are many of them.
+constexpr double risk_in_triage = 0.02;
+constexpr int64_t most_runs = 1000;
+
+int64_t runs_for(const Graph& graph, double risk = Rate::usual_risk) {
+  return graph.rate.is_flaky() ? std::min(graph.rate.runs_to_rule_out(risk), most_runs) : 1;
+}
+
+bool agrees(const Verdict& verdict) { return verdict.status == Verdict::Status::Agree; }
 
 /// The reference runs each graph many times over, so it gets no less than the default.
 Limits reference_limits(const Limits& target) {
@@ -29,13 +41,18 @@ Checker::Checker(const TargetOptions& options)
 
 Subject Checker::subject() {
   const TargetInfo& info = target_.info();
-  Subject subject{target_.options().name, info.release, info.facts, target_.options().flags(),
-                  STRAIN_VERSION};
+  Subject subject{name_of_target(target_.options().name), info.release, info.facts,
+                  target_.options().flags(), STRAIN_VERSION};
   subject.facts["reference"] = "LibTorch " + reference_.release();
   return subject;
 }
 
-std::vector<Verdict> Checker::check(std::vector<PreparedTest> tests, RunMode mode) {
+std::vector<Verdict> Checker::check(std::vector<PreparedTest> tests) {
+  return run_and_judge(std::move(tests), {}, true);
+}
+
+std::vector<Verdict> Checker::run_and_judge(std::vector<PreparedTest> tests, RunMode mode,
+                                            bool thorough) {
   std::vector<Test> batch;
   batch.reserve(tests.size());
   for (PreparedTest& prepared : tests) batch.push_back(std::move(prepared.test));
@@ -43,8 +60,13 @@ std::vector<Verdict> Checker::check(std::vector<PreparedTest> tests, RunMode mod
   std::vector<Verdict> verdicts;
   verdicts.reserve(tests.size());
   for (size_t i = 0; i < tests.size(); ++i) {
-    verdicts.push_back(
-        reference_.judge({std::move(batch[i]), tests[i].ticket}, outcomes[i], false));
+    const PreparedTest prepared{std::move(batch[i]), tests[i].ticket};
+    Verdict verdict = reference_.judge(prepared, outcomes[i], thorough);
+    for (int64_t left = runs_for(prepared.test.graph, risk_in_triage);
+         --left > 0 && agrees(verdict);)
+      verdict =
+          reference_.judge(prepared, target_.run({&prepared.test, 1}, mode).front(), thorough);
+    verdicts.push_back(std::move(verdict));
   }
   return verdicts;
 }
@@ -65,12 +87,29 @@ std::vector<Verdict> Checker::screen(std::vector<Graph>& graphs, RunMode mode) {
       continue;
     }
   }
-  std::vector<Verdict> checked = check(std::move(valid), mode);
+  std::vector<Verdict> checked = run_and_judge(std::move(valid), mode, false);
   for (size_t i = 0; i < positions.size(); ++i) verdicts[positions[i]] = std::move(checked[i]);
   return verdicts;
 }
 
 Verdict Checker::confirm(Graph& graph) {
+  check_option_names(graph, target_.info());
+  Verdict verdict = confirm_once(graph);
+  int64_t runs = 1;
+  for (; runs < runs_for(graph) && agrees(verdict); ++runs) verdict = confirm_once(graph);
+  if (verdict.is_finding()) verdict.rate = {1, runs};
+  return verdict;
+}
+
+Verdict Checker::run_afresh(Graph& graph) {
+  try {
+    return confirm_once(graph);
+  } catch (const InputError& refusal) {
+    return Verdict::undecided(refusal.what());
+  }
+}
+
+Verdict Checker::confirm_once(Graph& graph) {
   const OrDeath<PreparedTest> result = reference_.prepare(graph);
   if (const auto* death = std::get_if<Death>(&result)) return verdict_on_reference(*death);
   const auto& prepared = std::get<PreparedTest>(result);
@@ -92,6 +131,16 @@ Verdict Checker::confirm(Graph& graph) {
   return verdict;
 }
 
+bool Checker::shows(const PreparedTest& prepared, Kind kind, int number,
+                    std::optional<BlameVariant> variant) {
+  for (int64_t left = runs_for(prepared.test.graph, risk_in_triage); variant && variant->outcome;) {
+    const Verdict verdict = reference_.judge(prepared, *variant->outcome, false);
+    if (!agrees(verdict) || --left == 0) return verdict.is_finding() && verdict.kind == kind;
+    variant = target_.blame(prepared.test, kind, number, {});
+  }
+  return false;
+}
+
 std::map<std::string, std::string> Checker::blame(const Graph& graph, const Verdict& failure) {
   const PreparedTest prepared{{graph, make_inputs(graph)}};
   std::map<std::string, std::string> notes;
@@ -100,22 +149,19 @@ std::map<std::string, std::string> Checker::blame(const Graph& graph, const Verd
     const std::optional<BlameVariant> variant =
         target_.blame(prepared.test, failure.kind, number, settled);
     if (!variant) break;
-    if (!variant->outcome || settled.contains(variant->note)) continue;
-    const Verdict verdict = reference_.judge(prepared, *variant->outcome, false);
-    if (verdict.is_finding() && verdict.kind == failure.kind) {
-      notes[variant->note] = variant->value;
-      settled.insert(variant->note);
-    }
+    if (settled.contains(variant->note) || !shows(prepared, failure.kind, number, variant))
+      continue;
+    notes[variant->note] = variant->value;
+    settled.insert(variant->note);
   }
   return notes;
 }
 
 std::optional<bool> Checker::fails_as_variant(const Graph& graph, Kind kind, int number) {
   const PreparedTest prepared{{graph, make_inputs(graph)}};
-  const std::optional<BlameVariant> variant = target_.blame(prepared.test, kind, number, {});
+  std::optional<BlameVariant> variant = target_.blame(prepared.test, kind, number, {});
   if (!variant || !variant->outcome) return std::nullopt;
-  const Verdict verdict = reference_.judge(prepared, *variant->outcome, false);
-  return verdict.is_finding() && verdict.kind == kind;
+  return shows(prepared, kind, number, std::move(variant));
 }
 
 std::optional<int> Checker::first_failing_variant(const Graph& graph, Kind kind) {
@@ -132,12 +178,32 @@ bool Checker::starts_failing_at(const Graph& graph, Kind kind, int variant) {
          (variant == 0 || fails_as_variant(graph, kind, variant - 1) == false);
 }
 
+bool Checker::starts_failing_at(const Graph& graph, Kind kind, const std::string& pass) {
+  while (std::ranges::count(passes_, pass) == 0) {
+    const auto number = static_cast<int>(passes_.size());
+    const auto variant = target_.blame({graph, make_inputs(graph)}, kind, number, {"pass"});
+    if (!variant || number == max_blame_variants) return false;
+    passes_.push_back(variant->value);
+  }
+  return starts_failing_at(graph, kind,
+                           static_cast<int>(std::ranges::find(passes_, pass) - passes_.begin()));
+}
+
 void Checker::prove_that_failures_show() {
   const std::optional<Graph> canary = target_.canary();
   if (!canary) return;
   std::vector<Graph> graphs = {*canary};
   const std::string& name = target_.options().name;
-  if (const Verdict honest = screen(graphs).front(); honest.status != Verdict::Status::Agree) {
+  // A wrong result is a bug for the campaign to find. The compiler did run.
+  const auto has_run = [](const Verdict& verdict) {
+    return agrees(verdict) || (verdict.is_finding() && verdict.kind >= Kind::WrongShape);
+  };
+  Verdict honest = screen(graphs).front();
+  for (int run = 1; run < canary_runs && honest.is_finding() && !has_run(honest); ++run) {
+    if (honest.kind == Kind::Timeout && run > 1) break;
+    honest = screen(graphs).front();
+  }
+  if (!has_run(honest)) {
     throw EnvironmentError(name + " cannot run a trivial graph, so its installation is broken: " +
                            (honest.detail.empty() ? honest.reason : honest.detail) + "\n" +
                            honest.log);

@@ -11,7 +11,8 @@
 
 namespace strain {
 
-/// Like its workers, it belongs to one thread.
+/// A graph with a `rate` is run again while it agrees, as often as that rate needs. Like its
+/// workers, a checker belongs to one thread.
 class Checker {
  public:
   explicit Checker(const TargetOptions& options);
@@ -20,33 +21,47 @@ class Checker {
   Target& target() { return target_; }
   Subject subject();
 
-  /// The fast path, for a campaign's graphs and a reducer's candidates. Its findings are suspects.
-  std::vector<Verdict> check(std::vector<PreparedTest> tests, RunMode mode = {});
+  /// The fast path, for a campaign's graphs. What fails here has been judged in full, but may not
+  /// fail in a fresh process.
+  std::vector<Verdict> check(std::vector<PreparedTest> tests);
 
-  /// The same for graphs that may be invalid, which come out undecided. Resolves their overloads.
+  /// For a reducer's candidates, which may be invalid and then come out undecided. It judges with
+  /// fewer disturbed runs. Resolves their overloads.
   std::vector<Verdict> screen(std::vector<Graph>& graphs, RunMode mode = {});
 
   /// The verdict that may be reported: a plain run in a fresh process, judged with every disturbed
-  /// run. Resolves the graph's overloads. Throws InputError when eager refuses the graph.
+  /// run. Resolves the graph's overloads. Throws InputError when eager refuses the graph, or an
+  /// option is unknown.
   Verdict confirm(Graph& graph);
+
+  /// One such run, whatever the graph's rate. A refusal is `undecided`.
+  Verdict run_afresh(Graph& graph);
 
   /// Notes on where a failure comes from, such as the pass or the stage. `graph` is resolved.
   std::map<std::string, std::string> blame(const Graph& graph, const Verdict& failure);
 
-  /// These two are for a target whose blame variants each add to the one before, as our compiler's
-  /// passes do. `graph` is resolved.
+  /// These three are for a target whose blame variants each add to the one before, as our
+  /// compiler's passes do. `graph` is resolved.
   std::optional<int> first_failing_variant(const Graph& graph, Kind kind);
   bool starts_failing_at(const Graph& graph, Kind kind, int variant);
+  bool starts_failing_at(const Graph& graph, Kind kind, const std::string& pass);
 
-  /// Throws EnvironmentError unless the target gets its canary right, and wrong when sabotaged.
+  /// Throws EnvironmentError unless the target can run its canary, and fails it when sabotaged.
   void prove_that_failures_show();
 
  private:
+  std::vector<Verdict> run_and_judge(std::vector<PreparedTest> tests, RunMode mode, bool thorough);
+  Verdict confirm_once(Graph& graph);
+  /// `variant` is its first run.
+  bool shows(const PreparedTest& prepared, Kind kind, int number,
+             std::optional<BlameVariant> variant);
   /// Nothing past the last variant.
   std::optional<bool> fails_as_variant(const Graph& graph, Kind kind, int number);
 
   Target target_;
   Reference reference_;
+  /// The values of its first blame variants.
+  std::vector<std::string> passes_;
 };
 
 }  // namespace strain

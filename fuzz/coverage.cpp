@@ -42,20 +42,29 @@ void CoverageMeter::ask(const std::string& target, const Message& request) {
   workers_.try_emplace(target, command).first->second.request(request, {time_for_a_graph});
 }
 
-std::map<std::string, LineCount> CoverageMeter::finish(const fs::path& pages) {
+std::string CoverageMeter::report(const std::string& verb, const std::string& flag,
+                                  const std::string& format) {
+  return run_tool(
+      "llvm-cov",
+      {verb, counting_worker(), "--instr-profile=" + (profiles_.path() / "merged").string(), flag,
+       "--format=" + format, "--ignore-filename-regex=/compiler/cuda/driver/|include-graph/"},
+      profiles_.path() / "log");
+}
+
+std::map<fs::path, std::string> CoverageMeter::pages() {
+  const fs::path folder = profiles_.path() / "pages";
+  report("show", "--output-dir=" + folder.string(), "html");
+  std::map<fs::path, std::string> pages;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) pages[entry.path().lexically_relative(folder)] = read_file(entry);
+  }
+  return pages;
+}
+
+std::map<std::string, LineCount> CoverageMeter::finish() {
   workers_.clear();
-  const fs::path log = profiles_.path() / "log";
-  const fs::path merged = profiles_.path() / "merged";
-  run_tool("llvm-profdata", {"merge", profiles_.path() / "raw", "-o", merged}, log);
-  const auto report = [&](const std::string& verb, const std::string& flag,
-                          const std::string& format) {
-    return run_tool(
-        "llvm-cov",
-        {verb, counting_worker(), "--instr-profile=" + merged.string(), flag, "--format=" + format,
-         "--ignore-filename-regex=/compiler/cuda/driver/|include-graph/"},
-        log);
-  };
-  if (!pages.empty()) report("show", "--output-dir=" + pages.string(), "html");
+  run_tool("llvm-profdata", {"merge", profiles_.path() / "raw", "-o", profiles_.path() / "merged"},
+           profiles_.path() / "log");
   const std::string text = report("export", "--summary-only", "text");
   const Json summary = Json::parse(text.substr(text.find('{')));
 

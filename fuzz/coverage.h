@@ -24,11 +24,15 @@ class CoverageMeter {
   /// Compiles it for CUDA and plans its launches, which takes a hundredth of a simulation.
   void compile_for_cuda(const Test& test);
 
-  /// By path within compiler/, without faults/ and the GPU's driver layer. With `pages`, also
-  /// writes the annotated source there as HTML. Throws EnvironmentError.
-  std::map<std::string, LineCount> finish(const std::filesystem::path& pages = {});
+  /// By path within compiler/, without faults/ and the GPU's driver layer. Throws
+  /// EnvironmentError.
+  std::map<std::string, LineCount> finish();
+
+  /// After that: the annotated source as HTML, by file name.
+  std::map<std::filesystem::path, std::string> pages();
 
  private:
+  std::string report(const std::string& verb, const std::string& flag, const std::string& format);
   void ask(const std::string& target, const Message& request);
 
   ScratchFolder profiles_;

@@ -1,12 +1,17 @@
 #include "fuzz/minimize.h"
 
-#include "graph/builtins.h"
-
 namespace strain {
 namespace {
 
 /// A batch saves start-up costs, but all that follows its first success is wasted.
 constexpr size_t max_candidates_for_one_checker = 3;
+
+/// For a rate: always this many runs, and more while they are cheap or it is flaky.
+constexpr int64_t least_runs = 3;
+constexpr int64_t cheap_runs = 10;
+constexpr Seconds time_for_cheap_runs{3};
+constexpr int64_t failures_of_a_flaky_rate = 10;
+constexpr int64_t most_runs = 100;
 
 /// Eager has accepted the graph before, so a refusal now is not the user's mistake.
 Verdict confirm_again(Checker& checker, Graph& graph) {
@@ -22,21 +27,42 @@ class Minimizer {
   Minimizer(CheckerPool& pool, Clock::time_point deadline, const ReductionObserver& observer)
       : pool_(pool), checker_(pool.own()), deadline_(deadline), observer_(observer) {}
 
-  std::optional<Failure> run(const Failure& suspect) {
-    std::vector<Graph> alone = {suspect.graph};
-    if (is_same_failure(suspect.verdict, checker_.screen(alone).front())) {
-      Failure fast = reduce_in_place(suspect);
-      if (is_same_failure(suspect.verdict, fast.verdict)) return fast;
+  Failure run(const Failure& suspect, int64_t patience) {
+    if (std::optional<Failure> fast = reduce_on_the_fast_path(suspect)) return *fast;
+    Failure whole = repeat(suspect, patience);
+    if (whole.verdict.rate.failed == 0) return whole;
+    if (!suspect.graph.rate.is_flaky()) {
+      measure_rate(checker_, whole, deadline_);
+      std::optional<Failure> fast;
+      if (whole.graph.rate.is_flaky() && (fast = reduce_on_the_fast_path(whole))) return *fast;
     }
     // The fast path hides the failure, or led to one that the plain path does not have.
-    Failure whole = suspect;
-    whole.verdict = confirm_again(checker_, whole.graph);
-    if (!whole.verdict.is_finding()) return std::nullopt;
     const Failure plain = reduce_and_confirm(whole, {.plain = true});
     return is_same_failure(whole.verdict, plain.verdict) ? plain : whole;
   }
 
  private:
+  std::optional<Failure> reduce_on_the_fast_path(const Failure& suspect) {
+    std::vector<Graph> alone = {suspect.graph};
+    if (!is_same_failure(suspect.verdict, checker_.screen(alone).front())) return std::nullopt;
+    Failure fast = reduce_in_place(suspect);
+    return is_same_failure(suspect.verdict, fast.verdict) ? std::optional(fast) : std::nullopt;
+  }
+
+  /// Runs it in fresh processes until it fails, in whichever way.
+  Failure repeat(Failure failure, int64_t patience) {
+    Rate rate;
+    while (rate.failed == 0 && rate.runs < patience) {
+      ++rate.runs;
+      if (Verdict verdict = checker_.run_afresh(failure.graph); verdict.is_finding()) {
+        failure.verdict = std::move(verdict);
+        ++rate.failed;
+      }
+    }
+    failure.verdict.rate = rate;
+    return failure;
+  }
+
   Failure reduce_and_confirm(Failure start, RunMode mode,
                              std::function<bool(const Graph&)> gate = {}) {
     const size_t each =
@@ -75,9 +101,24 @@ class Minimizer {
 
 }  // namespace
 
-std::optional<Failure> minimize(CheckerPool& pool, const Failure& suspect,
-                                Clock::time_point deadline, const ReductionObserver& observer) {
-  return Minimizer(pool, deadline, observer).run(suspect);
+Failure minimize(CheckerPool& pool, const Failure& suspect, Clock::time_point deadline,
+                 const ReductionObserver& observer, int64_t patience) {
+  return Minimizer(pool, deadline, observer).run(suspect, patience);
+}
+
+void measure_rate(Checker& checker, Failure& failure, Clock::time_point deadline) {
+  Rate& rate = failure.verdict.rate;
+  const Clock::time_point end_of_cheap_runs = std::min(deadline, after(time_for_cheap_runs));
+  const auto wants_more = [&] {
+    if (rate.runs < least_runs) return true;
+    if (!rate.is_flaky() && !failure.graph.rate.is_flaky())
+      return rate.runs < cheap_runs && Clock::now() < end_of_cheap_runs;
+    return rate.failed < failures_of_a_flaky_rate && rate.runs < most_runs &&
+           (rate.runs < cheap_runs || Clock::now() < deadline);
+  };
+  for (; wants_more(); ++rate.runs)
+    rate.failed += checker.run_afresh(failure.graph).is_finding() ? 1 : 0;
+  failure.graph.rate = rate.is_flaky() ? rate : Rate();
 }
 
 std::optional<size_t> OtherFailures::note(const Failure& failure) {
@@ -93,14 +134,6 @@ std::optional<size_t> OtherFailures::note(const Failure& failure) {
     return std::nullopt;
   }
   return place;
-}
-
-std::vector<std::string> operator_names(const Graph& graph) {
-  std::vector<std::string> names;
-  for (const Statement& statement : graph.statements) {
-    if (!builtin_of(statement)) names.push_back(statement.op);
-  }
-  return names;
 }
 
 }  // namespace strain

@@ -22,10 +22,14 @@ struct ReductionObserver {
   std::function<void(const Failure&)> on_other;
 };
 
-/// The smallest graph found by the deadline whose failure is confirmed, with that verdict. Nothing
-/// when not even the suspect fails in a fresh process.
-std::optional<Failure> minimize(CheckerPool& pool, const Failure& suspect,
-                                Clock::time_point deadline, const ReductionObserver& observer = {});
+/// The smallest graph found by the deadline whose failure is confirmed, with that verdict. A
+/// failure that shows only at times is reduced too, and its graph gets a rate. If not even the
+/// suspect fails in a fresh process, it comes back with a rate of 0 in at most `patience` runs.
+Failure minimize(CheckerPool& pool, const Failure& suspect, Clock::time_point deadline,
+                 const ReductionObserver& observer = {}, int64_t patience = 30);
+
+/// Runs a confirmed failure some more times, and gives its verdict and its graph their rates.
+void measure_rate(Checker& checker, Failure& failure, Clock::time_point deadline);
 
 /// Keeps the smallest graph for each way of failing.
 class OtherFailures {
@@ -37,8 +41,5 @@ class OtherFailures {
  private:
   std::vector<Failure> smallest_;
 };
-
-/// The names of its ATen operators, in order.
-std::vector<std::string> operator_names(const Graph& graph);
 
 }  // namespace strain

@@ -7,6 +7,7 @@
 #include "fuzz/checker_pool.h"
 #include "graph/files.h"
 #include "graph/operators.h"
+#include "graph/writer.h"
 
 namespace strain {
 namespace {
@@ -90,7 +91,7 @@ std::vector<std::string> probe_operators(Checker& checker, const GeneratorSettin
     probe(pool, rest.first(count), promised, answers);
     rest = rest.subspan(count);
     answers.merge(read_answers(file));  // Another campaign may be probing too.
-    write_file(file, Json(answers).dump(1));
+    write_private_file(file, Json(answers).dump(1));
   }
 
   std::vector<std::string> supported;

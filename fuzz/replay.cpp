@@ -5,6 +5,8 @@
 #include <future>
 #include <thread>
 
+#include "graph/files.h"
+
 namespace strain {
 namespace {
 
@@ -21,7 +23,9 @@ Replayed replay_case(Checker& checker, ReplayCase given, const Subject& subject,
   const auto weight = [&](const Verdict& verdict) {
     return std::pair(verdict.is_finding(), is_expected(replayed, verdict));
   };
-  for (int run = 0; run < repeat || (run < runs_after_a_surprise && !replayed.surprise().empty());
+  // With a rate, one confirmation makes all the runs that it needs.
+  const int runs_if_surprised = given.graph.rate.is_flaky() ? 1 : runs_after_a_surprise;
+  for (int run = 0; run < repeat || (run < runs_if_surprised && !replayed.surprise().empty());
        ++run) {
     Verdict verdict;
     try {
@@ -29,6 +33,8 @@ Replayed replay_case(Checker& checker, ReplayCase given, const Subject& subject,
     } catch (const InputError& error) {
       throw error.in_file(given.file);
     }
+    if (verdict.rate.is_flaky())
+      replayed.words.resize(replayed.words.size() + verdict.rate.runs - 1, "agree");
     replayed.words.emplace_back(verdict.word());
     if (run == 0 || weight(verdict) > weight(replayed.verdict))
       replayed.verdict = std::move(verdict);
@@ -47,7 +53,7 @@ std::vector<fs::path> find_graphs(const std::vector<std::string>& paths) {
     }
     std::vector<fs::path> found;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-      if (entry.path().extension() == ".graph") found.push_back(entry.path());
+      if (has_extension(entry.path(), ".graph")) found.push_back(entry.path());
     }
     if (found.empty()) throw InputError("there is no .graph file under " + path);
     std::ranges::sort(found);
@@ -67,7 +73,7 @@ std::vector<std::string> expected_verdicts(const Graph& graph, const Subject& su
   int best_score = -1;
   bool names_target = false;
   for (const Expectation& line : graph.expectations) {
-    if (!fits(line.target, subject.target) ||
+    if ((!line.target.empty() && !is_same_target(line.target, subject.target)) ||
         (!line.fault.empty() && std::ranges::count(faults, line.fault) == 0))
       continue;
     names_target = true;

@@ -65,6 +65,18 @@ void drop_unused_recordings(Graph& graph) {
   if (graph.recordings.empty()) graph.recordings_file.clear();
 }
 
+Graph without_remarks(Graph graph) {
+  graph.comments.clear();
+  graph.expectations.clear();
+  graph.rate = {};
+  return graph;
+}
+
+Graph without_annotations(Graph graph) {
+  graph.rate = {};
+  return graph;
+}
+
 void replace_uses(Graph& graph, const std::string& from, const Argument& to) {
   for (Statement& statement : graph.statements) {
     for (Argument& argument : statement.arguments) replace_in(argument, from, to);

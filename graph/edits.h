@@ -20,6 +20,12 @@ void parameters_to_inputs(Graph& graph);
 
 void drop_unused_recordings(Graph& graph);
 
+/// Without what is only said about it: comments, expectations and its rate.
+Graph without_remarks(Graph graph);
+
+/// Without what format 2 adds. That changes nothing which a worker does, and workers read format 1.
+Graph without_annotations(Graph graph);
+
 /// Makes statements and outputs read `to` wherever they read `from`.
 void replace_uses(Graph& graph, const std::string& from, const Argument& to);
 

@@ -1,14 +1,15 @@
 #include "graph/files.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cstring>
 #include <fstream>
 
-#include "graph/edits.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
 #include "graph/safetensors.h"
@@ -37,6 +38,16 @@ std::string read_at_most(const fs::path& path, size_t limit) {
     content.append(block.data(), file.gcount());
   }
   return content;
+}
+
+/// As UTF-8, from whichever encoding its byte-order mark names.
+std::string decoded(const std::string& bytes) {
+  const auto size = static_cast<int32_t>(bytes.size());
+  UErrorCode status = U_ZERO_ERROR;
+  const char* encoding = ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status);
+  std::string text;
+  return icu::UnicodeString(bytes.data(), size, encoding != nullptr ? encoding : "UTF-8")
+      .toUTF8String(text);
 }
 
 void load_recordings(Graph& graph, const fs::path& folder) {
@@ -74,54 +85,28 @@ void load_recordings(Graph& graph, const fs::path& folder) {
 
 }  // namespace
 
+Graph parse_with_recordings(std::string_view text, const fs::path& folder) {
+  Graph graph = parse_graph(text);
+  verify(graph);
+  load_recordings(graph, folder);
+  return graph;
+}
+
 Graph load_graph(const fs::path& path) {
   const std::string text = read_at_most(path, max_text_bytes + 1);
   if (text.size() > max_text_bytes)
     throw InputError("it has more than 64 MiB of text").in_file(path.string());
   try {
-    Graph graph = parse_graph(text);
-    verify(graph);
-    load_recordings(graph, path.parent_path());
-    return graph;
+    return parse_with_recordings(decoded(text), path.parent_path());
   } catch (const InputError& error) {
     throw error.in_file(path.string());
   }
 }
 
-void save_graph(Graph graph, const fs::path& path) {
-  drop_unused_recordings(graph);
-  if (!graph.recordings.empty()) {
-    const fs::path beside = fs::path(path).replace_extension(".safetensors");
-    write_file(beside, print_safetensors(graph.recordings));
-    graph.recordings_file = beside.filename().string();
-  }
-  write_file(path, print_graph(graph));
-}
-
 std::string read_file(const fs::path& path) { return read_at_most(path, SIZE_MAX); }
 
-void write_file(const fs::path& path, std::string_view content) {
-  std::error_code error;
-  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  // A device such as /dev/stdout must be written to, not replaced.
-  const bool in_place = fs::is_other(path, error) || fs::is_symlink(path, error);
-  const fs::path partial =
-      in_place ? path : fs::path(fmt::format("{}.{}~", path.string(), gettid()));
-  std::ofstream file(partial, std::ios::binary);
-  file << content;
-  file.close();
-  error = file ? std::error_code() : std::error_code(errno, std::generic_category());
-  if (!error && !in_place) fs::rename(partial, path, error);
-  if (!error) return;
-  std::error_code ignored;
-  if (!in_place) fs::remove(partial, ignored);
-  throw EnvironmentError(fmt::format("cannot write {}: {}", path.string(), error.message()));
-}
-
-bool is_partial_file(const fs::path& path) {
-  const std::string suffix = path.extension().string();
-  return suffix.size() > 2 && suffix.ends_with('~') &&
-         suffix.find_first_not_of("0123456789", 1) == suffix.size() - 1;
+bool has_extension(const fs::path& path, std::string_view extension) {
+  return boost::algorithm::iequals(path.extension().string(), extension);
 }
 
 [[gnu::noinline]] std::string built_in_path(const char* path) { return path; }

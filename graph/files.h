@@ -1,4 +1,4 @@
-// Graphs and other files on disk.
+// Reading graphs and other files. graph/writer.h writes them.
 #pragma once
 
 #include <filesystem>
@@ -13,18 +13,14 @@ namespace strain {
 /// Reads, parses and verifies a graph and its recordings. An InputError names the file.
 Graph load_graph(const std::filesystem::path& path);
 
-/// Writes the graph, and beside it STEM.safetensors with the recordings that it uses, if any.
-void save_graph(Graph graph, const std::filesystem::path& path);
+/// The same for text that is in hand, whose recordings lie in that folder.
+Graph parse_with_recordings(std::string_view text, const std::filesystem::path& folder);
 
 /// Throws InputError when it cannot be read.
 std::string read_file(const std::filesystem::path& path);
 
-/// Replaces the file in one step, so that nobody sees half of it, and creates its folder.
-/// Throws EnvironmentError.
-void write_file(const std::filesystem::path& path, std::string_view content);
-
-/// Whether it is what write_file leaves when its process is killed.
-bool is_partial_file(const std::filesystem::path& path);
+/// Whether its name ends in that extension, such as ".py", in either case.
+bool has_extension(const std::filesystem::path& path, std::string_view extension);
 
 /// For a path that the build put into the program. Conda rewrites those in place on installing, so
 /// their length must be measured at run time.

@@ -82,6 +82,14 @@ int operator_count(const Graph& graph) {
       std::ranges::count_if(graph.statements, [](const Statement& s) { return !builtin_of(s); }));
 }
 
+std::vector<std::string> operator_names(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Statement& statement : graph.statements) {
+    if (!builtin_of(statement)) names.push_back(statement.op);
+  }
+  return names;
+}
+
 bool option_flag(const Graph& graph, std::string_view name, bool otherwise) {
   const Argument* option = find_keyword(graph.options, name);
   return option != nullptr && option->is<bool>() ? *option->get_if<bool>() : otherwise;

@@ -13,11 +13,13 @@
 
 #include "graph/dtype.h"
 #include "graph/error.h"
+#include "graph/rate.h"
 #include "graph/tensor.h"
 
 namespace strain {
 
-inline constexpr int format_version = 1;
+/// The latest. A file is written in the earliest that can hold it.
+inline constexpr int format_version = 2;
 
 /// A use of a variable.
 struct Name {
@@ -162,12 +164,16 @@ struct Graph {
   std::map<std::string, std::shared_ptr<const Recording>> recordings;
   /// Of the `def` line.
   Location location;
+  /// `reproduces(...)`: how often its failure shows, if not every time.
+  Rate rate;
 
   bool operator==(const Graph&) const = default;
 };
 
 /// The statements that are ATen operators; built-ins do not count.
 int operator_count(const Graph& graph);
+/// Their names, in order.
+std::vector<std::string> operator_names(const Graph& graph);
 
 /// The value of a boolean option.
 bool option_flag(const Graph& graph, std::string_view name, bool otherwise);

@@ -1,6 +1,8 @@
 #include "graph/lexer.h"
 
 #include <fmt/format.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
 
 #include <cctype>
 
@@ -19,8 +21,6 @@ class Lexer {
   explicit Lexer(std::string_view text) : text_(text) {}
 
   std::vector<Token> run() && {
-    if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF"))
-      throw InputError("this is UTF-16 text; save it as UTF-8", here());
     while (at_ < text_.size()) {
       step();
       if (tokens_.size() > max_tokens)
@@ -59,9 +59,28 @@ class Lexer {
       read_word();
     } else if (c == '"' || c == '\'') {
       read_string();
+    } else if (static_cast<unsigned char>(c) >= 0x80) {
+      skip_unicode_blank();
     } else {
       read_symbol();
     }
+  }
+
+  /// Text from a web page or a chat has no-break and zero-width spaces.
+  void skip_unicode_blank() {
+    const Location location = here();
+    const size_t start = at_;
+    UChar32 code = 0;
+    U8_NEXT_OR_FFFD(reinterpret_cast<const uint8_t*>(text_.data()), at_, text_.size(), code);
+    if (u_isUWhiteSpace(code) == 0 &&
+        u_hasBinaryProperty(code, UCHAR_DEFAULT_IGNORABLE_CODE_POINT) == 0) {
+      throw InputError(fmt::format("unexpected character '{}' (U+{:04X}); outside comments and "
+                                   "strings, a graph is ASCII",
+                                   text_.substr(start, at_ - start), code),
+                       location);
+    }
+    // Columns decide what is indented, so it counts as wide as it looks.
+    line_start_ += at_ - start - (u_isUWhiteSpace(code) != 0 ? 1 : 0);
   }
 
   void next_line() {
@@ -122,8 +141,8 @@ class Lexer {
       const auto byte = static_cast<unsigned char>(c);
       throw InputError(std::isprint(byte) != 0
                            ? fmt::format("unexpected character '{}'", c)
-                           : fmt::format("unexpected byte 0x{:02x}; a graph is UTF-8 text, and "
-                                         "ASCII outside comments and strings",
+                           : fmt::format("unexpected byte 0x{:02x}; a graph is text, in UTF-8 or "
+                                         "with a byte-order mark",
                                          byte),
                        here());
     }

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/builtins.h"
+#include "graph/operators.h"
+#include "graph/printer.h"
 #include "graph/token_reader.h"
 
 namespace strain {
@@ -74,10 +77,11 @@ std::vector<std::string> read_header(std::string_view text) {
     if (!is_version) {
       std::ranges::replace(comments.emplace_back(line), '\0', ' ');  // As they are printed.
     } else if (const std::string version(line.substr(magic.size()));
-               std::strtol(version.c_str(), nullptr, 10) != format_version) {
-      throw InputError(fmt::format("this file has format version {}, and this Strain reads {}",
-                                   version, format_version),
-                       {1, 1});
+               std::strtol(version.c_str(), nullptr, 10) > format_version) {
+      throw InputError(
+          fmt::format("this file has format version {}, and this Strain reads up to {}", version,
+                      format_version),
+          {1, 1});
     }
   }
   return comments;
@@ -112,10 +116,12 @@ class Parser {
       graph_.recordings_file = require<std::string>(in_.read_argument(), "a file name in quotes");
       in_.accept(",");
       in_.expect(")");
+    } else if (in_.accept("reproduces")) {
+      read_rate(location);
     } else {
       in_.fail_expecting(
-          "def, call, options, expect, recordings or a parameter (statements are indented, and "
-          "come before the return)");
+          "def, call, options, expect, recordings, reproduces or a parameter (statements are "
+          "indented, and come before the return)");
     }
     in_.expect_end_of_line();
   }
@@ -167,6 +173,7 @@ class Parser {
     if (in_.accept(".")) statement.overload = in_.read_word("an overload's name");
     statement.keywords =
         in_.read_arguments([&] { statement.arguments.push_back(in_.read_argument()); });
+    refuse_method_call(statement);
     if (is_wrapped) in_.expect(")");
     in_.expect_end_of_line();
     return statement;
@@ -239,6 +246,38 @@ class Parser {
       if (!fields.contains(keyword.name)) fail_unknown(keyword, "target, release, isa, fault");
       *fields.at(keyword.name) = require<std::string>(keyword.value, "text in quotes");
     }
+  }
+
+  void read_rate(Location location) {
+    std::vector<int64_t> counts;
+    const auto keywords = in_.read_arguments(
+        [&] { counts.push_back(require<int64_t>(in_.read_argument(), "an integer")); });
+    if (!keywords.empty() || counts.size() != 2 || counts[0] < 0 || counts[0] > counts[1] ||
+        counts[1] > INT32_MAX)
+      throw InputError("expected so many failures in so many runs, as in reproduces(6, 30)",
+                       location);
+    graph_.rate = {counts[0], counts[1]};
+  }
+
+  bool is_variable(const std::string& name) const {
+    const auto assigns = [&](const Statement& one) {
+      return std::ranges::count(one.results, name) != 0;
+    };
+    return std::ranges::count(graph_.inputs, name) != 0 ||
+           std::ranges::count(graph_.parameters, name, &Parameter::name) != 0 ||
+           std::ranges::any_of(graph_.statements, assigns);
+  }
+
+  /// `x.transpose(1, 2)` reads as the overload `transpose` of an operator `x`.
+  void refuse_method_call(Statement statement) const {
+    if (statement.overload.empty() || find_operator(statement.op) != nullptr ||
+        statement.overload == "default" || find_operator(statement.overload) == nullptr ||
+        !is_variable(statement.op))
+      return;
+    statement.arguments.insert(statement.arguments.begin(), variable(statement.op));
+    statement.op = std::exchange(statement.overload, "");
+    throw InputError("a graph calls operators, not methods; write " + print_statement(statement),
+                     statement.location);
   }
 
   Location here() const { return in_.peek().location; }

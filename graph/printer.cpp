@@ -119,7 +119,7 @@ std::string print_tensor(const TensorSpec& tensor) {
 }
 
 std::string print_graph(const Graph& graph) {
-  std::string text = fmt::format("# strain {}\n", format_version);
+  std::string text = fmt::format("# strain {}\n", graph.rate.runs > 0 ? format_version : 1);
   for (const std::string& comment : graph.comments) text += print_comment(comment);
   if (!graph.options.empty())
     text += "options(" + with_commas(print_each({}, graph.options)) + ")\n";
@@ -138,7 +138,9 @@ std::string print_graph(const Graph& graph) {
   text += "\n\n";
 
   for (const Call& call : graph.calls) text += print_call(call);
-  if (!graph.expectations.empty()) text += '\n';
+  if (!graph.expectations.empty() || graph.rate.runs > 0) text += '\n';
+  if (graph.rate.runs > 0)
+    text += fmt::format("reproduces({}, {})\n", graph.rate.failed, graph.rate.runs);
   for (const Expectation& expectation : graph.expectations) text += print_expectation(expectation);
   return text;
 }

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "graph/rate.h"
+
 namespace strain {
 
 /// In order of precedence: of several faults in one result, the first kind is reported.
@@ -26,6 +28,11 @@ enum class Kind : uint8_t {
 
 std::string_view name_of(Kind kind);
 std::optional<Kind> kind_named(std::string_view name);
+
+/// Whether it is about the values of elements, which honest rounding moves too.
+constexpr bool may_be_rounding(Kind kind) {
+  return kind == Kind::WrongValue || kind == Kind::Mutation || kind == Kind::Gradient;
+}
 
 /// The reason of the `undecided` that is the best a target without a device can get.
 inline constexpr std::string_view only_compiled = "it compiles, and was not run";
@@ -48,6 +55,8 @@ struct Verdict {
   /// Output elements, and those of them that the oracle could judge.
   int64_t elements = 0;
   int64_t judged = 0;
+  /// Of a finding that has been run in fresh processes.
+  Rate rate;
 
   bool is_finding() const { return status == Status::Finding; }
   /// A finding's kind, or else the status: the word that `expect` names.

@@ -38,6 +38,7 @@ requirements:
     - nlohmann_json 3.12.*
     - fmt 12.1.*
     - libsqlite 3.*
+    - icu 78.*
   run:
     - pytorch-cpu 2.14.1.*
     - python 3.13.*

@@ -9,3 +9,6 @@ strain_library(strain_process
   SOURCES interrupt.cpp process_tree.cpp scratch.cpp worker.cpp
   PUBLIC strain_protocol
   PRIVATE Boost::process Threads::Threads)
+
+strain_program(strain-keeper SOURCES keeper_main.cpp process_tree.cpp)
+add_dependencies(strain_process strain-keeper)

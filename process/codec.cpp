@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "graph/edits.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
 
@@ -173,7 +174,7 @@ std::vector<CallResult> decode_results(const Json& outcome, const char* key,
 
 Json encode_test(const Test& test, std::vector<Bytes>& blobs) {
   Json json;
-  json["graph"] = print_graph(test.graph);
+  json["graph"] = print_graph(without_annotations(test.graph));
   json["parameters"] = encode_frame(test.inputs.parameters, blobs);
   Json& calls = json["calls"] = Json::array();
   for (const Frame& call : test.inputs.calls) calls.push_back(encode_frame(call, blobs));

@@ -3,10 +3,14 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <cstdint>
 #include <vector>
 
 namespace strain {
+
+/// Makes a keeper (keeper_main.cpp) kill its whole tree.
+inline constexpr int kill_signal = SIGUSR1;
 
 /// `root` and all its living descendants.
 std::vector<pid_t> process_tree(pid_t root);

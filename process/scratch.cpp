@@ -17,6 +17,9 @@ namespace fs = std::filesystem;
 
 /// Made once the folder around it is locked. It also tells our folders from a user's.
 constexpr const char* inner_name = "strain-scratch";
+/// Tells the outer folder in the moments in which it is empty.
+constexpr std::string_view outer_prefix = "strain-scratch.";
+constexpr int max_attempts = 8;
 constexpr uintmax_t least_free_bytes = 16 << 20;
 
 std::string temporary_folder() {
@@ -31,8 +34,9 @@ Descriptor open_folder(const fs::path& path) {
 void remove_abandoned_folders() {
   for (const fs::path& path : entries_of(temporary_folder())) {
     std::error_code ignored;
-    if (!path.filename().string().starts_with("strain-") || !fs::exists(path / inner_name, ignored))
-      continue;
+    if (!path.filename().string().starts_with("strain-")) continue;
+    if (path.filename().string().starts_with(outer_prefix)) rmdir(path.c_str());
+    if (!fs::exists(path / inner_name, ignored)) continue;
     const Descriptor folder = open_folder(path);
     struct stat status{};
     if (fstat(folder.get(), &status) == 0 && status.st_uid == getuid() &&
@@ -46,15 +50,20 @@ void remove_abandoned_folders() {
 ScratchFolder::ScratchFolder() {
   static std::once_flag swept;
   std::call_once(swept, remove_abandoned_folders);
-  std::string pattern = temporary_folder() + "/strain-XXXXXX";
-  if (mkdtemp(pattern.data()) != nullptr) {
-    lock_ = open_folder(pattern);
-    flock(lock_.get(), LOCK_EX);
-    path_ = fs::absolute(pattern) / inner_name;
-    if (mkdir(path_.c_str(), 0700) == 0) return;
+  std::string cause;
+  // Another process may sweep the folder away while it is still empty.
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+    std::string pattern = temporary_folder() + "/" + std::string(outer_prefix) + "XXXXXX";
+    const bool is_made = mkdtemp(pattern.data()) != nullptr;
+    if (is_made) {
+      lock_ = open_folder(pattern);
+      flock(lock_.get(), LOCK_EX);
+      path_ = fs::absolute(pattern) / inner_name;
+      if (mkdir(path_.c_str(), 0700) == 0) return;
+    }
+    cause = std::strerror(errno);
+    if (is_made) rmdir(pattern.c_str());
   }
-  const std::string cause = std::strerror(errno);
-  if (!path_.empty()) rmdir(pattern.c_str());
   throw EnvironmentError("cannot create a folder in " + temporary_folder() + ": " + cause);
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "process/descriptor.h"
+#include "graph/descriptor.h"
 
 namespace strain {
 

@@ -17,8 +17,8 @@
 #include <fstream>
 #include <thread>
 
+#include "graph/descriptor.h"
 #include "graph/error.h"
-#include "process/descriptor.h"
 #include "process/interrupt.h"
 #include "process/process_tree.h"
 #include "process/scratch.h"
@@ -36,36 +36,35 @@ constexpr std::streamoff max_log_bytes = 64 << 10;
 /// A Boost.Process initializer that runs in the child.
 struct Isolate {
   bool own_group;
-  bool outlives_us = false;
 
   template <typename Launcher, typename Path>
   boost::system::error_code on_exec_setup(Launcher&, const Path&, const char* const*&) const {
     if (own_group) setpgid(0, 0);
-    if (!outlives_us) prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, kill_signal);
     const rlimit no_core_dumps{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_dumps);
     return {};
   }
 };
 
+/// Returns the command's keeper, which ends as the command does.
 bp::process launch(boost::asio::io_context& context, const Command& command,
                    bp::process_stdio stdio, Isolate isolate) {
-  std::map<std::string, std::string> merged = command.environment;
-  for (const auto& entry : bp::environment::current()) {
-    merged.try_emplace(entry.key().string(), entry.value().string());
-  }
-  std::vector<std::string> environment;
-  environment.reserve(merged.size());
-  for (const auto& [name, value] : merged) environment.push_back(name + "=" + value);
-
   const std::string& name = command.words.front();
-  const bp::filesystem::path program =
-      name.find('/') == std::string::npos ? bp::environment::find_executable(name) : name;
+  const std::string program =
+      name.find('/') == std::string::npos ? bp::environment::find_executable(name).string() : name;
   if (program.empty()) throw EnvironmentError(fmt::format("there is no {} on PATH", name));
-  const std::vector<std::string> arguments(command.words.begin() + 1, command.words.end());
+  if (access((command.folder / program).c_str(), X_OK) != 0)
+    throw EnvironmentError(fmt::format("cannot start {}: {}", name, std::strerror(errno)));
+  std::vector<std::string> arguments;
+  arguments.reserve(command.environment.size());
+  for (const auto& [variable, value] : command.environment)
+    arguments.push_back(variable + "=" + value);
+  arguments.insert(arguments.end(), {"--", program});
+  arguments.insert(arguments.end(), command.words.begin() + 1, command.words.end());
   try {
     return bp::process(
-        context, program, arguments, std::move(stdio), bp::process_environment(environment),
+        context, sibling_program("strain-keeper").string(), arguments, std::move(stdio),
         bp::process_start_dir(command.folder.empty() ? "." : command.folder.string()), isolate);
   } catch (const boost::system::system_error& error) {
     throw EnvironmentError(fmt::format("cannot start {}: {}", name, error.code().message()));
@@ -78,22 +77,6 @@ std::pair<Descriptor, Descriptor> connected_sockets() {
     throw EnvironmentError(fmt::format("cannot create a socket: {}", std::strerror(errno)));
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
-
-/// Kills a process group if this process dies first. The kernel would kill only our own child.
-class Reaper {
- public:
-  Reaper(boost::asio::io_context& context, pid_t group)
-      : ends_(connected_sockets()),
-        shell_(
-            launch(context,
-                   {{"/bin/sh", "-c", R"(read _; kill -9 "-$1")", "reaper", std::to_string(group)}},
-                   {ends_.second.get(), nullptr, nullptr}, {true, true})) {}
-
- private:
-  std::pair<Descriptor, Descriptor> ends_;
-  /// Killed on destruction, before the socket closes.
-  bp::process shell_;
-};
 
 std::string tail_of(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
@@ -121,7 +104,6 @@ class Worker::Process {
     command.environment["STRAIN_SCRATCH"] = command.environment["TMPDIR"] =
         scratch_.path().string();
     child_.emplace(launch(context_, command, {theirs.get(), theirs.get(), log_.get()}, {true}));
-    reaper_.emplace(context_, child_->id());
   }
 
   Process(const Process&) = delete;
@@ -164,7 +146,6 @@ class Worker::Process {
       }
       if (done == 0 || (errno != EAGAIN && errno != EINTR)) return false;
       pollfd waiting{channel_.get(), direction, 0};
-      // A descendant can hold the socket open after the worker itself has gone.
       if (poll(&waiting, 1, check_interval.count()) == 0 && has_ended()) return false;
     }
     return true;
@@ -191,7 +172,7 @@ class Worker::Process {
     return death_.summary.empty();
   }
 
-  /// Leaves the child unreaped, so that its number stays ours until its group has been killed.
+  /// Leaves the child unreaped, so that its number stays ours.
   bool has_ended() const {
     siginfo_t info{};
     return waitid(P_PID, child_->id(), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
@@ -216,10 +197,7 @@ class Worker::Process {
 
   int kill_and_wait() {
     if (!child_) return 0;
-    // The tree catches descendants that left the group; the group, those that lost their parent.
-    for (pid_t process : process_tree(child_->id())) kill(process, SIGKILL);
-    kill(-child_->id(), SIGKILL);
-    reaper_.reset();
+    kill(child_->id(), kill_signal);
     boost::system::error_code ignored;
     child_->wait(ignored);
     const int status = child_->native_exit_code();
@@ -232,7 +210,6 @@ class Worker::Process {
   Descriptor channel_;
   boost::asio::io_context context_;
   std::optional<bp::process> child_;
-  std::optional<Reaper> reaper_;
   Limits limits_;
   int64_t scratch_bytes_ = 0;
   Clock::time_point next_scratch_check_;
@@ -258,6 +235,10 @@ Reply Worker::request(const Message& message, const Limits& limits) {
 }
 
 void Worker::stop() { process_.reset(); }
+
+std::filesystem::path sibling_program(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
 
 bool is_on_path(const std::string& program) {
   return !bp::environment::find_executable(program).empty();

@@ -52,8 +52,7 @@ using Reply = std::variant<Message, Death>;
 
 /// Starts on the first request, and again after a death. The process, its descendants and its
 /// scratch folder go when it dies or is stopped. Use it from one thread, which must outlive it:
-/// the child is killed when that thread ends, and its group when this process does, so that not
-/// even SIGKILL leaves one behind.
+/// they are all killed when that thread ends, so that not even SIGKILL leaves one behind.
 class Worker {
  public:
   explicit Worker(Command command);
@@ -67,6 +66,8 @@ class Worker {
 
   bool is_running() const { return process_ != nullptr; }
   void stop();
+  /// For the next start.
+  void set_command(Command command) { command_ = std::move(command); }
 
  private:
   class Process;
@@ -78,6 +79,9 @@ class Worker {
 /// All that it prints goes to the file `log`, or else to this process's standard error. Throws
 /// EnvironmentError when it cannot be started. An interrupt is passed on to it.
 int run_command(const Command& command, const std::filesystem::path& log = {});
+
+/// A program that was built beside this one.
+std::filesystem::path sibling_program(const std::string& name);
 
 bool is_on_path(const std::string& program);
 

@@ -88,10 +88,9 @@ std::vector<std::string> CampaignReport::command_for(const Finding& finding) con
 }
 
 CampaignReport report_on(std::string folder, const std::string& target, std::vector<Run> runs,
-                         std::vector<Finding> findings, int64_t pending) {
+                         std::vector<Finding> findings) {
   CampaignReport report{.subject = {target},
                         .folder = std::move(folder),
-                        .pending = pending,
                         .findings = std::move(findings),
                         .runs = std::move(runs)};
   for (const Run& run : report.runs) {

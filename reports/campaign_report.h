@@ -72,6 +72,8 @@ struct CampaignReport {
   double triage_seconds = 0;
   /// Failures that wait in the folder for a later run to reduce them.
   int64_t pending = 0;
+  /// Those of them that resemble no finding. A run that ends in good order makes them findings.
+  int64_t unexplained = 0;
   /// Those of earlier runs too, the gravest first.
   std::vector<Finding> findings;
   /// All of them, the oldest first.
@@ -86,7 +88,7 @@ struct CampaignReport {
 
 /// `runs` is the oldest first.
 CampaignReport report_on(std::string folder, const std::string& target, std::vector<Run> runs,
-                         std::vector<Finding> findings, int64_t pending);
+                         std::vector<Finding> findings);
 
 /// The largest first.
 std::vector<std::pair<std::string, int64_t>> by_count(const Counts& counts);

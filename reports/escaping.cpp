@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
 namespace strain {
 namespace {
@@ -17,37 +15,7 @@ bool is_letter_or_digit(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
 }
 
-/// The bytes of the first character, if it is well-formed UTF-8 that is safe to show; or else 0.
-size_t printable_length(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return (first >= 0x20 && first != 0x7f) || is_one_of(text[0], "\n\t") ? 1 : 0;
-  const size_t length = std::countl_one(first);
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  uint32_t code = first & (0x7fU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (std::countl_one(byte) != 1) return 0;
-    code = code << 6U | (byte & 0x3fU);
-  }
-  // Below these lie overlong forms, and the second set of control characters.
-  constexpr std::array<uint32_t, 3> least = {0xa0, 0x800, 0x10000};
-  const bool is_refused_by_xml =
-      (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
-  return code < least[length - 2] || is_refused_by_xml ? 0 : length;
-}
-
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    result += length > 0 ? std::string(text.substr(0, length))
-                         : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result;
-}
 
 std::string shell_command(const std::vector<std::string>& words) {
   const auto is_safe = [](char c) { return is_letter_or_digit(c) || is_one_of(c, "_-./,:+@"); };

@@ -5,11 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace strain {
+#include "graph/printable.h"
 
-/// `text` with its control characters, other than newline and tab, and the bytes that are not
-/// UTF-8 made visible, so that a compiler's message cannot drive the terminal or break a parser.
-std::string printable(std::string_view text);
+namespace strain {
 
 /// A command that a POSIX shell splits into exactly these words.
 std::string shell_command(const std::vector<std::string>& words);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 
 namespace strain {
 namespace {
@@ -84,15 +85,37 @@ std::string title_of(const Verdict& verdict, const std::vector<std::string>& ope
   return title;
 }
 
+int64_t time_now() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+}
+
+std::string_view Variant::state() const {
+  if (is_reduced) return "reduced";
+  return verdict.rate.runs > 0 && verdict.rate.failed == 0 ? "did not repeat" : "not yet reduced";
+}
+
+Graph Variant::graph_to_run() const {
+  Graph copy = *graph;
+  copy.rate = verdict.rate.is_flaky() ? verdict.rate : Rate();
+  return copy;
+}
+
 const Variant& Finding::best() const {
   return *std::ranges::min_element(variants, {}, [&](const Variant& variant) {
     const auto count = hits.find(std::string(name_of(variant.verdict.kind)));
-    return std::tuple(variant.is_fixed, count == hits.end() ? 0 : -count->second,
-                      variant.operators.size());
+    return std::tuple(variant.is_fixed(), !variant.is_reduced,
+                      count == hits.end() ? 0 : -count->second, operator_count(*variant.graph));
   });
 }
 
-std::string Finding::title() const { return title_of(best().verdict, best().operators); }
+std::string Finding::title() const { return title_of(best().verdict, best().operators()); }
+
+void Finding::count_hit(const std::string& run, Kind kind) {
+  const std::string name(name_of(kind));
+  ++hits[name];
+  ++hits_by_run[run][name];
+}
 
 int64_t Finding::total_hits() const {
   int64_t total = 0;
@@ -106,8 +129,10 @@ bool Finding::has_room_for_a_variant() const {
   return std::ranges::count(variants, false, &Variant::is_fixed) < max_failing_variants;
 }
 
-std::string Finding::next_variant_file() const {
-  return variants.empty() ? "reduced.graph" : fmt::format("reduced-{}.graph", variants.size() + 1);
+bool Finding::is_reduced() const { return std::ranges::any_of(variants, &Variant::is_reduced); }
+
+bool Finding::is_waiting() const {
+  return !is_reduced() && variants.front().verdict.rate.runs == 0;
 }
 
 Standing Finding::standing() const {

@@ -3,11 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "graph/graph.h"
 #include "graph/verdict.h"
 
 namespace strain {
@@ -20,7 +23,7 @@ struct Subject {
   std::map<std::string, std::string> facts;
   /// The command-line flags that select it again.
   std::vector<std::string> flags;
-  /// Strain's own; empty in records that are older than this field.
+  /// Strain's own.
   std::string version;
   /// The flags that decided which graphs a campaign drew.
   std::vector<std::string> search_flags;
@@ -31,24 +34,52 @@ struct Subject {
   std::vector<std::string> command(const std::string& subcommand, const std::string& file) const;
 };
 
-/// What tells one bug from another (docs/campaigns.md).
+/// What tells one bug from another (docs/campaigns.md). It is worked out from a graph and its
+/// verdict whenever they are loaded, so a better rule applies to old findings too.
 struct Signature {
-  /// Findings can be one bug only if this is equal.
-  std::string group;
-  /// The operators that the failure needs; empty where the group says all.
-  std::vector<std::string> operators;
+  /// The pass or the stage that is to blame; empty if that is not known.
+  std::string place;
+  /// How it shows: the kind of verdict, and its message.
+  std::string symptom;
+  std::set<std::string> operators;
+  /// What else the graph has, such as "half" or "sizes change".
+  std::set<std::string> needs;
+
+  bool operator==(const Signature&) const = default;
 };
 
-/// One way in which a bug showed itself, reduced.
-struct Variant {
-  Verdict verdict;
-  /// The reduced graph's path, from the finding's folder.
-  std::string file;
-  std::vector<std::string> operators;
+/// Where a failing graph came from.
+struct Origin {
   uint64_t seed = 0;
   uint64_t index = 0;
-  /// Its graph agreed when it was last run.
-  bool is_fixed = false;
+  /// If the user gave it.
+  std::string file;
+};
+
+/// One way in which a bug showed itself.
+struct Variant {
+  Verdict verdict;
+  std::shared_ptr<const Graph> graph;
+  Origin origin;
+  /// Otherwise its graph is as it was met: it waits, or it did not fail again.
+  bool is_reduced = true;
+  /// Only a run like one of these can tell that it is fixed.
+  std::vector<Subject> shown_by;
+  /// In milliseconds since 1970: when it last failed, and when the run began that found it fixed.
+  int64_t failed_at = 0;
+  int64_t fixed_at = 0;
+  /// Since it last failed.
+  int64_t clean_runs = 0;
+  Signature signature;
+  /// Its graph's name in the finding's folder.
+  std::string file;
+
+  bool is_fixed() const { return fixed_at > failed_at; }
+  /// "reduced", "not yet reduced" or "did not repeat".
+  std::string_view state() const;
+  std::vector<std::string> operators() const { return operator_names(*graph); }
+  /// Its graph, with its rate if it does not fail every time.
+  Graph graph_to_run() const;
 };
 
 /// In the order of what needs attention.
@@ -81,7 +112,6 @@ using Counts = std::map<std::string, int64_t>;
 struct Finding {
   /// Its folder's name.
   std::string id;
-  Signature signature;
   Subject subject;
   /// Never empty.
   std::vector<Variant> variants;
@@ -91,24 +121,36 @@ struct Finding {
   bool is_new = false;
   /// Whether a run has ended on that. Until one has, it stays new.
   bool is_reported = false;
-  /// The oldest first. Empty if it is older than the folder's memory.
+  /// The oldest first.
   std::vector<Event> history;
   /// `hits` by run, so that merging counts none twice.
   std::map<std::string, Counts> hits_by_run;
   /// The report upstream, once it has been accepted into a corpus.
   std::string link;
+  /// The first failing graph, as it was met.
+  std::shared_ptr<const Graph> original;
+  /// Standalone reproducers: text by file name.
+  std::map<std::string, std::string> reproducers;
+  /// Why it has none, if the target should have written some.
+  std::string reproducer_error;
 
   /// Of the variants that still fail, the smallest of the kind that was met most often.
   const Variant& best() const;
   std::string title() const;
+  void count_hit(const std::string& run, Kind kind);
   int64_t total_hits() const;
   bool is_fixed() const;
+  bool is_reduced() const;
+  /// It stands for failures that wait to be reduced.
+  bool is_waiting() const;
   Standing standing() const;
   Severity severity() const { return severity_of(best().verdict.kind); }
 
   bool has_room_for_a_variant() const;
-  std::string next_variant_file() const;
 };
+
+/// Milliseconds since 1970.
+int64_t time_now();
 
 /// A short name for a failure of those operators.
 std::string title_of(const Verdict& verdict, const std::vector<std::string>& operators);

@@ -1,5 +1,4 @@
-// The files that a campaign's report is rendered as. Some read the findings' graphs from the
-// report's folder, and throw InputError if those are damaged.
+// The files that a campaign's report is rendered as.
 #pragma once
 
 #include <span>

@@ -8,17 +8,6 @@ using Json = nlohmann::json;
 
 namespace {
 
-Subject subject_from_json(const Json& json) {
-  Subject subject;
-  json.at("target").get_to(subject.target);
-  json.at("release").get_to(subject.release);
-  json.at("facts").get_to(subject.facts);
-  json.at("flags").get_to(subject.flags);
-  subject.version = json.value("version", "");
-  subject.search_flags = json.value("search_flags", subject.search_flags);
-  return subject;
-}
-
 Json tally_to_json(const Tally& tally) {
   return {{"graphs", tally.graphs},       {"agree", tally.agree},
           {"undecided", tally.undecided}, {"unsupported", tally.unsupported},
@@ -29,20 +18,19 @@ Json tally_to_json(const Tally& tally) {
 }
 
 Tally tally_from_json(const Json& json) {
-  // Where only the share was kept, these stand for it.
-  constexpr int64_t scale = 1'000'000;
-  return {
-      json.at("graphs"),
-      json.at("agree"),
-      json.at("undecided"),
-      json.at("unsupported"),
-      json.at("failing"),
-      json.value("elements", scale),
-      json.value("judged", static_cast<int64_t>(json.at("checked_share").get<double>() * scale)),
-      json.at("skips").get<Counts>(),
-      json.value("exercised", Counts()),
-      json.value("dtypes", Counts())};
+  return {json.at("graphs"),
+          json.at("agree"),
+          json.at("undecided"),
+          json.at("unsupported"),
+          json.at("failing"),
+          json.at("elements"),
+          json.at("judged"),
+          json.at("skips").get<Counts>(),
+          json.at("exercised").get<Counts>(),
+          json.at("dtypes").get<Counts>()};
 }
+
+Json rate_to_json(Rate rate) { return {{"failed", rate.failed}, {"runs", rate.runs}}; }
 
 Json history_to_json(const Finding& finding) {
   Json history = Json::array();
@@ -67,6 +55,7 @@ Json verdict_to_json(const Verdict& verdict) {
   if (!verdict.notes.empty()) json["notes"] = verdict.notes;
   json["elements"] = verdict.elements;
   json["judged"] = verdict.judged;
+  if (verdict.rate.runs > 0) json["reproduces"] = rate_to_json(verdict.rate);
   return json;
 }
 
@@ -83,6 +72,8 @@ Verdict verdict_from_json(const Json& json) {
   verdict.notes = json.value("notes", verdict.notes);
   json.at("elements").get_to(verdict.elements);
   json.at("judged").get_to(verdict.judged);
+  if (json.contains("reproduces"))
+    verdict.rate = {json["reproduces"].at("failed"), json["reproduces"].at("runs")};
   return verdict;
 }
 
@@ -92,45 +83,41 @@ Json subject_to_json(const Subject& subject) {
           {"version", subject.version}, {"search_flags", subject.search_flags}};
 }
 
+Subject subject_from_json(const Json& json) {
+  Subject subject;
+  json.at("target").get_to(subject.target);
+  json.at("release").get_to(subject.release);
+  json.at("facts").get_to(subject.facts);
+  json.at("flags").get_to(subject.flags);
+  subject.version = json.value("version", "");
+  subject.search_flags = json.value("search_flags", subject.search_flags);
+  return subject;
+}
+
 Json finding_to_json(const Finding& finding) {
   Json variants = Json::array();
   for (const Variant& variant : finding.variants) {
     Json& json = variants.emplace_back(verdict_to_json(variant.verdict));
     json["file"] = variant.file;
-    json["operators"] = variant.operators;
-    json["seed"] = variant.seed;
-    json["index"] = variant.index;
-    json["fixed"] = variant.is_fixed;
+    json["operators"] = variant.operators();
+    json["seed"] = variant.origin.seed;
+    json["index"] = variant.origin.index;
+    if (!variant.origin.file.empty()) json["from"] = variant.origin.file;
+    json["fixed"] = variant.is_fixed();
+    json["state"] = variant.state();
   }
+  const Signature& signature = finding.best().signature;
   return {{"id", finding.id},
           {"title", finding.title()},
           {"signature",
-           {{"group", finding.signature.group}, {"operators", finding.signature.operators}}},
+           {{"group", signature.place + ": " + signature.symptom},
+            {"operators", signature.operators},
+            {"needs", signature.needs}}},
+          {"reproduces", rate_to_json(finding.best().verdict.rate)},
           {"subject", subject_to_json(finding.subject)},
           {"hits", finding.hits},
           {"link", finding.link},
           {"variants", variants}};
-}
-
-Finding finding_from_json(const Json& json) {
-  Finding finding{json.at("id").get<std::string>()};
-  json.at("signature").at("group").get_to(finding.signature.group);
-  json.at("signature").at("operators").get_to(finding.signature.operators);
-  finding.subject = subject_from_json(json.at("subject"));
-  finding.link = json.value("link", "");
-  json.at("hits").get_to(finding.hits);
-  for (const Json& stored : json.at("variants")) {
-    Variant& variant = finding.variants.emplace_back(Variant{verdict_from_json(stored)});
-    stored.at("file").get_to(variant.file);
-    stored.at("operators").get_to(variant.operators);
-    stored.at("seed").get_to(variant.seed);
-    stored.at("index").get_to(variant.index);
-    variant.is_fixed = stored.value("fixed", false);
-    if (variant.file.find('/') != std::string::npos)
-      throw InputError("a variant's graph must lie in its finding's folder");
-  }
-  if (finding.variants.empty()) throw InputError("a finding has no variant");
-  return finding;
 }
 
 Json run_to_json(const Run& run) {
@@ -167,7 +154,9 @@ Json report_to_json(const CampaignReport& report) {
                         {"kind", name_of(best.verdict.kind)},
                         {"title", finding.title()},
                         {"graph", report.path_of(finding, best.file)},
-                        {"operators", best.operators.size()},
+                        {"operators", operator_count(*best.graph)},
+                        {"state", best.state()},
+                        {"reproduces", rate_to_json(best.verdict.rate)},
                         {"detail", best.verdict.detail},
                         {"notes", best.verdict.notes},
                         {"hits", finding.total_hits()},
@@ -186,6 +175,7 @@ Json report_to_json(const CampaignReport& report) {
                {"search_seconds", report.search_seconds},
                {"triage_seconds", report.triage_seconds},
                {"pending", report.pending},
+               {"unexplained", report.unexplained},
                {"findings", findings}});
   return json;
 }

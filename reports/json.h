@@ -12,12 +12,12 @@ namespace strain {
 nlohmann::json verdict_to_json(const Verdict& verdict);
 Verdict verdict_from_json(const nlohmann::json& json);
 
+/// What a finding's folder shows as finding.json.
 nlohmann::json finding_to_json(const Finding& finding);
-Finding finding_from_json(const nlohmann::json& json);
 
 nlohmann::json subject_to_json(const Subject& subject);
+Subject subject_from_json(const nlohmann::json& json);
 
-/// In the fields of `report_to_json`, so that an earlier release's report can be read as a run.
 nlohmann::json run_to_json(const Run& run);
 Run run_from_json(const nlohmann::json& json);
 

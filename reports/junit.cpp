@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "graph/files.h"
+#include "graph/printer.h"
 #include "reports/formats.h"
 #include "reports/text.h"
 
@@ -17,10 +17,9 @@ std::string outcome_of(const CampaignReport& report, const Finding& finding) {
   if (finding.is_fixed()) return "";
   if (!finding.is_new) return R"(<skipped message="known"/>)";
   const Variant& best = finding.best();
-  const std::string text =
-      fmt::format("{}\n{}\n{}\n\n{}", describe_difference(best.verdict),
-                  read_file(report.path_of(finding, best.file)),
-                  shell_command(report.command_for(finding)), best.verdict.log);
+  const std::string text = fmt::format(
+      "{}\n{}\n{}\n\n{}", describe_difference(best.verdict), print_graph(best.graph_to_run()),
+      shell_command(report.command_for(finding)), best.verdict.log);
   return fmt::format(R"(<failure type="{}" message="{}: {}">{}</failure>)", best.verdict.word(),
                      name_of(finding.standing()), as_markup_text(finding.title()),
                      as_markup_text(text));
@@ -29,7 +28,11 @@ std::string outcome_of(const CampaignReport& report, const Finding& finding) {
 }  // namespace
 
 std::string junit_report(const CampaignReport& report) {
-  const bool is_broken = report.tally.graphs > 0 && report.tally.has_tested_nothing();
+  std::string problem;
+  if (report.tally.graphs > 0 && report.tally.has_tested_nothing())
+    problem = "the campaign judged no graph at all";
+  if (report.unexplained > 0) problem = describe_pending(report);
+  const bool is_broken = !problem.empty();
   const std::string counts = fmt::format(
       R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")",
       report.findings.size() + 1,
@@ -43,7 +46,7 @@ std::string junit_report(const CampaignReport& report) {
       counts, as_markup_text(report.subject.target),
       as_markup_text(describe_subject(report.subject)), report.seed);
   text += test_case(report, "campaign",
-                    is_broken ? R"(<error message="the campaign judged no graph at all"/>)"
+                    is_broken ? fmt::format(R"(<error message="{}"/>)", problem)
                               : fmt::format("<system-out>{} graphs: {}</system-out>",
                                             report.tally.graphs, describe_tally(report.tally)));
   for (const Finding& finding : report.findings)

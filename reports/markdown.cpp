@@ -5,7 +5,7 @@
 
 #include <ranges>
 
-#include "graph/files.h"
+#include "graph/printer.h"
 #include "reports/text.h"
 
 namespace strain {
@@ -31,14 +31,13 @@ std::string details_of(const CampaignReport& report, const Finding& finding) {
   return fmt::format("\n### {}: {}\n\n{}\n{}\n{}", as_markdown_text(finding.id),
                      as_markdown_text(finding.title()),
                      code_block(describe_difference(finding.best().verdict)),
-                     code_block(read_file(report.path_of(finding, finding.best().file)), "python"),
+                     code_block(print_graph(finding.best().graph_to_run()), "python"),
                      code_block(shell_command(report.command_for(finding)), "sh"));
 }
 
 }  // namespace
 
-std::string finding_readme(const Finding& finding, const std::string& graph_text,
-                           const std::vector<std::string>& other_files) {
+std::string finding_readme(const Finding& finding, const std::vector<std::string>& other_files) {
   const Variant& best = finding.best();
   const std::vector<std::string> command = finding.subject.command("run", best.file);
 
@@ -48,11 +47,13 @@ std::string finding_readme(const Finding& finding, const std::string& graph_text
   if (finding.is_fixed()) text += "It is fixed: its graphs now agree.\n";
   if (is_web_link(finding.link)) text += fmt::format("It is reported at <{}>.\n", finding.link);
   text += "\n## What differed\n\n" + code_block(describe_difference(best.verdict));
-  text += "\n## The reduced graph\n\n" + code_block(graph_text, "python");
+  text += fmt::format("\n## {}\n\n{}", heading_of_graph(best),
+                      code_block(print_graph(best.graph_to_run()), "python"));
   text += "\n## To reproduce it\n\nIn this folder:\n\n" + code_block(shell_command(command), "sh");
-  text += fmt::format("\n`{}` was reduced from `original.graph`, graph {} of seed {}.\n",
-                      finding.variants.front().file, finding.variants.front().index,
-                      finding.variants.front().seed);
+  const Variant& first = finding.variants.front();
+  text += fmt::format("\n`{}` {} `original.graph`, {}.\n", first.file,
+                      first.is_reduced ? "was reduced from" : "is still the same as",
+                      as_markdown_text(describe_origin(first.origin)));
   if (!finding.subject.version.empty()) {
     text += fmt::format("Strain {} searched with {}.\n", as_markdown_text(finding.subject.version),
                         as_markdown_text(shell_command(finding.subject.search_flags)));
@@ -65,8 +66,8 @@ std::string finding_readme(const Finding& finding, const std::string& graph_text
   for (const Variant& variant : finding.variants) {
     if (&variant == &best) continue;
     text += fmt::format("- `{}`: {}{}\n", variant.file,
-                        as_markdown_text(title_of(variant.verdict, variant.operators)),
-                        variant.is_fixed ? " (fixed)" : "");
+                        as_markdown_text(title_of(variant.verdict, variant.operators())),
+                        variant.is_fixed() ? " (fixed)" : "");
   }
   if (!best.verdict.log.empty()) text += "\n## Log\n\n" + code_block(best.verdict.log);
   return text;
@@ -80,7 +81,7 @@ std::string markdown_summary(const CampaignReport& report) {
       as_markdown_text(report.subject.target), describe_standings(report),
       as_markdown_text(describe_subject(report.subject)), report.seed, tally.graphs,
       tally.operators.size(), describe_tally(tally), 100 * tally.checked_share());
-  if (report.pending > 0) text += fmt::format("{} failures are not reduced yet.\n", report.pending);
+  if (report.pending > 0) text += describe_pending(report) + ".\n";
   if (!report.findings.empty()) text += table_of_findings(report);
   for (const Finding& finding : report.findings) {
     if (!finding.is_new) continue;

@@ -9,10 +9,9 @@
 namespace strain {
 
 /// The README of a finding's folder. `other_files` are the reproducers that lie in it.
-std::string finding_readme(const Finding& finding, const std::string& graph_text,
-                           const std::vector<std::string>& other_files);
+std::string finding_readme(const Finding& finding, const std::vector<std::string>& other_files);
 
-/// For a CI job's summary page. Reads the findings' graphs from the report's folder.
+/// For a CI job's summary page.
 std::string markdown_summary(const CampaignReport& report);
 
 }  // namespace strain

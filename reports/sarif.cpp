@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/files.h"
+#include "graph/parser.h"
+#include "graph/printer.h"
 #include "reports/formats.h"
 #include "reports/json.h"
 #include "reports/text.h"
@@ -42,7 +43,8 @@ Json result_of(const CampaignReport& report, const Finding& finding) {
   const std::string path = report.path_of(finding, best.file);
   Json place;
   place["artifactLocation"]["uri"] = as_uri(path);
-  place["region"]["startLine"] = line_of(load_graph(path), best.verdict.variable);
+  place["region"]["startLine"] =
+      line_of(parse_graph(print_graph(*best.graph)), best.verdict.variable);
   Json result = {
       {"ruleId", best.verdict.word()},
       {"level", level_of(finding.severity())},

@@ -37,11 +37,15 @@ std::string describe_subject(const Subject& subject) {
 std::string describe_difference(const Verdict& verdict) {
   std::string text = verdict.detail + "\n";
   for (const auto& [name, value] : verdict.notes) text += fmt::format("{}: {}\n", name, value);
+  if (verdict.rate.is_flaky())
+    text +=
+        fmt::format("reproduces: in {} of {} fresh runs\n", verdict.rate.failed, verdict.rate.runs);
   return text;
 }
 
 std::string describe_verdict(const Verdict& verdict) {
   if (verdict.status == Verdict::Status::Agree) {
+    if (verdict.elements == 0) return "agree: the results are empty, and have the right shapes\n";
     return fmt::format("agree: {} of {} elements judged\n", verdict.judged, verdict.elements);
   }
   if (!verdict.is_finding()) {
@@ -52,6 +56,22 @@ std::string describe_verdict(const Verdict& verdict) {
   std::string text = fmt::format("finding ({}): {}", verdict.word(), describe_difference(verdict));
   if (!verdict.log.empty()) text += "\n" + verdict.log + (verdict.log.ends_with('\n') ? "" : "\n");
   return printable(text);
+}
+
+std::string describe_origin(const Origin& origin) {
+  return origin.file.empty() ? fmt::format("graph {} of seed {}", origin.index, origin.seed)
+                             : origin.file;
+}
+
+std::string_view heading_of_graph(const Variant& variant) {
+  return variant.is_reduced ? "The reduced graph" : "The graph, not reduced";
+}
+
+std::string describe_pending(const CampaignReport& report) {
+  const std::string text = fmt::format("{} failures are not reduced yet", report.pending);
+  return report.unexplained == 0
+             ? text
+             : fmt::format("{}, and {} of them resemble no finding", text, report.unexplained);
 }
 
 std::string describe_progress(const Tally& tally, size_t findings, double seconds) {
@@ -84,15 +104,16 @@ std::string describe_campaign(const CampaignReport& report) {
       tally.graphs, report.subject.target, report.seed, describe_tally(tally),
       100 * tally.checked_share(), describe_skips(tally));
   if (report.pending > 0) {
-    text += fmt::format("{} failures are not reduced yet; run again with --out {}\n",
-                        report.pending, shell_command({report.folder}));
+    text += fmt::format("{}; run again with --out {}\n", describe_pending(report),
+                        shell_command({report.folder}));
   }
   if (report.findings.empty()) text += "no findings\n";
   for (const Finding& finding : report.findings) {
     text += fmt::format(
-        "\n{} {}: {}\n  met {}; {}\n", name_of(finding.standing()),
+        "\n{} {}: {}\n  met {}{}; {}\n", name_of(finding.standing()),
         name_of(finding.best().verdict.kind), finding.title(),
         finding.total_hits() == 1 ? "once" : fmt::format("{} times", finding.total_hits()),
+        finding.is_reduced() ? "" : fmt::format(", {}", finding.best().state()),
         report.path_of(finding, "README.md"));
   }
   if (!report.findings.empty())

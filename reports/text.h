@@ -17,6 +17,14 @@ std::string describe_difference(const Verdict& verdict);
 /// The verdict on its first line, then what differed and the log.
 std::string describe_verdict(const Verdict& verdict);
 
+/// Such as "graph 7 of seed 1".
+std::string describe_origin(const Origin& origin);
+
+std::string_view heading_of_graph(const Variant& variant);
+
+/// How many failures wait, without a full stop.
+std::string describe_pending(const CampaignReport& report);
+
 /// One line, without a newline.
 std::string describe_progress(const Tally& tally, size_t findings, double seconds);
 

@@ -67,16 +67,24 @@ void check_device(const TargetOptions& options) {
 bool is_worker_program(const std::string& path) {
   if (!fs::is_regular_file(path) || access(path.c_str(), X_OK) != 0) return false;
   std::ifstream file(path);
-  return !path.ends_with(".py") || (file.get() == '#' && file.get() == '!');
+  return !has_extension(path, ".py") || (file.get() == '#' && file.get() == '!');
+}
+
+bool is_file(const std::string& target) {
+  return std::ranges::count(target_names(), target) == 0 &&
+         (has_extension(target, ".py") || target.find('/') != std::string::npos ||
+          is_worker_program(target));
 }
 
 TargetPlan plan_pytorch(const TargetOptions& options) {
   std::vector<std::string> arguments = {"serve", "--device", options.device};
   if (options.sanitize) arguments.emplace_back("--sanitize");
   if (options.python.empty()) arguments.emplace_back("--installed");
+  if (options.timeout) arguments.push_back(fmt::format("--timeout={}", options.timeout->count()));
   arguments.insert(arguments.end(), {"--", options.name});
   TargetPlan plan{pytorch_adapter(options.python, arguments),
-                  {Seconds(600)},
+                  // The worker keeps each test's time itself. This is for its own start-up too.
+                  {Seconds(600) + 4 * options.timeout.value_or(Seconds(0))},
                   true,
                   options.name == "iree" ? "mlir" : "python"};
   if (options.name == "export") plan.compile_options = {{"attention='math'", 0.5}};
@@ -90,8 +98,14 @@ TargetPlan plan_pytorch(const TargetOptions& options) {
 }  // namespace
 
 std::vector<std::string> TargetOptions::flags() const {
-  std::vector<std::string> words = {"--target", name};
-  if (!python.empty()) words.insert(words.end(), {"--python", python});
+  const auto from_anywhere = [](const std::string& path) {
+    return fs::absolute(path).lexically_normal().string();
+  };
+  std::vector<std::string> words = {"--target", is_file(name) ? from_anywhere(name) : name};
+  if (!python.empty()) {
+    const bool is_path = python.find('/') != std::string::npos;
+    words.insert(words.end(), {"--python", is_path ? from_anywhere(python) : python});
+  }
   if (device != "cpu") words.insert(words.end(), {"--device", device});
   for (const std::string& fault : faults) words.insert(words.end(), {"--fault", fault});
   if (sanitize) words.emplace_back("--sanitize");
@@ -115,8 +129,9 @@ TargetPlan plan_target(const TargetOptions& options) {
     plan = plan_pytorch(options);
   } else if (is_worker_program(options.name)) {
     plan.command.words = {fs::absolute(options.name)};
-  } else if (options.name.ends_with(".py") ? fs::is_regular_file(options.name)
-                                           : std::regex_match(options.name, std::regex(R"(\w+)"))) {
+  } else if (has_extension(options.name, ".py")
+                 ? fs::is_regular_file(options.name)
+                 : std::regex_match(options.name, std::regex(R"(\w+)"))) {
     // Only the worker knows which back ends are registered with torch.compile.
     plan = plan_pytorch(options);
     plan.may_not_exist = true;
@@ -126,7 +141,7 @@ TargetPlan plan_target(const TargetOptions& options) {
         "file, or an executable that speaks the worker protocol",
         options.name, fmt::join(target_names(), ", ")));
   }
-  if (options.timeout) plan.limits.time = *options.timeout;
+  if (options.timeout && !plan.isolates_plain_runs) plan.limits.time = *options.timeout;
   plan.limits.resident_bytes = options.memory_mib << 20;
   return plan;
 }
@@ -135,6 +150,21 @@ std::vector<std::string> target_names() {
   std::vector<std::string> names(native_targets.begin(), native_targets.end());
   names.insert(names.end(), pytorch_targets.begin(), pytorch_targets.end());
   return names;
+}
+
+std::string name_of_target(const std::string& given) {
+  if (!is_file(given)) return given;
+  const fs::path whole = fs::absolute(given).lexically_normal();
+  const fs::path near = whole.lexically_relative(fs::current_path());
+  if (*near.begin() == "..") return whole;
+  // Without a folder or an extension, it could be taken for a built-in target.
+  return near.has_parent_path() || has_extension(near, ".py") ? near : "." / near;
+}
+
+bool is_same_target(const std::string& one, const std::string& other) {
+  std::error_code missing;
+  return name_of_target(one) == name_of_target(other) ||
+         (is_file(one) && is_file(other) && fs::equivalent(one, other, missing));
 }
 
 bool is_native_target(const std::string& name) {
@@ -146,10 +176,6 @@ Command pytorch_adapter(const std::string& python, const std::vector<std::string
       {python.empty() ? bundled_python() : python, source_folder() / "targets/python/main.py"}};
   command.words.insert(command.words.end(), arguments.begin(), arguments.end());
   return command;
-}
-
-fs::path sibling_program(const std::string& name) {
-  return fs::read_symlink("/proc/self/exe").parent_path() / name;
 }
 
 fs::path source_folder() {

@@ -23,7 +23,7 @@ struct TargetOptions {
   std::optional<Seconds> timeout;
   int64_t memory_mib = 4096;
 
-  /// The command-line flags that select the same target again.
+  /// The command-line flags that select the same target again, from any folder.
   std::vector<std::string> flags() const;
 };
 
@@ -45,14 +45,17 @@ TargetPlan plan_target(const TargetOptions& options);
 
 std::vector<std::string> target_names();
 
+/// One spelling for each target. A file within the working folder is named from there, so that the
+/// name still holds in another checkout.
+std::string name_of_target(const std::string& given);
+
+bool is_same_target(const std::string& one, const std::string& other);
+
 /// Whether it is one of our own compiler's.
 bool is_native_target(const std::string& name);
 
 /// Runs the PyTorch adapter with those arguments, in that Python or the bundled one.
 Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments);
-
-/// A program that was built beside this one.
-std::filesystem::path sibling_program(const std::string& name);
 
 /// The checkout that this was built from, or the parts of it that were installed with this program.
 std::filesystem::path source_folder();

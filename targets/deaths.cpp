@@ -73,7 +73,8 @@ Outcome read_death(const Death& death) {
   if (std::optional<Outcome> report = sanitizer_report(death.log)) return *report;
   if (std::optional<Outcome> report = gpu_report(death.log)) return *report;
   if (death.cause == Death::Cause::Timeout) return {Outcome::Status::Timeout, "no answer in time"};
-  if (death.cause == Death::Cause::Memory) return {Outcome::Status::Memory, "runaway memory"};
+  if (death.cause == Death::Cause::Memory)
+    return {Outcome::Status::Memory, std::string(runaway_memory)};
   if (allocator_aborted(death.log)) return {Outcome::Status::Memory, "heap corruption"};
   if (death.cause == Death::Cause::BadReply) return {Outcome::Status::Crash, "malformed reply"};
   if (const auto condition = text_after(death.log, "Assertion `", "'\n")) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "graph/parser.h"
+#include "graph/printable.h"
 #include "targets/deaths.h"
 #include "targets/promises.h"
 
@@ -12,11 +13,22 @@ namespace {
 /// Importing PyTorch and probing the vector ISA on a cold, busy machine takes minutes.
 constexpr Seconds start_up_time{600};
 
+/// A compiler's words are made safe here, where they enter, so that no report can miss it.
+Outcome with_printable_text(Outcome outcome) {
+  outcome.message = printable(outcome.message);
+  outcome.log = printable(outcome.log);
+  for (const auto& [name, value] : std::exchange(outcome.notes, {}))
+    outcome.notes[printable(name)] = printable(value);
+  return outcome;
+}
+
+Outcome read_death(const Death& death) { return with_printable_text(outcome_of(death)); }
+
 Outcome read_outcome(const Json& json, std::vector<Bytes>& blobs) {
   try {
-    return decode_outcome(json, blobs);
+    return with_printable_text(decode_outcome(json, blobs));
   } catch (const ProtocolError& error) {
-    return outcome_of({Death::Cause::BadReply, error.what()});
+    return read_death({Death::Cause::BadReply, error.what()});
   }
 }
 
@@ -31,7 +43,12 @@ Target::Target(TargetOptions options)
     : options_(std::move(options)), plan_(plan_target(options_)), worker_(plan_.command) {}
 
 /// Every new process is greeted, so that a target that cannot start is never taken for a finding.
-void Target::greet() {
+void Target::greet(bool is_for_report) {
+  Command command = plan_.command;
+  // Naming the lines of a crash takes longer than all the rest of it.
+  if (!is_for_report && is_native_target(options_.name))
+    command.environment["ASAN_SYMBOLIZER_PATH"] = "";
+  worker_.set_command(std::move(command));
   const Reply reply = worker_.request(
       {{{"request", "hello"}}, {}},
       {start_up_time, std::max(plan_.limits.resident_bytes, Limits().resident_bytes)});
@@ -44,8 +61,10 @@ void Target::greet() {
     throw EnvironmentError(
         fmt::format("{} does not speak protocol {}", options_.name, protocol_version));
   }
-  TargetInfo info{hello.value("release", "unknown"), std::max<size_t>(hello.value("batch", 1), 1)};
-  info.facts = hello.value("facts", info.facts);
+  TargetInfo info{printable(hello.value("release", "unknown")),
+                  std::max<size_t>(hello.value("batch", 1), 1)};
+  for (const auto& [name, fact] : hello.value("facts", info.facts))
+    info.facts[printable(name)] = printable(fact);
   info.requests = hello.value("requests", info.requests);
   info.faults = hello.value("faults", info.faults);
   info.operators = hello.value("operators", info.operators);
@@ -54,16 +73,21 @@ void Target::greet() {
   info.promises = decode_promises(hello);
   info.dtypes = hello.value("dtypes", info.dtypes);
   info.probe_key = hello.value("probe", "");
+  if (hello.contains("option_names")) {
+    info.option_names = hello["option_names"].get<std::set<std::string>>();
+    for (const auto& [option, share] : info.options)
+      info.option_names->insert(option.substr(0, option.find('=')));
+  }
   info_ = std::move(info);
 }
 
 const TargetInfo& Target::info() {
-  if (!info_) greet();
+  if (!info_) greet(true);
   return *info_;
 }
 
 Reply Target::request(const Message& message, size_t tests) {
-  if (!worker_.is_running()) greet();
+  if (!worker_.is_running()) greet(message.header.value("plain", false));
   has_run_tests_ = true;
   return worker_.request(
       message, {plan_.limits.time * static_cast<double>(tests), plan_.limits.resident_bytes});
@@ -122,7 +146,7 @@ std::vector<Outcome> Target::run_in_worker(std::span<const Test> tests, RunMode 
     throw EnvironmentError(fmt::format("{} gave {} outcomes for {} tests", options_.name,
                                        outcomes.size(), tests.size()));
   }
-  if (tests.size() == 1) return {outcome_of(std::get<Death>(reply))};
+  if (tests.size() == 1) return {read_death(std::get<Death>(reply))};
   // Nobody knows which test of the batch it was.
   for (const Test& test : tests)
     outcomes.push_back(std::move(run_in_worker({&test, 1}, mode).front()));
@@ -145,24 +169,27 @@ std::optional<BlameVariant> Target::blame(const Test& test, Kind kind, int numbe
   std::optional<Outcome> fatal;
   if (const auto* death = std::get_if<Death>(&reply)) {
     // The variant took its name with it; asking again without running it gives that.
-    fatal = outcome_of(*death);
+    fatal = read_death(*death);
     message.header["run"] = false;
     reply = request(message);
   }
   auto* answer = std::get_if<Message>(&reply);
   if (answer == nullptr || answer->header["variants"].empty()) return std::nullopt;
   const Json& json = answer->header["variants"][0];
-  BlameVariant variant{json.value("note", ""), json.value("value", ""), std::move(fatal)};
+  BlameVariant variant{printable(json.value("note", "")), printable(json.value("value", "")),
+                       std::move(fatal)};
   if (json.contains("outcome")) variant.outcome = read_outcome(json["outcome"], answer->blobs);
   if (variant.outcome) variant.outcome->promises = info().promises;
   return variant;
 }
 
 Reproducer Target::reproducer(const Test& test, const std::string& format, const Verdict* finding,
-                              const std::string& title, const std::string& saved_as) {
+                              const std::string& title, const std::string& saved_as,
+                              const std::map<std::string, std::string>& renamed) {
   Message message = request_about("reproducer", test);
   message.header["format"] = format;
   if (!saved_as.empty()) message.header["saved_as"] = saved_as;
+  if (!renamed.empty()) message.header["renamed"] = renamed;
   message.header["check"] = finding != nullptr;
   if (finding != nullptr) {
     message.header["finding"] = {{"kind", name_of(finding->kind)},
@@ -173,6 +200,9 @@ Reproducer Target::reproducer(const Test& test, const std::string& format, const
   const Json answer = require_answer(message).header;
   Reproducer reproducer{{}, answer.value("main", "")};
   reproducer.files = answer.value("files", reproducer.files);
+  for (auto& [name, text] : reproducer.files) {
+    if (name.ends_with(".md")) text = printable(text);
+  }
   if (answer.contains("fails")) reproducer.fails = answer["fails"].get<bool>();
   const auto is_plain_name = [](const auto& file) {
     return file.first.find('/') == std::string::npos;

@@ -31,6 +31,8 @@ struct TargetInfo {
   std::vector<std::string> dtypes;
   /// If it is not empty, the operators are to be learned by probing, and cached under it.
   std::string probe_key;
+  /// Those that it takes beside the built-in targets' (targets/options.h), if it has said.
+  std::optional<std::set<std::string>> option_names;
 };
 
 struct RunMode {
@@ -93,9 +95,11 @@ class Target {
                                     const std::set<std::string>& settled);
 
   /// With a `finding`, the reproducer is checked, and may come with a draft bug report. `saved_as`
-  /// is the name that its main file will get, if that is not its own.
+  /// is the name that its main file will get, if that is not its own, and `renamed` has those of
+  /// other files whose usual names are taken.
   Reproducer reproducer(const Test& test, const std::string& format, const Verdict* finding,
-                        const std::string& title, const std::string& saved_as = "");
+                        const std::string& title, const std::string& saved_as = "",
+                        const std::map<std::string, std::string>& renamed = {});
 
   std::string emit(const Test& test, const std::string& stage);
 
@@ -105,7 +109,7 @@ class Target {
   std::vector<Outcome> run_in_worker(std::span<const Test> tests, RunMode mode);
   Reply request(const Message& message, size_t tests = 1);
   Message require_answer(const Message& message);
-  void greet();
+  void greet(bool is_for_report);
 
   TargetOptions options_;
   TargetPlan plan_;

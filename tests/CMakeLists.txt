@@ -28,12 +28,13 @@ strain_test(generator-tests
   SOURCES generators/generator_test.cpp generators/mutation_test.cpp
   LIBRARIES strain_generators)
 strain_test(fuzz-tests
-  SOURCES fuzz/reducer_test.cpp fuzz/triage_test.cpp
+  SOURCES fuzz/reducer_test.cpp fuzz/reports_test.cpp fuzz/signature_test.cpp
   LIBRARIES strain_fuzz strain_generators)
 
 # The command line, as users meet it.
-foreach(topic campaigns cluster cuda faults files guided installation interruptions models nights
-              optional_targets own_targets replay reports untrusted_files)
+foreach(topic campaigns cluster cuda faults files flags flaky folders guided installation
+              interruptions models nights optional_targets own_targets replay reports
+              untrusted_files users_files)
   add_test(NAME command-line-${topic}
            COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

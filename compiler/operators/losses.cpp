@@ -92,6 +92,8 @@ Results binary_cross_entropy(const Operation& op) {
   // Eager lines the two up without their dimensions of size 1.
   const auto squeezed = [&](std::string_view name) { return call(op, "squeeze", {op[name]}); };
   const Expr given = cast(op.trace.read(squeezed("target")), p.dtype());
+  if (given.shape().size() > squeezed("self").shape().size())
+    throw Unsupported("binary_cross_entropy with a target larger than its input");
   const Expr target = reshape(stretched(op.assume, given, squeezed("self").shape()), p.shape());
   const Expr lowest = p.constant(-100);
   Expr losses = (target - 1) * maximum(log1p(-p), lowest) - target * maximum(log(p), lowest);

@@ -7,7 +7,6 @@
 
 #include "fuzz/campaign/folder.h"
 #include "graph/files.h"
-#include "graph/printer.h"
 #include "reports/escaping.h"
 #include "targets/catalog.h"
 
@@ -62,61 +61,66 @@ std::string on_one_line(const std::string& text) {
   return line;
 }
 
-bool is_same_graph(Graph a, Graph b) {
-  for (Graph* graph : {&a, &b}) {
-    graph->comments.clear();
-    graph->expectations.clear();
-    graph->recordings_file.clear();
+/// What the user has added about other targets and releases stays.
+void keep_remarks(const Graph& present, const Finding& finding, Graph& graph) {
+  for (const Expectation& line : present.expectations) {
+    const auto is_replaced = [&](const Expectation& ours) {
+      return ours.target == line.target && ours.fault == line.fault &&
+             (ours.release == line.release || finding.subject.release == line.release);
+    };
+    if (std::ranges::none_of(graph.expectations, is_replaced)) graph.expectations.push_back(line);
   }
-  return print_graph(a) == print_graph(b);
+  for (const std::string& comment : present.comments) {
+    if (std::ranges::count(graph.comments, comment) == 0) graph.comments.push_back(comment);
+  }
+}
+
+std::optional<Graph> graph_at(const fs::path& file) {
+  try {
+    if (fs::is_regular_file(file)) return load_graph(file);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 AcceptedCase accept_finding(const fs::path& finding_folder, const std::string& link,
-                            const fs::path& out) {
+                            const fs::path& out, bool force) {
   if (!link.empty() && !is_web_link(link))
     throw InputError("--link takes an http or https address");
   fs::path path = fs::weakly_canonical(fs::absolute(finding_folder));
   if (fs::is_regular_file(path) || !path.has_filename()) path = path.parent_path();
   const fs::path campaign = path.parent_path().parent_path();
-  const std::optional<std::string> target = target_of_campaign(campaign);
-  if (!target || !fs::exists(path / "finding.json"))
+  if (path.parent_path().filename() != "findings" || !holds_campaign(campaign))
     throw InputError(finding_folder.string() +
                      " is not a finding's folder, such as nightly/findings/001");
-  CampaignFolder folder(campaign, *target);
-  CampaignContents contents = folder.load();
-  const auto found = std::ranges::find(contents.findings, path.filename().string(), &Finding::id);
-  if (found == contents.findings.end())
-    throw InputError("its campaign has no finding " + path.filename().string());
+  CampaignFolder folder(campaign, CampaignFolder::Access::Write);
+  Finding* found = folder.find(path.filename().string());
+  if (found == nullptr) throw InputError("its campaign has no finding " + path.filename().string());
   Finding& finding = *found;
   if (!link.empty()) finding.link = link;
 
-  Graph graph = load_graph(path / finding.best().file);
+  Graph graph = finding.best().graph_to_run();
   graph.comments = {on_one_line(finding.title())};
   if (!finding.link.empty()) graph.comments.push_back("Reported at " + on_one_line(finding.link));
   graph.comments.push_back("Found with " + on_one_line(shell_command(finding.subject.flags)));
   graph.expectations = expectations_for(finding);
 
-  const fs::path file = out.extension() == ".graph" ? out : out / file_name_for(finding);
-  if (fs::exists(file)) {
-    const Graph present = load_graph(file);
-    if (!is_same_graph(present, graph))
-      throw InputError(file.string() + " holds another graph; name another file with --out");
-    // What the user has added about other targets and releases stays.
-    for (const Expectation& line : present.expectations) {
-      const auto is_replaced = [&](const Expectation& ours) {
-        return ours.target == line.target && ours.fault == line.fault &&
-               (ours.release == line.release || finding.subject.release == line.release);
-      };
-      if (std::ranges::none_of(graph.expectations, is_replaced)) graph.expectations.push_back(line);
-    }
-    for (const std::string& comment : present.comments) {
-      if (std::ranges::count(graph.comments, comment) == 0) graph.comments.push_back(comment);
+  const bool names_file = has_extension(out, ".graph") || is_device(out);
+  const fs::path file = names_file ? out : out / file_name_for(finding);
+  if (const std::optional<Graph> present = graph_at(file)) {
+    if (id_of(*present) == id_of(graph)) {
+      keep_remarks(*present, finding, graph);
+    } else if (!force) {
+      throw InputError(file.string() +
+                       " holds another graph; name another file with --out, or give --force");
     }
   }
-  save_graph(graph, file);
-  folder.save({}, {&finding, 1});
+  Writer::of_outputs(force).write(file, graph);
+  folder.memory().save(finding);
+  folder.show({finding.id});
   return {file, finding.subject};
 }
 

@@ -8,10 +8,12 @@
 #include <set>
 
 #include "fuzz/campaign/recheck.h"
+#include "fuzz/campaign/steering.h"
 #include "fuzz/campaign/triage.h"
 #include "fuzz/guided/guided_search.h"
 #include "fuzz/guided/working_corpus.h"
 #include "process/interrupt.h"
+#include "reports/text.h"
 
 namespace strain {
 namespace {
@@ -19,6 +21,10 @@ namespace {
 constexpr auto progress_interval = std::chrono::milliseconds(200);
 constexpr Seconds save_interval{2};
 constexpr Seconds least_reduce_time{120};
+/// Failures that resemble a finding get no more than this beyond the search's own time.
+constexpr Seconds least_time_for_lookalikes{20};
+/// During the search, they get a turn while triage has had less than this share of its time.
+constexpr double share_for_lookalikes = 0.25;
 constexpr Seconds time_for_one_reduction{120};
 /// Of a guided search's time, what may go into reading the working corpus at the start.
 constexpr double most_replay_share = 0.5;
@@ -52,13 +58,12 @@ class Campaign {
       throw;
     }
     watch(observer);
+    CampaignReport report{.folder = options_.folder, .seed = seed_};
     if (is_open_) {
       save_progress();
-      write_reports(store_.report());
+      report = store_.end_run();
     }
     for (std::future<void>& lane : lanes) lane.get();
-    CampaignReport report =
-        is_open_ ? store_.report() : CampaignReport{.folder = options_.folder, .seed = seed_};
     if (observer.on_end) observer.on_end(report);
     if (is_open_ && !options_.is_part) store_.mark_reported();
     return report;
@@ -95,10 +100,9 @@ class Campaign {
       if (!wait_for(is_open_)) return;
       recheck_findings(checker);
       if (!wait_for(is_searching_)) return;
+      check_given_graphs(checker);
       search(checker, lane);
-      const Clock::time_point deadline = reduction_deadline();
-      while (!should_stop() && Clock::now() < deadline && triage_next(checker, deadline)) {
-      }
+      finish_triage(checker);
     } catch (const Interrupted&) {
       return;
     } catch (...) {
@@ -122,6 +126,7 @@ class Campaign {
     subject.search_flags.insert(subject.search_flags.end(),
                                 {"--seed", std::to_string(seed_), "--shard", shard_});
     run_ = store_.begin_run({.seed = seed_, .shard = shard_, .subject = subject});
+    begun_ = run_;
     if (to_recheck_.empty()) start_search();
     is_open_ = true;
   }
@@ -129,7 +134,7 @@ class Campaign {
   /// This comes before the search, or a bug that is fixed would take the blame for its failures.
   void recheck_findings(Checker& checker) {
     for (size_t i = next_recheck_++; i < to_recheck_.size(); i = next_recheck_++) {
-      recheck(checker, store_, to_recheck_[i]);
+      recheck(checker, store_, begun_, to_recheck_[i]);
       if (++rechecked_ == to_recheck_.size()) start_search();
     }
   }
@@ -145,6 +150,7 @@ class Campaign {
   /// Triage comes first while it has had less time than the search, since knowing a bug saves both.
   void search(Checker& checker, int lane) {
     GeneratorSettings settings = settings_;
+    steer_away_from_known_bugs(settings);
     std::optional<GuidedSearch> guided;
     if (options_.is_guided) {
       const uint64_t seed = splitmix(splitmix(splitmix(seed_, first_), options_.shard), lane);
@@ -157,7 +163,8 @@ class Campaign {
     const bool reduces = options_.reduce_time != Seconds(0);
     while (!should_stop() && (!options_.time || since(start_) < *options_.time)) {
       const Clock::time_point begin = Clock::now();
-      if (reduces && triaging <= searching && triage_next(checker, Clock::time_point::max())) {
+      if (reduces && triaging <= searching &&
+          triage_next(checker, triaging < share_for_lookalikes * searching)) {
         triaging += since(begin);
         steer_away_from_known_bugs(settings);
         continue;
@@ -166,7 +173,7 @@ class Campaign {
       if (indices.empty()) return;
       Seconds replaying{0};
       if (guided) {
-        replaying = check_guided_graph(*guided, indices.front());
+        replaying = check_guided_graph(checker, *guided, indices.front());
       } else {
         check_graphs(checker, settings, indices);
       }
@@ -179,9 +186,10 @@ class Campaign {
 
   void steer_away_from_known_bugs(GeneratorSettings& settings) {
     const std::vector<Finding> findings = store_.findings();
-    settings.weights = operator_weights(findings);
+    const Counts sightings = store_.sightings();
+    settings.weights = operator_weights(findings, sightings);
     const std::scoped_lock lock(mutex_);
-    settings.options = option_shares(settings_.options, findings, next_);
+    settings.options = option_shares(settings_.options, findings, sightings, next_);
   }
 
   /// The target's own, unless that would run far past the end of the search.
@@ -210,71 +218,92 @@ class Campaign {
     for (const uint64_t index : indices) {
       OrDeath<PreparedTest> generated = checker.reference().generate(settings, seed_, index);
       if (const auto* death = std::get_if<Death>(&generated)) {
-        count({{{}, verdict_on_reference(*death)}, seed_, index});
+        count(checker, {{{}, verdict_on_reference(*death)}, {seed_, index}});
         continue;
       }
       tests.push_back(std::get<PreparedTest>(std::move(generated)));
-      origins.push_back({{tests.back().test.graph, {}}, seed_, index});
+      origins.push_back({{tests.back().test.graph, {}}, {seed_, index}});
     }
     std::vector<Verdict> verdicts = checker.check(std::move(tests));
     for (size_t i = 0; i < verdicts.size(); ++i) {
       origins[i].failure.verdict = std::move(verdicts[i]);
-      count(origins[i]);
+      count(checker, origins[i]);
+    }
+  }
+
+  void check_given_graphs(Checker& checker) {
+    for (size_t i = next_given_++; i < options_.given.size() && !should_stop(); i = next_given_++) {
+      const auto& [file, graph] = options_.given[i];
+      Suspect given{{graph, {}}, {.file = file}};
+      try {
+        given.failure.verdict = checker.confirm(given.failure.graph);
+      } catch (const InputError& error) {
+        throw error.in_file(file);
+      }
+      given.failure.verdict.rate = {};
+      count(checker, given);
     }
   }
 
   /// Goes on to the next graph that is new, or that fails. Returns the time that went into starting
   /// the fuzzer and into stored graphs.
-  Seconds check_guided_graph(GuidedSearch& guided, uint64_t index) {
+  Seconds check_guided_graph(Checker& checker, GuidedSearch& guided, uint64_t index) {
     for (const Clock::time_point begin = Clock::now();;) {
       const Seconds replaying = since(begin);
       GuidedSearch::Result result = guided.next();
       if (!result.is_fresh && !result.failure.verdict.is_finding()) continue;
-      count({std::move(result.failure), seed_, index});
+      count(checker, {std::move(result.failure), {seed_, index}});
       return replaying;
     }
   }
 
-  void count(const Suspect& result) {
+  void count(Checker& checker, const Suspect& result) {
     const Verdict& verdict = result.failure.verdict;
-    const bool is_dropped = verdict.is_finding() && !count_if_evidently_known(store_, verdict) &&
-                            !store_.add_suspect(result);
+    const Origin& origin = result.origin;
+    if (verdict.is_finding()) note_failure(checker, store_, result);
     const std::scoped_lock lock(mutex_);
-    unfinished_.erase(result.index / options_.shards);
+    if (origin.file.empty()) unfinished_.erase(origin.index / options_.shards);
     run_.tally.count(verdict);
     if (verdict.status == Verdict::Status::Agree || verdict.is_finding() ||
         verdict.reason == only_compiled) {
       run_.tally.count_tested(result.failure.graph, operator_names(result.failure.graph));
     }
-    if (is_dropped)
-      ++run_.tally
-            .skips[fmt::format("failing: too many of kind {} wait to be reduced", verdict.word())];
     // Only the reference's deaths are undecided with a detail.
     if (verdict.status == Verdict::Status::Undecided && !verdict.detail.empty() &&
         ++reference_deaths_ <= max_saved_reference_deaths) {
-      store_.write(fmt::format("reference/{}-{}.txt", result.seed, result.index),
-                   fmt::format("On graph {} of seed {}, {}; {}\n{}", result.index, result.seed,
-                               verdict.reason, verdict.detail, verdict.log));
+      store_.show_text(fmt::format("reference/{}-{}.txt", origin.seed, origin.index),
+                       printable(fmt::format("On {}, {}; {}\n{}", describe_origin(origin),
+                                             verdict.reason, verdict.detail, verdict.log)));
     }
   }
 
-  bool triage_next(Checker& checker, Clock::time_point deadline) {
-    const std::optional<Suspect> suspect = store_.take_suspect();
+  bool triage_next(Checker& checker, bool also_lookalikes) {
+    const Promises promises = checker.target().info().promises;
+    const std::optional<Suspect> suspect =
+        store_.take_suspect(also_lookalikes, [&](const Subject& then, const Verdict& failure) {
+          return can_show(begun_.subject, promises, then, failure);
+        });
     if (!suspect) return false;
     const Clock::time_point begin = Clock::now();
-    const bool is_real =
-        triage(checker, store_, *suspect, std::min(deadline, after(time_for_one_reduction)));
-    store_.settle(*suspect);
+    const bool is_filed = triage(checker, store_, *suspect, after(time_for_one_reduction));
     const std::scoped_lock lock(mutex_);
     run_.triage_seconds += since(begin).count();
-    if (!is_real)
-      ++run_.tally.skips[fmt::format("failing: kind {}, but not when checked again",
+    if (!is_filed)
+      ++run_.tally.skips[fmt::format("failing: kind {}, like a finding, and did not repeat",
                                      suspect->failure.verdict.word())];
     return true;
   }
 
-  Clock::time_point reduction_deadline() const {
-    return after(options_.reduce_time.value_or(std::max(since(start_), least_reduce_time)));
+  /// A reduction that is cut short is no evidence, so one that has begun goes on past the end.
+  void finish_triage(Checker& checker) {
+    const Seconds searched = since(start_);
+    // A run that does not search is there to reduce.
+    const Seconds least = options_.count == 0 ? least_reduce_time : least_time_for_lookalikes;
+    const auto end = after(options_.reduce_time.value_or(std::max(searched, least_reduce_time)));
+    const auto end_for_lookalikes = after(options_.reduce_time.value_or(std::max(searched, least)));
+    while (!should_stop() && Clock::now() < end &&
+           triage_next(checker, Clock::now() < end_for_lookalikes)) {
+    }
   }
 
   const CampaignOptions& options_;
@@ -285,6 +314,8 @@ class Campaign {
   const uint64_t first_;
   /// Set before `is_open_`.
   GeneratorSettings settings_;
+  Run begun_;
+  std::atomic<size_t> next_given_ = 0;
   std::atomic<size_t> operators_to_probe_ = 0;
   std::atomic<size_t> next_recheck_ = 0;
   std::atomic<size_t> rechecked_ = 0;

@@ -5,230 +5,258 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
 
+#include "fuzz/campaign/migration.h"
+#include "fuzz/campaign/signature.h"
 #include "graph/files.h"
-#include "reports/formats.h"
-#include "reports/json.h"
-#include "reports/markdown.h"
+#include "targets/catalog.h"
 
 namespace strain {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
 
-constexpr int folder_format = 1;
+constexpr size_t max_shown_suspects = 100;
 
-template <typename Read>
-void read_json(const fs::path& path, const Read& read) {
-  const std::string text = read_file(path);
-  try {
-    read(Json::parse(text));
-  } catch (const Json::exception& error) {
-    throw InputError(std::string("it is damaged: ") + error.what()).in_file(path.string());
-  } catch (const InputError& error) {
-    throw error.in_file(path.string());
-  }
+/// The target that the folder's campaign.json names, if it is one of ours.
+std::optional<std::string> announced_target(const fs::path& folder) {
+  if (!fs::is_regular_file(folder / "campaign.json")) return std::nullopt;
+  const auto json = nlohmann::json::parse(read_file(folder / "campaign.json"), nullptr, false);
+  if (!json.is_object() || !json.contains("positions") || !json["target"].is_string())
+    return std::nullopt;
+  return json["target"];
 }
 
-CampaignState read_state(const fs::path& folder) {
-  if (!fs::is_regular_file(folder / "campaign.json"))
-    throw InputError(folder.string() + " holds no campaign");
-  CampaignState state;
-  read_json(folder / "campaign.json", [&](const Json& json) {
-    if (json.at("format") != folder_format) throw InputError("a later Strain wrote this campaign");
-    json.at("target").get_to(state.target);
-    if (json.contains("seed")) state.seed = json["seed"].get<uint64_t>();
-    json.at("positions").get_to(state.positions);
+/// Nothing is there but what a first run leaves if it is killed at once.
+bool is_unused(const fs::path& folder) {
+  const bool has_format_1_begun = announced_target(folder) && !Views(folder).shows_state();
+  return std::ranges::all_of(entries_of(folder), [&](const fs::path& entry) {
+    return is_partial_file(entry) || entry.filename().string().starts_with("memory.sqlite") ||
+           (entry.filename() == "campaign.json" && has_format_1_begun);
   });
-  return state;
-}
-
-/// For what happened before a folder had a memory. Copies of the folder get the same.
-std::string id_of_earlier_run(const Json& record) {
-  return fmt::format("earlier-{:016x}", std::hash<std::string>()(print_json(record)));
-}
-
-std::vector<Finding> read_findings(const fs::path& folder, std::optional<Memory>& memory) {
-  std::vector<Finding> findings;
-  for (const fs::path& path : entries_of(folder / "findings")) {
-    // The record is written last, so a folder without one was never reported.
-    if (!fs::exists(path / "finding.json")) continue;
-    read_json(path / "finding.json",
-              [&](const Json& json) { findings.push_back(finding_from_json(json)); });
-    Finding& finding = findings.back();
-    finding.id = path.filename().string();
-    if (!memory || !memory->recall(finding))
-      finding.hits_by_run[id_of_earlier_run(finding_to_json(finding))] = finding.hits;
-  }
-  return findings;
-}
-
-std::vector<Suspect> read_suspects(const fs::path& folder) {
-  std::vector<Suspect> suspects;
-  for (const fs::path& path : entries_of(folder / "pending")) {
-    if (path.extension() != ".json") continue;
-    try {
-      const Graph graph = load_graph(fs::path(path).replace_extension(".graph"));
-      read_json(path, [&](const Json& json) {
-        suspects.push_back({{graph, verdict_from_json(json)},
-                            json.at("seed"),
-                            json.at("index"),
-                            json.value("branch", 0)});
-      });
-    } catch (const InputError&) {
-      // A running campaign may just have settled it.
-      if (fs::exists(path)) throw;
-    }
-  }
-  return suspects;
-}
-
-void remove_partial_files(const fs::path& campaign) {
-  std::vector<fs::path> folders = entries_of(campaign / "findings");
-  folders.insert(folders.end(), {campaign, campaign / "pending", campaign / "reference"});
-  for (const fs::path& folder : folders) {
-    for (const fs::path& path : entries_of(folder)) {
-      std::error_code ignored;
-      if (is_partial_file(path)) fs::remove(path, ignored);
-    }
-  }
 }
 
 }  // namespace
 
-std::string Suspect::name() const {
-  return fmt::format("{}-{}{}", seed, index, branch == 0 ? "" : fmt::format("-{}", branch));
+bool holds_campaign(const fs::path& folder) {
+  return fs::exists(Memory::path_in(folder)) || announced_target(folder);
 }
 
-CampaignReport CampaignContents::report(const fs::path& folder) const {
-  return report_on(folder.string(), state.target, runs, findings, std::ssize(pending));
+CampaignFolder::CampaignFolder(fs::path path, Access access, const std::string& target)
+    : path_(std::move(path)), views_(path_) {
+  if (target.empty() && !holds_campaign(path_))
+    throw InputError(path_.string() + " holds no campaign");
+  open(access, {name_of_target(target), TargetOptions{target}.flags().at(1)});
 }
 
-std::optional<std::string> target_of_campaign(const fs::path& folder) {
-  if (!fs::is_regular_file(folder / "campaign.json")) return std::nullopt;
-  return read_state(folder).target;
+CampaignFolder::CampaignFolder(fs::path path, const CampaignFolder& model)
+    : path_(std::move(path)), views_(path_) {
+  open(Access::Write, {model.state.target, model.state.target_path});
 }
 
-CampaignContents read_campaign(const fs::path& folder) {
-  CampaignContents contents{read_state(folder)};
-  std::optional<Memory> memory;
-  if (fs::exists(Memory::path_in(folder))) contents.runs = memory.emplace(folder).runs();
-  if (contents.runs.empty() && fs::exists(folder / "report.json")) {
-    read_json(folder / "report.json", [&](const Json& json) {
-      Run run = run_from_json(json);
-      run.id = id_of_earlier_run(run_to_json(run));
-      if (run.tally.graphs > 0) contents.runs.push_back(std::move(run));
-    });
+bool CampaignFolder::is_on(const std::string& target) const {
+  return !target.empty() &&
+         (is_same_target(state.target, target) || is_same_target(state.target_path, target));
+}
+
+/// `fresh` is the state of a new campaign; without a target, none is made.
+void CampaignFolder::open(Access access, const CampaignState& fresh) {
+  lock(access, !fresh.target.empty());
+  open_memory(fresh);
+  memory_->database().transaction([&] { load(); });
+  if (!fresh.target.empty() && !is_on(fresh.target) && !is_on(fresh.target_path)) {
+    throw InputError(fmt::format("{}: this is a campaign on {}; choose another --out",
+                                 path_.string(), state.target));
   }
-  contents.findings = read_findings(folder, memory);
-  contents.pending = read_suspects(folder);
-  return contents;
+  if (!is_writable()) return;
+  views_.remove_partial_files();
+  if (!std::exchange(state.has_old_files, false)) return;
+  put_old_files_away(path_);
+  memory_->save(state);
+  publish();
 }
 
-void write_reports(const CampaignReport& report) {
-  for (const ReportFormat& format : report_formats())
-    write_file(fs::path(report.folder) / format.file, format.render(report));
-}
-
-std::string unused_id(const std::vector<Finding>& findings) {
-  for (int number = 1;; ++number) {
-    std::string id = fmt::format("{:03}", number);
-    if (std::ranges::count(findings, id, &Finding::id) == 0) return id;
-  }
-}
-
-std::vector<Finding> age_findings(std::vector<Finding>& findings) {
-  std::vector<Finding> aged;
-  for (Finding& finding : findings) {
-    if (finding.is_reported && std::exchange(finding.is_new, false)) aged.push_back(finding);
-  }
-  return aged;
-}
-
-CampaignFolder::CampaignFolder(fs::path path, const std::string& target) : path_(std::move(path)) {
+void CampaignFolder::lock(Access access, bool may_create) {
+  if (access == Access::Read) return;
   std::error_code error;
-  fs::create_directories(path_, error);
+  if (may_create) fs::create_directories(path_, error);
   if (error) {
     const std::string cause =
         fmt::format("cannot make {} a folder: {}", path_.string(), error.message());
     if (error == std::errc::no_space_on_device) throw EnvironmentError(cause);
     throw InputError(cause);
   }
-  lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  Descriptor folder(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (flock(folder.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+    lock_ = std::move(folder);
+  } else if (access == Access::Write) {
     throw InputError("another campaign is using " + path_.string());
-
-  const auto is_ours = [](const fs::path& entry) {
-    return is_partial_file(entry) && entry.filename().string().starts_with("campaign.json.");
-  };
-  if (const std::optional<std::string> present = target_of_campaign(path_)) {
-    if (*present != target)
-      throw InputError(fmt::format("{}: this is a campaign on {}; choose another --out",
-                                   path_.string(), *present));
-  } else if (std::ranges::all_of(entries_of(path_), is_ours)) {
-    save_state({target});
-  } else {
-    throw InputError(path_.string() + " is not empty and holds no campaign; choose another --out");
-  }
-  memory_ = std::make_unique<Memory>(path_);
-}
-
-CampaignContents CampaignFolder::load() {
-  CampaignContents contents = read_campaign(path_);
-  remove_partial_files(path_);
-  if (memory_->runs().empty()) memory_->save(contents.runs, contents.findings);
-  return contents;
-}
-
-void CampaignFolder::save_state(const CampaignState& state) const {
-  Json json = {{"format", folder_format}, {"target", state.target}, {"positions", state.positions}};
-  if (state.seed) json["seed"] = *state.seed;
-  write_file(path_ / "campaign.json", print_json(json));
-}
-
-void CampaignFolder::save(std::span<const Run> runs, std::span<const Finding> findings) {
-  // The memory goes first: a record that it lacked would pass for a known finding.
-  memory_->save(runs, findings);
-  for (const Finding& finding : findings) {
-    const fs::path folder = path_of(finding);
-    write_file(
-        folder / "README.md",
-        finding_readme(finding, read_file(folder / finding.best().file), reproducers_of(finding)));
-    write_file(folder / "finding.json", print_json(finding_to_json(finding)));
   }
 }
 
-void CampaignFolder::mark_reported() { memory_->mark_reported(); }
-
-std::vector<std::string> CampaignFolder::reproducers_of(const Finding& finding) const {
-  std::vector<std::string> reproducers;
-  for (const fs::path& path : entries_of(path_of(finding))) {
-    const std::string name = path.filename().string();
-    const bool is_ours = name == "README.md" || name == "finding.json" || name.ends_with('~') ||
-                         name.starts_with("reduced") || name.starts_with("original");
-    if (!is_ours) reproducers.push_back(name);
+void CampaignFolder::open_memory(const CampaignState& fresh) {
+  const fs::path file = Memory::path_in(path_);
+  if (!fs::exists(file) && !is_unused(path_)) {
+    throw InputError(holds_campaign(path_)
+                         ? file.string() +
+                               " is missing. Put back a copy of it, or start a campaign "
+                               "in another folder, and give it this one's findings with --from"
+                         : path_.string() +
+                               " is not empty and holds no campaign; choose another --out");
   }
-  return reproducers;
+  if (!fs::exists(file) && fresh.target.empty())
+    throw InputError(path_.string() + " holds no campaign yet");
+  Database& database = memory_.emplace(path_).database();
+  const int64_t format = memory_->format();
+  if (format == campaign_format) return;
+  if (format == 1) {
+    if (!is_writable()) database.detach();
+    return migrate(path_, *memory_);
+  }
+  if (!is_unused(path_)) throw database.damage("it is empty");
+  if (fresh.target.empty()) throw InputError(path_.string() + " holds no campaign yet");
+  database.transaction([&] {
+    memory_->create();
+    state = fresh;
+    state.has_old_files = fs::exists(path_ / "campaign.json");
+    memory_->save(state);
+  });
 }
 
-fs::path CampaignFolder::suspect_path(const Suspect& suspect, const char* extension) const {
-  return path_ / "pending" / (suspect.name() + extension);
+void CampaignFolder::load() {
+  state = memory_->state();
+  runs = memory_->runs();
+  findings = memory_->findings();
+  queue = {};
+  for (Finding& finding : findings) views_.name_files(finding);
+  for (const auto& [id, fate] : memory_->fates()) {
+    if (fate == Suspect::Fate::Waiting) queue.add(memory_->suspect(id), findings);
+  }
+  for (Queue::Entry& entry : queue.entries()) {
+    const Finding* finding = entry.shown_as.empty() ? nullptr : find(entry.shown_as);
+    if (finding == nullptr || finding->is_reduced()) entry.shown_as.clear();
+  }
+  forget_deleted_findings();
 }
 
-bool CampaignFolder::add_suspect(const Suspect& suspect) const {
-  if (fs::exists(suspect_path(suspect, ".json"))) return false;
-  Json json = verdict_to_json(suspect.failure.verdict);
-  json.update({{"seed", suspect.seed}, {"index", suspect.index}, {"branch", suspect.branch}});
-  save_graph(suspect.failure.graph, suspect_path(suspect, ".graph"));
-  write_file(suspect_path(suspect, ".json"), print_json(json));
-  return true;
+/// Without any folder of findings, the memory has travelled alone, and nothing has been deleted.
+void CampaignFolder::forget_deleted_findings() {
+  if (!fs::exists(path_ / "findings")) return;
+  for (const std::string& id : memory_->shown_findings()) {
+    if (!fs::exists(path_ / "findings" / id)) remove(id);
+  }
 }
 
-void CampaignFolder::remove_suspect(const Suspect& suspect) const {
-  std::error_code ignored;
-  for (const char* extension : {".json", ".graph", ".safetensors"})
-    fs::remove(suspect_path(suspect, extension), ignored);
+Finding* CampaignFolder::find(const std::string& id) {
+  const auto found = std::ranges::lower_bound(findings, Finding{id}, has_lower_number);
+  return found == findings.end() || found->id != id ? nullptr : &*found;
+}
+
+std::string CampaignFolder::new_id() {
+  for (;;) {
+    std::string id = fmt::format("{:03}", ++state.last_finding);
+    if (!fs::exists(path_ / "findings" / id)) return id;
+  }
+}
+
+std::vector<std::string> CampaignFolder::age_findings() {
+  std::vector<std::string> aged;
+  for (Finding& finding : findings) {
+    if (finding.is_reported && std::exchange(finding.is_new, false)) aged.push_back(finding.id);
+  }
+  return aged;
+}
+
+void CampaignFolder::remove(const std::string& id) {
+  const Finding gone = *find(id);
+  std::erase_if(findings, [&](const Finding& finding) { return finding.id == gone.id; });
+  queue.compare_anew(gone.id, findings);
+  if (!is_writable()) return;
+  memory_->remove(gone);
+  views_.hide(gone);
+}
+
+Finding CampaignFolder::finding_for(const std::vector<Queue::Entry*>& sort) {
+  const Suspect smallest =
+      memory_->suspect(std::ranges::min(sort, {}, &Queue::Entry::statements)->id);
+  const auto run = std::ranges::find(runs, smallest.run, &Run::id);
+  const Subject subject = run != runs.end() ? run->subject
+                          : runs.empty()    ? Subject{state.target}
+                                            : runs.back().subject;
+  const auto graph = std::make_shared<const Graph>(smallest.failure.graph);
+  Finding finding{new_id(), subject};
+  finding.variants = {{.verdict = smallest.failure.verdict,
+                       .graph = graph,
+                       .origin = smallest.origin,
+                       .is_reduced = false,
+                       .shown_by = {subject},
+                       .failed_at = smallest.time,
+                       .signature = signature_of(*graph, smallest.failure.verdict)}};
+  finding.is_new = true;
+  finding.history = {{time_now(), smallest.run, Standing::New, subject.release}};
+  finding.original = graph;
+  for (const Queue::Entry* entry : sort) finding.count_hit(entry->run, entry->kind);
+  return finding;
+}
+
+std::vector<std::string> CampaignFolder::make_findings_of_unexplained() {
+  std::map<std::pair<std::string, std::string>, std::vector<Queue::Entry*>> sorts;
+  for (Queue::Entry& entry : queue.entries()) {
+    if (entry.is_unexplained())
+      sorts[{entry.features.place, entry.features.symptom}].push_back(&entry);
+  }
+  std::vector<std::string> ids;
+  memory_->database().transaction([&] {
+    for (const auto& [key, sort] : sorts) {
+      memory_->save(findings.emplace_back(finding_for(sort)));
+      ids.push_back(findings.back().id);
+      for (Queue::Entry* entry : sort) {
+        Suspect suspect = memory_->suspect(entry->id);
+        suspect.finding = entry->shown_as = ids.back();
+        memory_->save(suspect);
+      }
+    }
+    memory_->save(state);
+  });
+  return ids;
+}
+
+void CampaignFolder::show(const std::vector<std::string>& ids) {
+  for (const std::string& id : ids) views_.show(*find(id));
+  // Or a power cut could make it seem that the user had deleted them.
+  sync_folder(path_ / "findings");
+  memory_->database().transaction([&] {
+    for (const std::string& id : ids) memory_->mark_shown(id);
+  });
+}
+
+CampaignReport CampaignFolder::publish() {
+  if (is_writable()) {
+    std::vector<std::string> ids;
+    std::ranges::transform(findings, std::back_inserter(ids), &Finding::id);
+    show(ids);
+    views_.show(state);
+    std::vector<Suspect> shown;
+    for (const bool is_lookalike : {false, true}) {
+      for (const Queue::Entry& entry : queue.entries() | std::views::reverse) {
+        if (shown.size() < max_shown_suspects && entry.like.empty() != is_lookalike)
+          shown.push_back(memory_->suspect(entry.id));
+      }
+    }
+    views_.show(shown);
+  }
+  CampaignReport result = report();
+  views_.show(result);
+  return result;
+}
+
+CampaignReport CampaignFolder::report() const {
+  CampaignReport report = report_on(path_.string(), state.target, runs, findings);
+  report.pending = std::ssize(queue.entries());
+  report.unexplained = std::ranges::count_if(queue.entries(), &Queue::Entry::is_unexplained);
+  return report;
 }
 
 }  // namespace strain

@@ -1,102 +1,82 @@
-// A campaign's folder (docs/campaigns.md): reading it, and changing it so that it is whole
-// wherever the process dies.
+// A campaign's folder (docs/campaigns.md), opened: its state in memory, and the changes that keep
+// that, the database and the views in step.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <map>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "fuzz/campaign/memory.h"
-#include "fuzz/reduce/reducer.h"
-#include "process/descriptor.h"
+#include "fuzz/campaign/queue.h"
+#include "fuzz/campaign/views.h"
+#include "graph/descriptor.h"
 
 namespace strain {
 
-/// A failure that has been seen once, and is neither reduced nor confirmed.
-struct Suspect {
-  Failure failure;
-  uint64_t seed = 0;
-  uint64_t index = 0;
-  /// Above 0 for a failure that was met while that graph was being reduced.
-  int branch = 0;
+/// Whether there is a campaign there, sound or not.
+bool holds_campaign(const std::filesystem::path& folder);
 
-  /// Of its files.
-  std::string name() const;
-};
-
-struct CampaignState {
-  std::string target;
-  /// Of the last run.
-  std::optional<uint64_t> seed;
-  /// How many graphs have been tried, by "SEED I/N".
-  std::map<std::string, uint64_t> positions;
-};
-
-struct CampaignContents {
-  CampaignState state;
-  std::vector<Run> runs;
-  std::vector<Finding> findings;
-  std::vector<Suspect> pending;
-
-  CampaignReport report(const std::filesystem::path& folder) const;
-  int64_t next_batch() const { return runs.empty() ? 1 : runs.back().batch + 1; }
-};
-
-/// The target of the campaign in that folder, if it holds one. Throws InputError if it is damaged.
-std::optional<std::string> target_of_campaign(const std::filesystem::path& folder);
-
-/// Changes nothing, so a campaign may be running there. Throws InputError unless the folder holds a
-/// campaign.
-CampaignContents read_campaign(const std::filesystem::path& folder);
-
-/// Writes the report into its folder, in every format.
-void write_reports(const CampaignReport& report);
-
-/// The first of "001", "002" and so on that none of them has.
-std::string unused_id(const std::vector<Finding>& findings);
-
-/// Makes known those that have been reported as new, and returns them.
-std::vector<Finding> age_findings(std::vector<Finding>& findings);
-
-/// The one writer of a folder. Its methods throw EnvironmentError when they cannot write.
+/// Its methods throw EnvironmentError when they cannot write.
 class CampaignFolder {
  public:
-  /// Opens or creates it. Throws InputError when it holds anything but a campaign on that target,
-  /// or is in use.
-  CampaignFolder(std::filesystem::path path, const std::string& target);
+  enum class Access : uint8_t {
+    /// It changes nothing, so a campaign may be running there.
+    Read,
+    /// As Write, unless the folder is in use; then as Read.
+    WriteIfFree,
+    Write,
+  };
+
+  /// With a `target`, it may be created. Throws InputError when it holds no campaign or one on
+  /// another target, is damaged, or is in use.
+  CampaignFolder(std::filesystem::path path, Access access, const std::string& target = "");
+  /// For writing, and on the same target as `model`.
+  CampaignFolder(std::filesystem::path path, const CampaignFolder& model);
 
   const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path path_of(const Finding& finding) const {
-    return path_ / "findings" / finding.id;
-  }
+  bool is_writable() const { return lock_.get() >= 0; }
+  /// However its file is spelled.
+  bool is_on(const std::string& target) const;
+  Memory& memory() { return *memory_; }
+  const Views& views() const { return views_; }
 
-  /// As read_campaign, and brings an older folder up to date.
-  CampaignContents load();
+  CampaignState state;
+  /// The oldest first.
+  std::vector<Run> runs;
+  std::vector<Finding> findings;
+  Queue queue;
 
-  void save_state(const CampaignState& state) const;
-  /// The findings' graphs must be there already.
-  void save(std::span<const Run> runs, std::span<const Finding> findings);
-  /// The user has been told of the findings that are new, so they are known from now on.
-  void mark_reported();
+  /// Reads all of those from the memory.
+  void load();
 
-  /// The names of the files in a finding's folder that need no Strain.
-  std::vector<std::string> reproducers_of(const Finding& finding) const;
+  /// Null if there is none.
+  Finding* find(const std::string& id);
+  int64_t next_batch() const { return runs.empty() ? 1 : runs.back().batch + 1; }
+  /// One that no finding has had, and no folder of the user's.
+  std::string new_id();
+  /// Makes known the findings that have been reported as new, and returns their ids.
+  std::vector<std::string> age_findings();
 
-  /// False if it is there already.
-  bool add_suspect(const Suspect& suspect) const;
-  void remove_suspect(const Suspect& suspect) const;
+  void remove(const std::string& id);
+  /// Makes a new finding of each sort of waiting failure that resembles none. Returns their ids.
+  std::vector<std::string> make_findings_of_unexplained();
+
+  /// After those findings have been committed.
+  void show(const std::vector<std::string>& ids);
+  /// Writes all the views, the reports among them, and returns what those say.
+  CampaignReport publish();
+  CampaignReport report() const;
 
  private:
-  std::filesystem::path suspect_path(const Suspect& suspect, const char* extension) const;
+  void lock(Access access, bool may_create);
+  void open(Access access, const CampaignState& fresh);
+  void open_memory(const CampaignState& fresh);
+  void forget_deleted_findings();
+  Finding finding_for(const std::vector<Queue::Entry*>& sort);
 
   std::filesystem::path path_;
+  Views views_;
   Descriptor lock_;
   /// Opened only once the folder is known to be ours.
-  std::unique_ptr<Memory> memory_;
+  std::optional<Memory> memory_;
 };
 
 }  // namespace strain

@@ -3,48 +3,31 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
+#include <list>
 #include <set>
 
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/signature.h"
 #include "graph/files.h"
-#include "graph/printer.h"
+#include "targets/catalog.h"
 
 namespace strain {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Source {
-  fs::path folder;
-  CampaignContents contents;
-};
-
-std::vector<Source> read_sources(const std::vector<fs::path>& folders) {
-  std::vector<Source> sources;
+std::list<CampaignFolder> read_sources(const std::vector<fs::path>& folders) {
+  std::list<CampaignFolder> sources;
   for (const fs::path& folder : folders) {
-    sources.push_back({folder, read_campaign(folder)});
-    const std::string& target = sources.back().contents.state.target;
-    if (const std::string& first = sources.front().contents.state.target; target != first) {
+    const CampaignState& state = sources.emplace_back(folder, CampaignFolder::Access::Read).state;
+    if (!sources.front().is_on(state.target) && !sources.front().is_on(state.target_path)) {
       throw InputError(fmt::format("{} is a campaign on {}, and {} on {}; merge each target apart",
-                                   sources.front().folder.string(), first, folder.string(),
-                                   target));
+                                   sources.front().path().string(), sources.front().state.target,
+                                   folder.string(), state.target));
     }
   }
   if (sources.empty()) throw InputError("there is nothing to merge");
   return sources;
-}
-
-/// Leaves alone the files that `to` has.
-template <typename Wanted>
-void copy_files(const fs::path& from, const fs::path& to, const Wanted& is_wanted) {
-  for (const fs::path& path : entries_of(from)) {
-    const std::string name = path.filename().string();
-    if (fs::is_regular_file(path) && !is_partial_file(path) && is_wanted(name) &&
-        !fs::exists(to / name))
-      write_file(to / name, read_file(path));
-  }
 }
 
 /// Of events that say the same one after another, the first stays.
@@ -71,65 +54,105 @@ void join_hits(Finding& ours, const Finding& theirs) {
   }
 }
 
+/// A graph is fixed only if no shard has seen it fail since the run that found it fixed began.
+void join_variants(Finding& ours, const Finding& theirs) {
+  std::vector<std::string> graphs;
+  graphs.reserve(ours.variants.size());
+  for (const Variant& variant : ours.variants) graphs.push_back(id_of(*variant.graph));
+  for (const Variant& variant : theirs.variants) {
+    const size_t place = std::ranges::find(graphs, id_of(*variant.graph)) - graphs.begin();
+    if (place == graphs.size()) {
+      if (ours.has_room_for_a_variant()) ours.variants.push_back(variant);
+      continue;
+    }
+    Variant& same = ours.variants[place];
+    const int64_t fixed_at = std::max(same.fixed_at, variant.fixed_at);
+    if (std::pair(variant.failed_at, variant.clean_runs) >
+        std::pair(same.failed_at, same.clean_runs))
+      same = variant;
+    same.fixed_at = fixed_at;
+  }
+}
+
+/// Copies of one folder agree on this, whatever has happened to the finding since.
+std::string ancestry_of(const Finding& finding) {
+  return fmt::format("{} {} {}", id_of(*finding.original),
+                     finding.history.empty() ? 0 : finding.history.front().time, finding.id);
+}
+
 class Merger {
  public:
-  Merger(const fs::path& out, const std::string& target)
-      : folder_(out, target), merged_(folder_.load()) {
-    age_findings(merged_.findings);
-    for (const Finding& finding : merged_.findings) before_[finding.id] = finding.standing();
-    for (const Run& run : merged_.runs) runs_before_.insert(run.id);
-    for (const Suspect& suspect : merged_.pending) suspects_before_.insert(suspect.name());
-    if (!merged_.runs.empty()) last_run_before_ = merged_.runs.back().id;
+  Merger(const fs::path& out, const CampaignFolder& first) : out_(out, first) {
+    out_.age_findings();
+    for (const Finding& finding : out_.findings) {
+      before_[finding.id] = finding.standing();
+      findings_.emplace(finding.id, finding);
+      index(finding);
+    }
+    for (const Run& run : out_.runs) runs_before_.insert(run.id);
+    runs_ = runs_before_;
+    for (const auto& [id, fate] : out_.memory().fates()) fates_[id] = fate;
   }
 
-  void add(const Source& source) {
-    const CampaignContents& theirs = source.contents;
-    add_runs(theirs.runs);
-    // What it says of its findings is stale unless it has run since it was last merged here.
-    const bool has_news = theirs.runs.empty() || !runs_before_.contains(theirs.runs.back().id);
-    for (const Finding& finding : theirs.findings)
-      add_finding(finding, source.folder / "findings" / finding.id, has_news);
-    if (has_news) {
-      add_suspects(theirs);
-      for (const char* name : {"corpus", "reference"})
-        copy_files(source.folder / name, folder_.path() / name,
-                   [](const std::string&) { return true; });
+  CampaignReport run(std::list<CampaignFolder>& sources,
+                     const std::function<void(const CampaignReport&)>& on_end) && {
+    // Each source's failures are read before anything is written, since `out` may be one of them.
+    for (CampaignFolder& source : sources) add(source);
+    out_.memory().database().transaction([&] { save(); });
+    for (const auto& [from, id] : notes_) {
+      if (const Finding* finding = out_.find(id)) out_.views().copy_notes(from, *finding);
     }
-    for (const auto& [key, position] : theirs.state.positions)
-      merged_.state.positions[key] = std::max(merged_.state.positions[key], position);
-    if (theirs.state.seed) merged_.state.seed = theirs.state.seed;
-  }
-
-  CampaignReport finish(const std::function<void(const CampaignReport&)>& on_end) {
-    int64_t batch = 1;
-    for (const Run& run : merged_.runs) batch = std::max(batch, run.batch + 1);
-    for (Run& run : merged_.runs) {
-      if (reported_runs_.contains(run.id)) run.batch = batch;
-      run.is_merged = true;
-    }
-    std::ranges::sort(merged_.runs, {},
-                      [](const Run& run) { return std::pair(run.batch, run.started); });
-    for (Finding& finding : merged_.findings) settle_standing(finding);
-    // The runs go last, since a merge that is repeated takes them to mean that it is done.
-    folder_.save_state(merged_.state);
-    folder_.save({}, merged_.findings);
-    const auto is_settled = [&](const Suspect& suspect) {
-      return settled_.contains(suspect.name());
-    };
-    for (const Suspect& suspect : merged_.pending | std::views::filter(is_settled))
-      folder_.remove_suspect(suspect);
-    std::erase_if(merged_.pending, is_settled);
-    folder_.save(merged_.runs, {});
-    CampaignReport report = merged_.report(folder_.path());
-    write_reports(report);
+    CampaignReport report = out_.publish();
     if (on_end) {
       on_end(report);
-      folder_.mark_reported();
+      out_.memory().mark_reported();
     }
     return report;
   }
 
  private:
+  void index(const Finding& finding) {
+    by_ancestry_[ancestry_of(finding)] = finding.id;
+    for (const Variant& variant : finding.variants) {
+      if (variant.is_reduced) by_group_[group_of(variant.signature)].insert(finding.id);
+    }
+  }
+
+  void add(CampaignFolder& source) {
+    // What it says of its findings is stale unless it has run since it was last merged here.
+    const bool has_news = source.runs.empty() || !runs_before_.contains(source.runs.back().id);
+    add_runs(source.runs);
+    // What the source has kept apart stays apart.
+    std::set<std::string> taken;
+    std::map<std::string, std::string> ids;
+    for (const Finding& finding : source.findings) {
+      if (const auto same = by_ancestry_.find(ancestry_of(finding)); same != by_ancestry_.end())
+        taken.insert(ids[finding.id] = same->second);
+    }
+    for (const Finding& finding : source.findings) {
+      std::string& id = ids[finding.id];
+      if (id.empty()) id = same_bug_as(finding, taken);
+      if (!id.empty() && !has_news) continue;
+      if (id.empty()) id = add_finding(finding);
+      taken.insert(id);
+      by_ancestry_[ancestry_of(finding)] = id;
+      join(findings_.at(id), finding);
+      if (!fs::equivalent(source.path(), out_.path()))
+        notes_.emplace_back(source.views().folder_of(finding), id);
+    }
+    for (const std::string& id : taken) index(findings_.at(id));
+    add_failures(source.memory(), ids);
+    for (const char* name : {"corpus", "reference"}) {
+      for (const fs::path& path : entries_of(source.path() / name)) {
+        if (has_news && fs::is_regular_file(path) && !is_partial_file(path))
+          copy_if_missing(path, out_.path() / name / path.filename());
+      }
+    }
+    for (const auto& [key, position] : source.state.positions)
+      out_.state.positions[key] = std::max(out_.state.positions[key], position);
+    if (source.state.seed) out_.state.seed = source.state.seed;
+  }
+
   /// The report covers a source's runs since its last merge, or else those of that merge.
   void add_runs(const std::vector<Run>& runs) {
     const auto is_unseen = [&](const Run& run) {
@@ -139,76 +162,54 @@ class Merger {
     for (const Run& run : runs) {
       if (has_unseen ? is_unseen(run) : run.batch == runs.back().batch)
         reported_runs_.insert(run.id);
-      if (std::ranges::count(merged_.runs, run.id, &Run::id) == 0) merged_.runs.push_back(run);
+      if (runs_.insert(run.id).second) out_.runs.push_back(run);
     }
   }
 
-  /// A source that began as a copy of this folder has settled the suspects that it no longer has.
-  void add_suspects(const CampaignContents& theirs) {
-    std::set<std::string> missing = suspects_before_;
-    for (const Suspect& suspect : theirs.pending) {
-      missing.erase(suspect.name());
-      if (folder_.add_suspect(suspect)) merged_.pending.push_back(suspect);
+  void add_failures(Memory& memory, const std::map<std::string, std::string>& ids) {
+    for (const auto& [id, fate] : memory.fates()) {
+      const auto [known, is_unknown] = fates_.try_emplace(id, fate);
+      if (!is_unknown && fate <= known->second) continue;
+      known->second = fate;
+      Suspect& suspect = failures_[id] = memory.suspect(id);
+      suspect.finding = ids.contains(suspect.finding) ? ids.at(suspect.finding) : "";
     }
-    if (std::ranges::count(theirs.runs, last_run_before_, &Run::id) != 0) settled_.merge(missing);
   }
 
-  /// A finding that both have from a common ancestor keeps its id, whatever else it resembles.
-  Finding* counterpart_of(const Finding& theirs) {
-    const auto same = std::ranges::find(merged_.findings, theirs.id, &Finding::id);
-    if (same != merged_.findings.end() && is_same_bug(same->signature, theirs.signature))
-      return &*same;
-    return find_same_bug(merged_.findings, theirs.signature);
-  }
-
-  void add_finding(const Finding& theirs, const fs::path& from, bool has_news) {
-    Finding* ours = counterpart_of(theirs);
-    if (ours != nullptr && !has_news) return;
-    if (ours == nullptr) {
-      const bool is_taken = std::ranges::count(merged_.findings, theirs.id, &Finding::id) != 0;
-      ours = &merged_.findings.emplace_back(Finding{
-          is_taken ? unused_id(merged_.findings) : theirs.id, theirs.signature, theirs.subject});
-      // A merge that was killed may have left another finding's files here.
-      fs::remove_all(folder_.path_of(*ours));
-      copy_files(from, folder_.path_of(*ours), [](const std::string& name) {
-        return name != "finding.json" && !name.starts_with("reduced");
-      });
-    }
-    // The first source to speak of it outdates what was known here.
-    if (!said_.contains(ours->id) && (theirs.is_fixed() || ours->is_fixed())) {
-      for (Variant& variant : ours->variants) variant.is_fixed = true;
-    }
-    said_[ours->id].insert(theirs.standing());
-    if (theirs.standing() == Standing::Returned) ours->subject = theirs.subject;
-    if (theirs.signature.operators.size() < ours->signature.operators.size())
-      ours->signature = theirs.signature;
-    if (ours->link.empty()) ours->link = theirs.link;
-    join_variants(*ours, theirs, from);
-    join_histories(*ours, theirs);
-    join_hits(*ours, theirs);
-  }
-
-  void join_variants(Finding& ours, const Finding& theirs, const fs::path& from) const {
-    const fs::path to = folder_.path_of(ours);
-    const auto text_of = [](Graph graph) {
-      graph.recordings_file.clear();
-      return print_graph(graph);
-    };
-    std::vector<std::string> texts;
-    texts.reserve(ours.variants.size());
-    for (const Variant& variant : ours.variants)
-      texts.push_back(text_of(load_graph(to / variant.file)));
-    for (Variant variant : theirs.variants) {
-      const Graph graph = load_graph(from / variant.file);
-      if (const auto same = std::ranges::find(texts, text_of(graph)); same != texts.end()) {
-        ours.variants[same - texts.begin()].is_fixed &= variant.is_fixed;
-      } else if (ours.has_room_for_a_variant()) {
-        variant.file = ours.next_variant_file();
-        save_graph(graph, to / variant.file);
-        texts.push_back(text_of(graph));
-        ours.variants.push_back(std::move(variant));
+  std::string same_bug_as(const Finding& theirs, const std::set<std::string>& taken) {
+    for (const Variant& variant : theirs.variants) {
+      if (!variant.is_reduced) continue;
+      for (const std::string& id : by_group_[group_of(variant.signature)]) {
+        if (!taken.contains(id) && is_same_bug(findings_.at(id), variant.signature)) return id;
       }
     }
+    return "";
+  }
+
+  /// It keeps its number if that is free.
+  std::string add_finding(const Finding& theirs) {
+    int64_t& last = out_.state.last_finding;
+    last = std::max<int64_t>(last, std::strtoll(theirs.id.c_str(), nullptr, 10) - 1);
+    Finding finding{out_.new_id(), theirs.subject};
+    finding.original = theirs.original;
+    return findings_.emplace(finding.id, finding).first->first;
+  }
+
+  void join(Finding& ours, const Finding& theirs) {
+    said_[ours.id].insert(theirs.standing());
+    if (theirs.is_waiting() && !ours.variants.empty()) return;
+    if (ours.variants.empty() || ours.is_waiting() || (theirs.is_reduced() && !ours.is_reduced())) {
+      ours.variants.clear();
+      ours.hits.clear();
+      ours.hits_by_run.clear();
+    }
+    if (theirs.standing() == Standing::Returned) ours.subject = theirs.subject;
+    if (ours.link.empty()) ours.link = theirs.link;
+    if (theirs.is_reduced() || !ours.is_reduced()) join_variants(ours, theirs);
+    join_histories(ours, theirs);
+    join_hits(ours, theirs);
+    if (!theirs.reproducers.empty() && id_of(*ours.best().graph) == id_of(*theirs.best().graph))
+      ours.reproducers = theirs.reproducers;
   }
 
   /// It fails the job unless this folder, or one of the sources, has known it to fail all along.
@@ -220,34 +221,76 @@ class Merger {
                                                    : said.contains(Standing::Known);
     finding.is_new = !finding.is_fixed() && (!was_known || said.contains(Standing::Returned));
     finding.is_reported = false;
-    // One shard saw its graph agree after another had met it anew.
+    // One shard saw its graph agree while another saw it fail.
     if (!finding.is_fixed() && !finding.history.empty() &&
         finding.history.back().standing == Standing::Fixed) {
-      finding.history.push_back(finding.history.back());
-      finding.history.back().standing = Standing::Returned;
+      Event event = finding.history.back();
+      event.standing = Standing::Returned;
+      finding.is_new ? finding.history.push_back(event) : finding.history.pop_back();
     }
   }
 
-  CampaignFolder folder_;
-  CampaignContents merged_;
+  void save() {
+    Memory& memory = out_.memory();
+    int64_t batch = 1;
+    for (const Run& run : out_.runs) batch = std::max(batch, run.batch + 1);
+    for (Run& run : out_.runs) {
+      if (reported_runs_.contains(run.id)) run.batch = batch;
+      run.is_merged = true;
+      memory.save(run);
+    }
+    for (auto& [id, finding] : findings_) {
+      settle_standing(finding);
+      memory.save(finding);
+    }
+    for (const auto& [id, suspect] : failures_) memory.save(suspect);
+    memory.save(out_.state);
+    out_.load();
+    remove_needless_stand_ins();
+    out_.make_findings_of_unexplained();
+  }
+
+  /// Another shard may have reduced a waiting finding's failure, or one that it resembles.
+  void remove_needless_stand_ins() {
+    std::set<std::pair<std::string, std::string>> unexplained;
+    std::set<std::pair<std::string, std::string>> waiting;
+    for (const Queue::Entry& entry : out_.queue.entries()) {
+      waiting.emplace(entry.shown_as, entry.graph);
+      if (entry.like.empty()) unexplained.emplace(entry.shown_as, entry.graph);
+    }
+    std::vector<std::string> needless;
+    for (const Finding& finding : out_.findings) {
+      if (finding.is_waiting() && !(finding.is_new ? unexplained : waiting)
+                                       .contains({finding.id, id_of(*finding.original)}))
+        needless.push_back(finding.id);
+    }
+    for (const std::string& id : needless) out_.remove(id);
+  }
+
+  CampaignFolder out_;
+  /// These two are by id.
+  std::map<std::string, Finding> findings_;
   std::map<std::string, Standing> before_;
-  std::set<std::string> runs_before_;
-  std::string last_run_before_;
-  std::set<std::string> suspects_before_;
-  std::set<std::string> settled_;
-  std::set<std::string> reported_runs_;
   /// What the sources say of each finding.
   std::map<std::string, std::set<Standing>> said_;
+  std::map<std::string, std::string> by_ancestry_;
+  std::map<std::string, std::set<std::string>> by_group_;
+  std::set<std::string> runs_before_;
+  std::set<std::string> runs_;
+  std::set<std::string> reported_runs_;
+  std::map<std::string, Suspect::Fate> fates_;
+  /// Those that are new here, or have got further.
+  std::map<std::string, Suspect> failures_;
+  /// A source's folder of a finding, and that finding's id here.
+  std::vector<std::pair<fs::path, std::string>> notes_;
 };
 
 }  // namespace
 
 CampaignReport merge_campaigns(const std::vector<fs::path>& sources, const fs::path& out,
                                const std::function<void(const CampaignReport&)>& on_end) {
-  const std::vector<Source> read = read_sources(sources);
-  Merger merger(out, read.front().contents.state.target);
-  for (const Source& source : read) merger.add(source);
-  return merger.finish(on_end);
+  std::list<CampaignFolder> read = read_sources(sources);
+  return Merger(out, read.front()).run(read, on_end);
 }
 
 }  // namespace strain

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "generators/settings.h"
+#include "graph/graph.h"
 #include "targets/catalog.h"
 
 namespace strain {
@@ -14,12 +15,14 @@ struct CampaignOptions {
   TargetOptions target;
   GeneratorSettings generator;
   std::filesystem::path folder;
+  /// Graphs of the user's, by their files' names, to try before any is generated.
+  std::vector<std::pair<std::string, Graph>> given;
   /// The search ends at whichever of these comes first.
   std::optional<Seconds> time;
   std::optional<int64_t> count;
   std::optional<int64_t> max_failures;
   /// For the reductions that are pending when it ends; by default as long as the search took. With
-  /// 0, nothing is reduced at all, and every failure waits in the folder.
+  /// 0, nothing is reduced at all.
   std::optional<Seconds> reduce_time;
   /// By default the folder's last seed, or else a random one.
   std::optional<uint64_t> seed;

@@ -1,26 +1,28 @@
-// Telling bugs apart (docs/campaigns.md).
+// Telling bugs apart (docs/campaigns.md). Likeness is cheap, and only decides what waits. Evidence
+// comes from reduced graphs, and alone files a failure under a finding.
 #pragma once
 
-#include <optional>
+#include <span>
 
-#include "fuzz/reduce/reducer.h"
 #include "reports/finding.h"
 
 namespace strain {
 
-/// The signature where the verdict alone gives it, with no need to reduce: a blamed pass, or a
-/// message.
-std::optional<Signature> evident_signature(const Verdict& verdict);
+/// Of a reduced graph, and a verdict with its blame notes.
+Signature signature_of(const Graph& graph, const Verdict& verdict);
 
-/// Of a reduced failure, with its blame notes.
-Signature signature_of(const Failure& reduced);
+/// Of a graph that is not reduced: all that its reduced form could turn out to need.
+Signature features_of(const Graph& graph, const Verdict& verdict);
+
+bool resembles(const Signature& features, const Signature& known);
 
 bool is_same_bug(const Signature& known, const Signature& other);
+bool is_same_bug(const Finding& known, const Signature& other);
+
+/// Signatures of one bug have the same.
+std::string group_of(const Signature& signature);
 
 /// Null if there is none. One that is not fixed goes first.
-Finding* find_same_bug(std::vector<Finding>& findings, const Signature& signature);
-
-/// The statements of an unreduced graph that a known bug needs; empty unless it has all of them.
-std::vector<size_t> statements_of_bug(const Signature& known, const Graph& graph);
+const Finding* find_same_bug(std::span<const Finding> findings, const Signature& signature);
 
 }  // namespace strain

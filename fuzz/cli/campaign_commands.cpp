@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz/cli/io.h"
+#include "fuzz/replay.h"
 #include "graph/files.h"
 #include "process/interrupt.h"
 #include "reports/json.h"
@@ -75,6 +76,8 @@ CampaignReport run_with_progress(const CampaignOptions& options,
 int fuzz(const Arguments& arguments) {
   CampaignOptions options = arguments.campaign;
   options.folder = arguments.out.empty() ? default_folder() : arguments.out;
+  for (const std::filesystem::path& file : find_graphs(arguments.paths))
+    options.given.emplace_back(file.string(), load_graph(file));
   // What the fuzzer's UndefinedBehaviorSanitizer saw must show in the reducer's worker too.
   options.target.sanitize |= options.is_guided;
   if (!options.time && !options.count) options.time = default_search_time;
@@ -100,6 +103,7 @@ int gen(const Arguments& arguments) {
   }
   const uint64_t seed = arguments.campaign.seed.value_or(0);
   Reference reference({});
+  const Writer writer = arguments.writer().without_syncing();
   Json files = Json::array();
   for (uint64_t index = 0; std::cmp_less(files.size(), arguments.campaign.count.value_or(1));
        ++index) {
@@ -112,7 +116,7 @@ int gen(const Arguments& arguments) {
     }
     const std::filesystem::path path =
         std::filesystem::path(arguments.out) / fmt::format("{}-{:06}.graph", seed, index);
-    save_graph(std::get<PreparedTest>(generated).test.graph, path);
+    writer.write(path, std::get<PreparedTest>(generated).test.graph);
     files.push_back(path.string());
   }
   print_result(arguments, {{"seed", seed}, {"graphs", files.size()}, {"files", files}},

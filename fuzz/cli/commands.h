@@ -8,10 +8,17 @@
 
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/cluster/cluster.h"
+#include "graph/writer.h"
 
 namespace strain::cli {
 
-enum ExitStatus : int { nothing_found = 0, found = 1, bad_input = 2, broken_environment = 3 };
+enum ExitStatus : int {
+  nothing_found = 0,
+  found = 1,
+  bad_input = 2,
+  broken_environment = 3,
+  no_verdict = 4
+};
 
 /// Everything that the command line can say; each command reads its part.
 struct Arguments {
@@ -20,6 +27,7 @@ struct Arguments {
   /// Whether --target was given.
   bool has_target = false;
   bool json = false;
+  bool force = false;
   std::string file;
   std::vector<std::string> paths;
   std::string out;
@@ -30,6 +38,7 @@ struct Arguments {
   std::vector<std::string> pythons;
   int repeat = 1;
 
+  Writer writer() const { return Writer::of_outputs(force); }
   const TargetOptions& target() const { return campaign.target; }
 };
 

@@ -8,12 +8,17 @@
 
 namespace strain::cli {
 
+namespace fs = std::filesystem;
+
 int import_script(const Arguments& arguments) {
-  refuse_to_overwrite_input(arguments);
-  import_into(arguments, arguments.out);
-  const Graph graph = load_graph(arguments.out);
-  Checker checker(arguments.target());
-  const int operators = operator_count(prepare_file(checker, graph, arguments.out).graph);
+  claim_output(arguments);
+  const Graph graph = import_input(arguments);
+  Checker checker({});
+  Graph resolved = graph;
+  // Its options are those of the PyTorch that ran the script, which may be later than any we know.
+  std::erase_if(resolved.options, [](const Keyword& option) { return option.name != "backward"; });
+  const int operators = operator_count(prepare_file(checker, resolved, arguments.file).graph);
+  arguments.writer().write(arguments.out, graph);
   print_result(arguments,
                {{"graph", arguments.out}, {"operators", operators}, {"calls", graph.calls.size()}},
                fmt::format("wrote {}: {} operators, {} calls\n", arguments.out, operators,
@@ -23,7 +28,7 @@ int import_script(const Arguments& arguments) {
 
 int export_graph(const Arguments& arguments) {
   if (arguments.format == "cuda") return export_cuda(arguments);
-  refuse_to_overwrite_input(arguments);
+  claim_output(arguments);
   TargetOptions options = arguments.target();
   if (!arguments.has_target) options.name = arguments.format == "mlir" ? "iree" : "inductor";
   Checker checker(options);
@@ -34,19 +39,35 @@ int export_graph(const Arguments& arguments) {
   Graph graph = load_input(arguments);
   Verdict verdict = confirm_file(checker, graph, arguments.file);
   if (verdict.is_finding()) verdict.notes.merge(checker.blame(graph, verdict));
-  const Reproducer reproducer = checker.target().reproducer(
-      prepare_file(checker, graph, arguments.file), arguments.format,
-      verdict.is_finding() ? &verdict : nullptr, title_of(verdict, operator_names(graph)),
-      std::filesystem::path(arguments.out).filename());
+  const Test test = prepare_file(checker, graph, arguments.file);
+  const Writer writer = arguments.writer();
+  const fs::path out = arguments.out;
+  const auto reproducer_with = [&](const std::map<std::string, std::string>& renamed) {
+    return checker.target().reproducer(
+        test, arguments.format, verdict.is_finding() ? &verdict : nullptr,
+        title_of(verdict, operator_names(graph)), out.filename(), renamed);
+  };
+  Reproducer reproducer = reproducer_with({});
+  std::map<std::string, std::string> renamed;
+  for (const auto& [name, content] : reproducer.files) {
+    const fs::path usual = fs::path(out).replace_extension(name);
+    const fs::path free = writer.free_name(usual, content);
+    if (name != reproducer.main && free != usual) renamed[name] = free.filename();
+  }
+  // Its commands may name the other files.
+  if (!renamed.empty()) reproducer = reproducer_with(renamed);
 
   Json json = verdict_to_json(verdict);
   std::string text;
   for (const auto& [name, content] : reproducer.files) {
-    const std::string path =
-        name == reproducer.main
-            ? arguments.out
-            : std::filesystem::path(arguments.out).replace_extension(name).string();
-    write_file(path, content);
+    std::string path = out;
+    if (name == reproducer.main) {
+      writer.write(out, content);
+    } else if (is_device(out)) {
+      continue;
+    } else {
+      path = writer.write_near(fs::path(out).replace_extension(name), content);
+    }
     json["files"].push_back(path);
     text += fmt::format("wrote {}\n", path);
   }

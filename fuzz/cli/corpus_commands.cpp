@@ -68,9 +68,7 @@ void print_coverage(const Arguments& arguments, const std::map<std::string, Line
 
 int prune(const Arguments& arguments) {
   const size_t before = require_working_corpus(arguments.file).size();
-  const std::optional<std::string> target = target_of_campaign(arguments.file);
-  if (!target) throw InputError(arguments.file + " holds no campaign");
-  prune_working_corpus(arguments.file, {.name = *target});
+  prune_working_corpus(arguments.file);
   const size_t after = files_of_working_corpus(arguments.file).size();
   print_result(arguments, {{"before", before}, {"graphs", after}},
                fmt::format("kept {} of {} graphs\n", after, before));
@@ -78,8 +76,8 @@ int prune(const Arguments& arguments) {
 }
 
 int coverage(const Arguments& arguments) {
-  if (!arguments.out.empty() && fs::exists(arguments.out) && !fs::is_empty(arguments.out))
-    throw InputError(arguments.out + " is not empty; choose another --out");
+  const Writer writer = Writer::of_folder("coverage report", arguments.force);
+  if (!arguments.out.empty()) writer.claim_folder(arguments.out);
   const std::string& target = arguments.target().name;
   if (!is_native_target(target) || target == "cuda")
     throw InputError("coverage is that of our own compiler, on cpu, interp or cuda-sim");
@@ -89,13 +87,15 @@ int coverage(const Arguments& arguments) {
   for (const std::string& path :
        arguments.paths.empty() ? std::vector{bundled_corpus().string()} : arguments.paths) {
     for (const fs::path& file :
-         target_of_campaign(path) ? require_working_corpus(path) : find_graphs({path})) {
+         holds_campaign(path) ? require_working_corpus(path) : find_graphs({path})) {
       const Test test = prepare_file(checker, load_graph(file), file);
       arguments.has_target ? meter.run(target, test) : run_on_every_back_end(meter, test, graphs);
       ++graphs;
     }
   }
-  print_coverage(arguments, meter.finish(arguments.out), graphs);
+  const std::map<std::string, LineCount> files = meter.finish();
+  if (!arguments.out.empty()) writer.write_folder(arguments.out, meter.pages());
+  print_coverage(arguments, files, graphs);
   return nothing_found;
 }
 

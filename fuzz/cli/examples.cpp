@@ -48,7 +48,9 @@ std::string examples_of(std::string_view command) {
       text += fmt::format("  strain {}\n", words);
   }
   return text +
-         "\nExit status: 0 nothing new, 1 a finding, 2 bad usage or input, 3 a broken environment";
+         "\nExit status: 0 nothing new, 1 a finding, 2 bad usage or input, 3 a broken "
+         "environment,\n"
+         "4 no verdict";
 }
 
 }  // namespace strain::cli

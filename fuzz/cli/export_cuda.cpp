@@ -46,7 +46,7 @@ int export_cuda(const Arguments& arguments) {
   Checker checker(options);
   checker.target().info();
 
-  CudaFolder folder(arguments.out);
+  CudaFolder folder(arguments.out, arguments.force);
   std::map<std::string, int> skips;
   size_t written = 0;
   for (auto& [file, graph] : cases) {

@@ -5,8 +5,6 @@
 
 #include "fuzz/cli/io.h"
 #include "fuzz/minimize.h"
-#include "graph/edits.h"
-#include "graph/files.h"
 #include "graph/printer.h"
 #include "reports/json.h"
 #include "reports/text.h"
@@ -28,23 +26,6 @@ Verdict judge_file(Checker& checker, Graph& graph, const std::string& file) {
   return verdict;
 }
 
-/// Saves graph after graph under one name, and leaves no recordings of an earlier one behind.
-class GraphFile {
- public:
-  explicit GraphFile(std::filesystem::path path) : path_(std::move(path)) {}
-
-  void save(Graph graph) {
-    drop_unused_recordings(graph);
-    save_graph(graph, path_);
-    if (std::exchange(has_recordings_, !graph.recordings.empty()) && !has_recordings_)
-      std::filesystem::remove(std::filesystem::path(path_).replace_extension(".safetensors"));
-  }
-
- private:
-  std::filesystem::path path_;
-  bool has_recordings_ = false;
-};
-
 }  // namespace
 
 int run(const Arguments& arguments) {
@@ -54,11 +35,12 @@ int run(const Arguments& arguments) {
   Json json = verdict_to_json(verdict);
   json.update(subject_to_json(checker.subject()));
   print_result(arguments, json, describe_verdict(verdict));
-  return verdict.is_finding() ? found : nothing_found;
+  if (verdict.is_finding()) return found;
+  return verdict.status == Verdict::Status::Agree ? nothing_found : no_verdict;
 }
 
 int reduce(const Arguments& arguments) {
-  refuse_to_overwrite_input(arguments);
+  claim_output(arguments);
   const Clock::time_point deadline = after(arguments.campaign.time.value_or(default_reduce_time));
   Checker checker(arguments.target());
   Failure failure{load_input(arguments), {}};
@@ -73,25 +55,29 @@ int reduce(const Arguments& arguments) {
   int operators = operator_count(failure.graph);
   say(fmt::format("reducing a failure of kind {} in {} operators", failure.verdict.word(),
                   operators));
-  GraphFile best(arguments.out);
+  const Writer writer = arguments.writer();
+  const bool is_file = !is_device(arguments.out);
   const auto keep = [&](const Failure& smaller) {
-    best.save(smaller.graph);
+    if (is_file) writer.write(arguments.out, smaller.graph);
     const int now = operator_count(smaller.graph);
     if (now != std::exchange(operators, now)) say(fmt::format("{} operators", now));
   };
   keep(failure);
   OtherFailures others;
-  const auto other_path = [&](size_t i) {
-    return std::filesystem::path(arguments.out)
-        .replace_extension(fmt::format("other-{}.graph", i + 1))
-        .string();
-  };
+  std::vector<std::string> other_paths;
   const auto keep_other = [&](const Failure& other) {
-    if (const auto place = others.note(other)) save_graph(other.graph, other_path(*place));
+    const std::optional<size_t> place = others.note(other);
+    if (!place || !is_file) return;
+    other_paths.resize(others.all().size());
+    other_paths[*place] =
+        writer.write_near(std::filesystem::path(arguments.out)
+                              .replace_extension(fmt::format("other-{}.graph", *place + 1)),
+                          other.graph);
   };
   CheckerPool pool(checker, std::min(arguments.campaign.jobs, max_reducing_jobs));
-  Failure reduced = minimize(pool, failure, deadline, {keep, keep_other}).value_or(failure);
+  Failure reduced = minimize(pool, failure, deadline, {keep, keep_other});
   keep(reduced);
+  if (!is_file) writer.write(arguments.out, reduced.graph);
   reduced.verdict.notes.merge(checker.blame(reduced.graph, reduced.verdict));
 
   Json json = verdict_to_json(reduced.verdict);
@@ -99,10 +85,10 @@ int reduce(const Arguments& arguments) {
                {"graph", arguments.out},
                {"title", title_of(reduced.verdict, operator_names(reduced.graph))}});
   json["others"] = Json::array();
-  for (size_t i = 0; i < others.all().size(); ++i) {
+  for (size_t i = 0; i < other_paths.size(); ++i) {
     const std::string_view kind = others.all()[i].verdict.word();
-    json["others"].push_back({{"kind", kind}, {"graph", other_path(i)}});
-    say(fmt::format("met another failure, of kind {}, and wrote it to {}", kind, other_path(i)));
+    json["others"].push_back({{"kind", kind}, {"graph", other_paths[i]}});
+    say(fmt::format("met another failure, of kind {}, and wrote it to {}", kind, other_paths[i]));
   }
   reduced.verdict.log.clear();
   print_result(arguments, json,

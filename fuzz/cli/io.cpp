@@ -9,12 +9,13 @@
 #include "process/scratch.h"
 #include "reports/json.h"
 #include "reports/text.h"
+#include "targets/options.h"
 
 namespace strain::cli {
 namespace {
 
 bool needs_import(const std::string& file) {
-  return file.ends_with(".py") || file.ends_with(".pt2");
+  return has_extension(file, ".py") || has_extension(file, ".pt2");
 }
 
 /// An imported graph's line numbers are not the script's.
@@ -24,30 +25,32 @@ InputError error_in(const std::string& file, const InputError& error) {
 
 }  // namespace
 
-void import_into(const Arguments& arguments, const std::string& out) {
+Graph import_input(const Arguments& arguments) {
   if (!std::filesystem::is_regular_file(arguments.file))
     throw InputError("there is no file " + arguments.file);
   const std::string script = std::filesystem::absolute(arguments.file);
-  const int status = run_command(pytorch_adapter(
-      arguments.target().python, {"import", script, "-o", std::filesystem::absolute(out)}));
+  const ScratchFolder scratch;
+  const std::filesystem::path out = scratch.path() / "imported.graph";
+  const int status =
+      run_command(pytorch_adapter(arguments.target().python, {"import", script, "-o", out}));
   if (interrupting_signal() != 0) throw Interrupted();
   if (status == bad_input) throw InputError("cannot import " + arguments.file);
   if (status != 0)
     throw EnvironmentError(fmt::format("the importer stopped with status {}", status));
+  return load_graph(out);
 }
 
 Graph load_input(const Arguments& arguments) {
-  if (!needs_import(arguments.file)) return load_graph(arguments.file);
-  const ScratchFolder scratch;
-  import_into(arguments, scratch.path() / "imported.graph");
-  return load_graph(scratch.path() / "imported.graph");
+  return needs_import(arguments.file) ? import_input(arguments) : load_graph(arguments.file);
 }
 
-void refuse_to_overwrite_input(const Arguments& arguments) {
+void claim_output(const Arguments& arguments) {
   std::error_code missing;
-  if (std::filesystem::equivalent(arguments.file, arguments.out, missing)) {
+  if (!is_device(arguments.out) &&
+      std::filesystem::equivalent(arguments.file, arguments.out, missing)) {
     throw InputError("-o names the input itself, which would be lost; choose another file");
   }
+  arguments.writer().claim(arguments.out);
 }
 
 Verdict confirm_file(Checker& checker, Graph& graph, const std::string& file) {
@@ -61,6 +64,7 @@ Verdict confirm_file(Checker& checker, Graph& graph, const std::string& file) {
 
 Test prepare_file(Checker& checker, const Graph& graph, const std::string& file) {
   try {
+    if (!graph.options.empty()) check_option_names(graph, checker.target().info());
     OrDeath<PreparedTest> prepared = checker.reference().prepare(graph);
     if (const auto* death = std::get_if<Death>(&prepared))
       throw InputError(verdict_on_reference(*death).reason);
@@ -71,7 +75,7 @@ Test prepare_file(Checker& checker, const Graph& graph, const std::string& file)
 }
 
 void print_result(const Arguments& arguments, const Json& json, const std::string& text) {
-  fmt::print("{}", arguments.json ? print_json(json) : text);
+  fmt::print("{}", arguments.json ? print_json(json) : printable(text));
 }
 
 void print_report(const Arguments& arguments, const CampaignReport& report) {

@@ -10,11 +10,11 @@ namespace strain::cli {
 /// A graph file; or a Python script or `.pt2` archive, which is imported first.
 Graph load_input(const Arguments& arguments);
 
-/// Writes a script's graph to `out`. The importer prints its own complaints.
-void import_into(const Arguments& arguments, const std::string& out);
+/// The importer prints its own complaints.
+Graph import_input(const Arguments& arguments);
 
-/// Throws InputError when the output file is the input file.
-void refuse_to_overwrite_input(const Arguments& arguments);
+/// Throws InputError when the output file is the input, or is not ours to replace.
+void claim_output(const Arguments& arguments);
 
 /// Checker::confirm, with eager's refusal worded as an error in `file`.
 Verdict confirm_file(Checker& checker, Graph& graph, const std::string& file);

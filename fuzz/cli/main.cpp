@@ -120,6 +120,11 @@ class CommandLine {
         ->delimiter(',');
   }
 
+  void add_force(CLI::App& app) {
+    app.add_flag("--force", arguments_.force,
+                 "Replace files that Strain did not write, or that have been edited");
+  }
+
   CLI::App& add_jobs(CLI::App& app) {
     app.add_option("--jobs", arguments_.campaign.jobs,
                    "Parallel lanes (default: one for each core)")
@@ -132,7 +137,7 @@ class CommandLine {
     CLI::Option* ray =
         app.add_option("--ray", cluster.address, "Run on the Ray cluster at this address, or auto")
             ->type_name("ADDRESS")
-            ->excludes("--shard", "--jobs", "--part");
+            ->excludes("--shard", "--jobs", "--part", "--from");
     app.add_option("--ray-python", cluster.python,
                    "A Python that has the cluster's Ray (default python3)")
         ->type_name("EXE")
@@ -170,6 +175,7 @@ class CommandLine {
     reporting.add_option("-o,--out", arguments_.out, "The file to write it to")
         ->type_name("FILE")
         ->needs("--as");
+    add_force(reporting);
 
     CLI::App& merging = add_plain_command("merge", merge, "Join the campaigns of several shards");
     merging.add_option("folders", arguments_.paths, "The campaigns' folders")->required();
@@ -184,6 +190,7 @@ class CommandLine {
         ->type_name("URL");
     accepting.add_option("-o,--out", arguments_.out, "A folder or a .graph file (default: corpus)")
         ->type_name("PATH");
+    add_force(accepting);
   }
 
   void define_generating_commands() {
@@ -209,6 +216,8 @@ class CommandLine {
              });
     fuzzing.add_flag("--part", campaign.is_part,
                      "A part of a longer run: its findings are still new to the next");
+    fuzzing.add_option("--from", arguments_.paths, "Graphs, or folders of them, to try first")
+        ->type_name("PATH");
     add_cluster_options(fuzzing);
 
     CLI::App& generating = add_command("gen", gen, "Write generated graphs");
@@ -216,6 +225,7 @@ class CommandLine {
     generating.add_option("--out", arguments_.out, "The folder to write to")
         ->type_name("DIR")
         ->required();
+    add_force(generating);
   }
 
   CLI::App& add_file_command(const std::string& name, Command command, const std::string& help,
@@ -223,10 +233,9 @@ class CommandLine {
     CLI::App& app = add_command(name, command, help);
     app.add_option("file", arguments_.file, "A .graph file, a Python script or a .pt2 archive")
         ->required();
-    if (writes)
-      app.add_option("-o,--out", arguments_.out, "The file to write")
-          ->type_name("FILE")
-          ->required();
+    if (!writes) return app;
+    app.add_option("-o,--out", arguments_.out, "The file to write")->type_name("FILE")->required();
+    add_force(app);
     return app;
   }
 
@@ -253,6 +262,7 @@ class CommandLine {
                         "Files, folders or guided campaigns (default: the bundled corpus)");
     covering.add_option("--out", arguments_.out, "A folder for the annotated source, as HTML")
         ->type_name("DIR");
+    add_force(covering);
     add_command("install", install, "Install an optional target, in an environment of its own")
         .add_option("name", arguments_.file, "iree, onnxruntime, tensorrt or an adapter.py")
         ->required();

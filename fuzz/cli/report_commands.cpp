@@ -7,7 +7,6 @@
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/merge.h"
 #include "fuzz/cli/io.h"
-#include "graph/files.h"
 #include "reports/formats.h"
 #include "reports/json.h"
 #include "reports/text.h"
@@ -15,15 +14,15 @@
 namespace strain::cli {
 
 int report(const Arguments& arguments) {
-  const CampaignReport report = read_campaign(arguments.file).report(arguments.file);
+  using enum CampaignFolder::Access;
   if (arguments.format.empty()) {
-    write_reports(report);
-    print_report(arguments, report);
-  } else {
-    const std::string text =
-        std::ranges::find(report_formats(), arguments.format, &ReportFormat::name)->render(report);
-    arguments.out.empty() ? fmt::print("{}", text) : write_file(arguments.out, text);
+    print_report(arguments, CampaignFolder(arguments.file, WriteIfFree).publish());
+    return nothing_found;
   }
+  const std::string text =
+      std::ranges::find(report_formats(), arguments.format, &ReportFormat::name)
+          ->render(CampaignFolder(arguments.file, Read).report());
+  arguments.out.empty() ? fmt::print("{}", text) : arguments.writer().write(arguments.out, text);
   return nothing_found;
 }
 
@@ -38,8 +37,9 @@ int merge(const Arguments& arguments) {
 }
 
 int accept(const Arguments& arguments) {
-  const auto [file, subject] = accept_finding(arguments.file, arguments.link,
-                                              arguments.out.empty() ? "corpus" : arguments.out);
+  const auto [file, subject] =
+      accept_finding(arguments.file, arguments.link,
+                     arguments.out.empty() ? "corpus" : arguments.out, arguments.force);
   const std::vector<std::string> command = subject.command("replay", file);
   print_result(arguments, {{"graph", file.string()}, {"command", command}},
                printable(fmt::format("wrote {}\ncheck it with: {}\n", file.string(),

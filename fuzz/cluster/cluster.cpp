@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/merge.h"
 #include "graph/files.h"
@@ -21,14 +23,20 @@ fs::path shards_folder(const fs::path& campaign) { return campaign / "cluster"; 
 std::optional<CampaignReport> merge_shards(
     const fs::path& campaign, const std::function<void(const CampaignReport&)>& on_end) {
   std::vector<fs::path> shards = entries_of(shards_folder(campaign));
-  std::erase_if(shards,
-                [](const fs::path& path) { return path.filename().string().starts_with('.'); });
+  std::erase_if(shards, [](const fs::path& path) {
+    return !std::regex_match(path.filename().string(), std::regex(R"(\d{5}-\d+)"));
+  });
   if (shards.empty()) return std::nullopt;
   CampaignReport report = merge_campaigns(shards, campaign, on_end);
-  // In one step, so that no half of a shard is left to be merged again.
-  fs::remove_all(campaign / ".cluster");
-  fs::rename(shards_folder(campaign), campaign / ".cluster");
-  fs::remove_all(campaign / ".cluster");
+  // Under this name, no half of a shard is left to be merged again.
+  const fs::path partial = shards_folder(campaign) / ".partial";
+  for (const fs::path& shard : shards) {
+    fs::remove_all(partial);
+    fs::rename(shard, partial);
+  }
+  fs::remove_all(partial);
+  std::error_code not_empty;
+  fs::remove(shards_folder(campaign), not_empty);
   return report;
 }
 
@@ -46,10 +54,7 @@ Command driver(const CampaignOptions& options, const ClusterOptions& cluster, ui
   if (options.count) add("--count", *options.count);
 
   words.insert(words.end(), {"--", sibling_program("strain"), "fuzz"});
-  TargetOptions target = options.target;
-  // A node runs in another folder. The name is the campaign's, so it cannot be rewritten.
-  if (target.python.find('/') != std::string::npos) target.python = fs::absolute(target.python);
-  for (const auto& flags : {target.flags(), options.drawing_flags()})
+  for (const auto& flags : {options.target.flags(), options.drawing_flags()})
     words.insert(words.end(), flags.begin(), flags.end());
   add("--seed", seed);
   if (options.reduce_time) add("--reduce-time", options.reduce_time->count());
@@ -63,18 +68,16 @@ CampaignReport run_on_cluster(const CampaignOptions& options, const ClusterOptio
                               const std::function<void(const CampaignReport&)>& on_end) {
   check_settings(options.generator);
   plan_target(options.target);
-  if (fs::is_regular_file(options.target.name) && fs::path(options.target.name).is_relative())
-    throw InputError(
-        "on a cluster, --target needs a path that is absolute, and the same on every node");
-  std::optional<CampaignFolder> folder(std::in_place, options.folder, options.target.name);
+  std::optional<CampaignFolder> folder(std::in_place, options.folder, CampaignFolder::Access::Write,
+                                       options.target.name);
   // What a killed run has left.
   folder.reset();
   merge_shards(options.folder, nullptr);
 
-  CampaignState state = folder.emplace(options.folder, options.target.name).load().state;
+  CampaignState& state = folder.emplace(options.folder, CampaignFolder::Access::Write).state;
   const uint64_t seed = choose_seed(options, state.seed);
   state.seed = seed;
-  folder->save_state(state);
+  folder->memory().save(state);
   const int status = run_command(driver(options, cluster, seed));
   folder.reset();
 

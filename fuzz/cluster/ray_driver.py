@@ -41,9 +41,7 @@ def say(message: str) -> None:
 def read_folder(folder: Path) -> Files:
     names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return {
-        str(name): (folder / name).read_bytes()
-        for name in names
-        if name.parts[0].lstrip(".") != SHARDS_FOLDER
+        str(name): (folder / name).read_bytes() for name in names if name.parts[0] != SHARDS_FOLDER
     }
 
 

@@ -1,5 +1,6 @@
 #include "fuzz/guided/working_corpus.h"
 
+#include <boost/hash2/sha1.hpp>
 #include <set>
 
 #include "fuzz/campaign/folder.h"
@@ -10,20 +11,43 @@
 
 namespace strain {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+bool is_libfuzzers(const fs::path& file) {
+  const std::string name = file.filename().string();
+  if (name.size() != 40 || !fs::is_regular_file(file)) return false;
+  const std::string content = read_file(file);
+  boost::hash2::sha1_160 hash;
+  hash.update(content.data(), content.size());
+  return to_string(hash.result()) == name;
+}
+
+bool is_graph(const fs::path& file) {
+  try {
+    return fs::is_regular_file(file) && load_graph(file).location.line > 0;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 fs::path working_corpus_of(const fs::path& campaign) { return campaign / "corpus"; }
 
 std::vector<fs::path> files_of_working_corpus(const fs::path& campaign) {
-  return entries_of(working_corpus_of(campaign));
+  std::vector<fs::path> files = entries_of(working_corpus_of(campaign));
+  std::erase_if(files, [](const fs::path& file) { return !is_graph(file); });
+  return files;
 }
 
-void prune_working_corpus(const fs::path& campaign, const TargetOptions& target) {
-  const CampaignFolder lock(campaign, target.name);
+void prune_working_corpus(const fs::path& campaign) {
+  const CampaignFolder folder(campaign, CampaignFolder::Access::Write);
   const ScratchFolder scratch;
   const fs::path chosen = scratch.path() / "chosen";
   fs::create_directory(chosen);
-  Command merge = guided_fuzzer(target);
+  Command merge = guided_fuzzer({.name = folder.state.target});
   // libFuzzer passes its arguments on through a shell, so it gets no path of the user's.
   fs::create_directory_symlink(fs::absolute(working_corpus_of(campaign)), scratch.path() / "all");
   fs::create_symlink(merge.words[0], scratch.path() / "fuzzer");
@@ -41,7 +65,7 @@ void prune_working_corpus(const fs::path& campaign, const TargetOptions& target)
   for (const fs::directory_entry& file : fs::directory_iterator(chosen))
     kept.insert(read_file(file));
   for (const fs::path& file : files_of_working_corpus(campaign)) {
-    if (fs::is_regular_file(file) && !kept.contains(read_file(file))) fs::remove(file);
+    if (is_libfuzzers(file) && !kept.contains(read_file(file))) fs::remove(file);
   }
 }
 

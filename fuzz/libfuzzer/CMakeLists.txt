@@ -10,9 +10,10 @@ foreach(library strain_graph strain_protocol)
   list(TRANSFORM sources PREPEND "${folder}/")
   list(APPEND parser_sources ${sources})
 endforeach()
+find_package(ICU REQUIRED COMPONENTS uc)
 strain_library(strain_fuzzed_parsers
   SOURCES ${parser_sources}
-  PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+  PUBLIC fmt::fmt ICU::uc nlohmann_json::nlohmann_json)
 target_include_directories(strain_fuzzed_parsers PUBLIC
   "${PROJECT_BINARY_DIR}/include-graph" "${PROJECT_BINARY_DIR}/include-process")
 target_compile_options(strain_fuzzed_parsers PUBLIC

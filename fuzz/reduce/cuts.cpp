@@ -146,6 +146,27 @@ Edits cut_views_early(const Graph& graph, const Context& context) {
   return edits;
 }
 
+/// Turns y = op(x) into y = add(z, 1), with an input z like y: a failure may need only the size or
+/// the layout of what an operator gives.
+Edits add_to_results(const Graph& graph, const Context& context) {
+  Edits edits;
+  for (size_t position = 0; position < graph.statements.size(); ++position) {
+    const Statement& statement = graph.statements[position];
+    if (builtin_of(statement) || has_effect(statement) || statement.op == "add") continue;
+    for (size_t which = 0; which < statement.results.size(); ++which) {
+      if (statement.results[which] == unused_result) continue;
+      edits.emplace_back([=, &context](Graph& g) {
+        std::string& result = g.statements[position].results[which];
+        const Statement increment{{result}, "add", "", {variable(result + "_like"), {int64_t{1}}}};
+        result += "_like";
+        g.statements.insert(g.statements.begin() + static_cast<int>(position) + 1, increment);
+        return cut_out(g, {position}, context.evaluate);
+      });
+    }
+  }
+  return edits;
+}
+
 Edits inline_numbers(const Graph& graph, const Context&) {
   Edits edits;
   for (size_t position = 0; position < graph.inputs.size(); ++position) {

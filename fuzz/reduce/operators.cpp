@@ -1,6 +1,7 @@
 // Passes that make a statement plainer. Where any operator of a family shows a bug, they arrive at
 // the same one, which is what lets a campaign see two findings as one.
 #include <algorithm>
+#include <span>
 
 #include "fuzz/reduce/passes.h"
 #include "graph/builtins.h"
@@ -53,22 +54,20 @@ std::vector<Statement> stand_ins(const Statement& statement, Family family) {
     return replacement;
   };
   const Argument& self = operands[0];
-  const Statement increment = call("add", {self, {int64_t{1}}});
-  if (family == Family::Pointwise || (in_place && family != Family::View)) {
-    std::vector<Statement> all = {increment};
+  if (family == Family::View) return {call("alias", {self})};
+  std::vector<Statement> all;
+  for (const Argument& operand : std::span(operands).first(in_place ? 1 : operands.size()))
+    all.push_back(call("add", {operand, {int64_t{1}}}));
+  if (family == Family::Pointwise || in_place) {
     for (size_t i = 1; i < operands.size(); ++i) all.push_back(call("add", {self, operands[i]}));
-    return all;
-  }
-  if (family == Family::Reduction || family == Family::Softmax || family == Family::Norm) {
-    std::vector<Statement> all = {increment, call("sum", {self})};
+  } else if (family == Family::Reduction || family == Family::Softmax || family == Family::Norm) {
+    all.push_back(call("sum", {self}));
     for (int64_t dim = -1; dim < 3; ++dim) all.push_back(call("sum", {self, integer_list({dim})}));
     all.push_back(call("mean", {self, integer_list({-1})}));
-    return all;
+  } else if (family == Family::Matmul && operands.size() >= 2) {
+    all.push_back(call("matmul", {operands.end() - 2, operands.end()}));
   }
-  if (family == Family::View) return {call("alias", {self})};
-  if (family == Family::Matmul && operands.size() >= 2)
-    return {increment, call("matmul", {operands.end() - 2, operands.end()})};
-  return {increment};
+  return all;
 }
 
 }  // namespace

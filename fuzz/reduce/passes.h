@@ -42,6 +42,7 @@ Edits drop_options(const Graph& graph, const Context& context);
 Edits cut_prefixes(const Graph& graph, const Context& context);
 Edits cut_statements(const Graph& graph, const Context& context);
 Edits cut_views_early(const Graph& graph, const Context& context);
+Edits add_to_results(const Graph& graph, const Context& context);
 Edits inline_numbers(const Graph& graph, const Context& context);
 
 // operators.cpp

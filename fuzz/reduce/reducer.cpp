@@ -18,9 +18,10 @@ constexpr std::array<Pass, 6> bulk_passes = {drop_calls,        keep_suspect, re
                                              drop_many_outputs, cut_prefixes, cut_stretches};
 constexpr std::array<Pass, 4> removing_passes = {drop_outputs, bypass_statements, cut_statements,
                                                  cut_views_early};
-constexpr std::array<Pass, 10> simplifying_passes = {
-    drop_options,       equalize_calls,  inline_numbers, simplify_inputs, simplify_arguments,
-    simplify_operators, simplify_dtypes, shrink_lengths, drop_dimensions, simplify_values};
+constexpr std::array<Pass, 11> simplifying_passes = {
+    drop_options,       equalize_calls,     inline_numbers, simplify_inputs,
+    simplify_arguments, simplify_operators, add_to_results, simplify_dtypes,
+    shrink_lengths,     drop_dimensions,    simplify_values};
 
 /// For the reader only: short names, and no seeds where the default ones fail as well.
 Edits tidy(const Graph&, const Context&) {

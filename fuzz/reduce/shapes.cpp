@@ -29,6 +29,7 @@ Shape strides_like(const Shape& old, const Shape& shape) {
 /// Keeps the corner of the tensor that has the new shape.
 void crop(Graph& graph, TensorSpec& tensor, const Shape& shape) {
   if (shape == tensor.shape) return;
+  if (element_count(tensor.shape) == 0) tensor.recording.clear();
   const Bytes elements = listed_elements(graph, tensor);
   const TensorView corner{tensor.dtype, shape, contiguous_strides(tensor.shape)};
   tensor.shape = shape;
@@ -71,6 +72,8 @@ bool replace_length(Graph& graph, int64_t from, int64_t to, bool in_statements) 
 
 /// The boldest first. Just past a power of two, a vector loop still has both a body and a tail.
 std::vector<int64_t> smaller_lengths(int64_t length) {
+  // An empty tensor is a special case, so it should stay only where the failure needs it.
+  if (length == 0) return {2};
   std::vector<int64_t> lengths;
   for (const int64_t smaller :
        {int64_t{1}, int64_t{2}, int64_t{3}, int64_t{9}, int64_t{17}, length / 2}) {

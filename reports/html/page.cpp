@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "graph/files.h"
+#include "graph/printer.h"
 #include "reports/formats.h"
 #include "reports/html/charts.h"
 #include "reports/html/drawing.h"
@@ -47,7 +47,8 @@ std::string overview(const CampaignReport& report) {
   tile(tally.unsupported, "unsupported");
   tile(fmt::format("{:.1f}%", 100 * tally.checked_share()), "elements judged");
   tile(report.pending, "not reduced yet");
-  return text + "</ul>";
+  text += "</ul>";
+  return report.unexplained > 0 ? text + "<p>" + describe_pending(report) + ".</p>" : text;
 }
 
 std::string row_of(const Finding& finding) {
@@ -60,8 +61,8 @@ std::string row_of(const Finding& finding) {
 
 std::string provenance_of(const Finding& finding) {
   const Subject& subject = finding.subject;
-  std::string text = fmt::format("Graph {} of seed {}, on {}.", finding.best().index,
-                                 finding.best().seed, describe_subject(subject));
+  std::string text = fmt::format("From {}, on {}.", describe_origin(finding.best().origin),
+                                 describe_subject(subject));
   if (!subject.version.empty())
     text += fmt::format(" Strain {} searched with {}.", subject.version,
                         shell_command(subject.search_flags));
@@ -77,16 +78,17 @@ std::string provenance_of(const Finding& finding) {
 
 std::string article_on(const CampaignReport& report, const Finding& finding) {
   const Verdict& verdict = finding.best().verdict;
-  const std::string path = report.path_of(finding, finding.best().file);
+  const Graph graph = finding.best().graph_to_run();
   std::string text = fmt::format(
       R"(<article id="finding-{0}"><h3>{0}: {1}</h3>{2} {3} {4}<h4>What differed</h4>{5})"
-      R"(<div class="pair"><div class="scroll"><h4>The reduced graph</h4>{6}</div>)"
+      R"(<div class="pair"><div class="scroll"><h4>{9}</h4>{6}</div>)"
       "<div><h4>As text</h4>{7}<h4>To reproduce it</h4>{8}</div></div>",
       as_markup_text(finding.id), as_markup_text(finding.title()),
       badge(name_of(finding.standing())), badge(name_of(finding.severity())), verdict.word(),
-      preformatted(describe_difference(verdict), "difference"),
-      draw_graph(load_graph(path), verdict.variable), preformatted(read_file(path), "graph"),
-      preformatted(shell_command(report.command_for(finding)), "command"));
+      preformatted(describe_difference(verdict), "difference"), draw_graph(graph, verdict.variable),
+      preformatted(print_graph(graph), "graph"),
+      preformatted(shell_command(report.command_for(finding)), "command"),
+      heading_of_graph(finding.best()));
   if (!verdict.log.empty()) {
     text +=
         fmt::format("<details{}><summary>{}</summary>{}</details>", finding.is_new ? " open" : "",

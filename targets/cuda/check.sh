@@ -30,8 +30,9 @@ need() {
 
 need "$nvcc"
 build=build/$arch
-if [ ! -x "$build/checker" ] || [ -n "$(find cases checker -name '*.c*' -newer "$build/checker")" ]; then
+if [ ! -x "$build/checker" ] || [ -n "$(find cases checker units -name '*.c*' -newer "$build/checker")" ]; then
   mkdir -p "$build"
+  rm -f "$build"/unit*.cu.o # Of an earlier, larger export.
   # No contraction of a*b + c, as in the target cuda. 177 and 550 warn of unused names.
   find . -path './units/*.cu' -print0 -o -path './checker/*.cpp' -print0 |
     xargs -0 -P "$(nproc)" -I{} sh -c 'source=$1 build=$2; shift 2

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 
+#include "graph/edits.h"
 #include "graph/files.h"
 #include "graph/printer.h"
+#include "graph/safetensors.h"
 
 namespace strain {
 namespace {
@@ -15,7 +17,6 @@ namespace fs = std::filesystem;
 
 /// nvcc takes a second to start, and units are compiled in parallel.
 constexpr size_t modules_per_unit = 16;
-constexpr std::string_view marker = ".strain-export";
 
 /// The text of a case's plan, and the bytes that its lines consume in order.
 class PlanWriter {
@@ -89,19 +90,11 @@ std::string safe_name(std::string name) {
   return name.empty() || name[0] == '-' ? "_" + name : name;
 }
 
-void copy_from_checkout(const fs::path& from, const fs::path& to) {
-  write_file(to, read_file(source_folder() / from));
-}
-
 }  // namespace
 
-CudaFolder::CudaFolder(fs::path path) : path_(std::move(path)) {
-  if (fs::exists(path_ / marker)) {
-    for (const char* part : {"cases", "units", "build"}) fs::remove_all(path_ / part);
-  } else if (fs::exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_))) {
-    throw InputError(path_.string() + " exists and is no earlier export; choose another -o");
-  }
-  write_file(path_ / marker, "");
+CudaFolder::CudaFolder(fs::path path, bool force)
+    : path_(std::move(path)), writer_(Writer::of_folder("export of CUDA kernels", force)) {
+  writer_.claim_folder(path_);
 }
 
 void CudaFolder::add(const std::string& name, const Test& test, const Launches& launches,
@@ -109,21 +102,27 @@ void CudaFolder::add(const std::string& name, const Test& test, const Launches& 
   std::string unique = safe_name(name);
   for (int copy = 2; !names_.insert(unique).second; ++copy)
     unique = fmt::format("{}_{}", safe_name(name), copy);
-  const fs::path folder = path_ / "cases" / unique;
+  const fs::path folder = fs::path("cases") / unique;
 
   PlanWriter plan;
   for (size_t call = 0; call < allowed.size(); ++call)
     plan.write_call(call, test, launches.scripts.at(call), launches.outcome.calls.at(call),
                     allowed[call]);
-  write_file(folder / "plan.txt", plan.text);
-  write_file(folder / "data.bin", plan.data);
-  save_graph(test.graph, folder / "case.graph");
+  files_[folder / "plan.txt"] = plan.text;
+  files_[folder / "data.bin"] = plan.data;
+  Graph graph = test.graph;
+  drop_unused_recordings(graph);
+  if (!graph.recordings.empty()) {
+    graph.recordings_file = "case.recordings";
+    files_[folder / graph.recordings_file] = print_safetensors(graph.recordings);
+  }
+  files_[folder / "case.graph"] = print_graph(graph);
   const Bytes frame = encode_message(request_about("run", test));
-  write_file(folder / "eager.bin", {reinterpret_cast<const char*>(frame.data()), frame.size()});
+  files_[folder / "eager.bin"] = {reinterpret_cast<const char*>(frame.data()), frame.size()};
 
   for (size_t number = 0; number < launches.modules.size(); ++number) {
     const auto& [source, kernels] = launches.modules[number];
-    write_file(folder / fmt::format("kernels{}.cu", number), source);
+    files_[folder / fmt::format("kernels{}.cu", number)] = source;
     std::string lines =
         fmt::format("\nnamespace module{} {{\n#include \"../cases/{}/kernels{}.cu\"\n",
                     inclusions_.size(), unique, number);
@@ -133,23 +132,26 @@ void CudaFolder::add(const std::string& name, const Test& test, const Launches& 
   }
 }
 
-void CudaFolder::finish() const {
+void CudaFolder::finish() {
+  const auto copy_from_checkout = [&](const fs::path& from, const fs::path& to) {
+    files_[to] = read_file(source_folder() / from);
+  };
   for (size_t first = 0; first < inclusions_.size(); first += modules_per_unit) {
     const auto part = std::span(inclusions_)
                           .subspan(first, std::min(modules_per_unit, inclusions_.size() - first));
-    write_file(path_ / "units" / fmt::format("unit{}.cu", first / modules_per_unit),
-               fmt::format("#include \"../checker/kernels.h\"\n{}", fmt::join(part, "")));
+    files_[fmt::format("units/unit{}.cu", first / modules_per_unit)] =
+        fmt::format("#include \"../checker/kernels.h\"\n{}", fmt::join(part, ""));
   }
   for (const fs::directory_entry& file :
        fs::directory_iterator(source_folder() / "targets/cuda/checker")) {
-    if (file.is_regular_file())
-      copy_from_checkout(file, path_ / "checker" / file.path().filename());
+    if (file.is_regular_file()) copy_from_checkout(file, "checker" / file.path().filename());
   }
   for (const char* module : {"__init__", "errors", "graph", "protocol", "source", "tensors"}) {
     const std::string file = fmt::format("strain_torch/{}.py", module);
-    copy_from_checkout("targets/python/" + file, path_ / "checker" / file);
+    copy_from_checkout("targets/python/" + file, "checker/" + file);
   }
-  copy_from_checkout("targets/cuda/check.sh", path_ / "check.sh");
+  copy_from_checkout("targets/cuda/check.sh", "check.sh");
+  writer_.write_folder(path_, files_);
   fs::permissions(path_ / "check.sh",
                   fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
                   fs::perm_options::add);

@@ -7,24 +7,28 @@
 #include <vector>
 
 #include "graph/allowance.h"
+#include "graph/writer.h"
 #include "targets/target.h"
 
 namespace strain {
 
 class CudaFolder {
  public:
-  /// Throws InputError when `path` holds anything but an earlier export, which is replaced.
-  explicit CudaFolder(std::filesystem::path path);
+  /// Throws InputError when `path` holds anything but an earlier export, unless it is forced.
+  CudaFolder(std::filesystem::path path, bool force);
 
   /// `name` is made safe and unique. `launches.outcome` must be Finished.
   void add(const std::string& name, const Test& test, const Launches& launches,
            const std::vector<CallAllowance>& allowed);
 
-  /// Writes the checker, and the files that nvcc compiles.
-  void finish() const;
+  /// Writes it all, in the place of an earlier export. Until then nothing has changed.
+  void finish();
 
  private:
   std::filesystem::path path_;
+  Writer writer_;
+  /// By their paths within the folder.
+  std::map<std::filesystem::path, std::string> files_;
   std::set<std::string> names_;
   /// For each module, the lines of a unit that include it.
   std::vector<std::string> inclusions_;

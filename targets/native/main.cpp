@@ -59,6 +59,7 @@ Message hello(const compiler::Options& options) {
     header["faults"].push_back(fault.pass.name);
   header["operators"] = compiler::operator_names();
   header["gradients"] = false;
+  header["option_names"] = Json::array();
   header["options"] = option_shares(options);
   return reply;
 }
@@ -73,19 +74,32 @@ Message run(Message& request, const compiler::Options& options) {
   return reply;
 }
 
-/// Variant N runs the first N optional passes, and is named after the last of them.
-Message blame(Message& request, compiler::Options options) {
+compiler::Options in_interpreter(compiler::Options options) {
+  options.backend = compiler::Backend::Interpreter;
+  options.device = nullptr;
+  options.disabled_passes = compiler::optional_passes(options);
+  std::erase_if(options.extra_passes, [&](const compiler::ExtraPass& extra) {
+    return std::ranges::count(compiler::stage_names(options), extra.after) == 0;
+  });
+  return options;
+}
+
+/// Each variant runs one more optional pass, and is named after it. For CUDA the interpreter goes
+/// first, which tells a bug in its kernels from one in a decomposition.
+Message blame(Message& request, const compiler::Options& asked) {
   const Test test = decode_test(request.header.at("test"), request.blobs);
-  const std::vector<std::string> passes = compiler::optional_passes(options);
+  const std::vector<std::string> passes = compiler::optional_passes(asked);
   const int64_t only = request.header.value("variant", int64_t{-1});
+  const int64_t first = asked.backend == compiler::Backend::Cuda ? -1 : 0;
   Message reply;
   Json& variants = reply.header["variants"] = Json::array();
-  for (int64_t count = 0; count <= std::ssize(passes); ++count) {
-    if (only >= 0 && count != only) continue;
-    options.disabled_passes.assign(passes.begin() + count, passes.end());
+  for (int64_t count = first; count <= std::ssize(passes); ++count) {
+    if (only >= 0 && count - first != only) continue;
+    compiler::Options options = count < 0 ? in_interpreter(asked) : asked;
+    if (count >= 0) options.disabled_passes.assign(passes.begin() + count, passes.end());
     Json& variant = variants.emplace_back();
     variant["note"] = "pass";
-    variant["value"] = count == 0 ? "none" : passes[count - 1];
+    variant["value"] = count == first ? "none" : count == 0 ? "cuda" : passes[count - 1];
     // The name alone is wanted once a pass is blamed, or after a variant has killed this process.
     if (!request.header.value("run", true) || !request.header["known"].empty()) continue;
     variant["outcome"] = encode_outcome(run_test(test.graph, test.inputs, options), reply.blobs);

@@ -52,21 +52,36 @@ def test_the_same_folder_continues_and_remembers(strain):
     }
 
 
-def test_pending_failures_wait_for_the_next_run(strain):
-    campaign = [
-        "fuzz",
-        "--target",
-        "interp",
-        "--fault",
-        "wrong-stride",
-        "--out",
-        "out",
-        "--seed",
-        5,
-    ]
-    assert strain.json(*campaign, "--count", 60, "--reduce-time", 0)["pending"] > 0
-    finished = strain.json(*campaign, "--count", 0, status=1)
-    assert (finished["pending"], len(finished["findings"])) == (0, 1)
+def test_a_failure_fails_the_job_before_it_is_reduced(strain):
+    campaign = ["fuzz", "--target", "interp", "--fault", "wrong-stride", "--out", "n", "--seed", 5]
+    hasty = ["--count", 60, "--reduce-time", 0]
+    first = strain.json(*campaign, *hasty, status=1)
+    assert first["pending"] == first["failing"] > 1
+    assert [finding["state"] for finding in first["findings"]] == ["not yet reduced"]
+    finished = strain.json(*campaign, "--count", 0)
+    assert finished["pending"] == 0
+    assert [(f["id"], f["state"]) for f in finished["findings"]] == [("001", "reduced")]
+    # Now they resemble what is known, and the other bug's do not.
+    assert strain.json(*campaign, *hasty)["pending"] > 0
+    strain.run(*campaign, *hasty, "--fault", "lost-offset", status=1)
+
+
+@pytest.mark.parametrize(
+    ("known", "new"),
+    [
+        ("zero-lanes-in-min", "tail-store"),
+        ("reduction-tail-store", "tail-store"),
+        ("stale-offset", "stale-float"),
+    ],
+)
+def test_another_bug_in_a_known_pass_is_new(strain, corpus, known, new):
+    def night(given, *faults, status):
+        flags = ["--count", 0, "--out", "n", "--from", corpus / f"faults/{given}.graph"]
+        return strain.json("fuzz", "--fault", ",".join(faults), *flags, status=status)
+
+    night(known, known, status=1)
+    assert night(known, known, status=0)["failing"] == 1
+    assert len(night(new, known, new, status=1)["findings"]) == 2
 
 
 def test_a_folder_that_is_not_its_own_is_left_alone(strain):
@@ -115,7 +130,7 @@ while prefix := sys.stdin.buffer.read(12):
 def test_a_dying_target_costs_one_graph(strain, misdeed, kind, limit):
     only = ["--only", "neg,sin,cos,f32", "--without", "mutation,out,motifs", "--operators", 1]
     campaign = ["fuzz", "--target", faulty_target(strain, misdeed), "--count", 12, "--seed", 2]
-    report = strain.json(*campaign, *only, *limit, "--reduce-time", 0, "--out", "out")
+    report = strain.json(*campaign, *only, *limit, "--reduce-time", 0, "--out", "out", status=1)
     assert report["agree"] > 0
     assert report["failing"] > 0
     assert report["agree"] + report["failing"] == 12

@@ -51,11 +51,11 @@ def test_eagers_refusal_points_at_the_users_own_line(strain):
     assert "g.graph:5:9: eager refuses view" in strain.run("run", "g.graph", status=2)[1]
 
 
-def test_a_limitation_is_unsupported_and_no_failure(strain):
+def test_a_limitation_is_unsupported_and_no_verdict(strain):
     (strain.folder / "g.graph").write_text(STRIDED.replace("sin", "special_airy_ai"))
-    result = strain.json("run", "g.graph")
+    result = strain.json("run", "g.graph", status=4)
     assert result["verdict"] == "unsupported"
-    assert strain.run("run", "g.graph")[0] == f"unsupported: {result['reason']}\n"
+    assert strain.run("run", "g.graph", status=4)[0] == f"unsupported: {result['reason']}\n"
 
 
 @pytest.mark.parametrize(

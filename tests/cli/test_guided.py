@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 import subprocess
 from pathlib import Path
@@ -54,7 +55,8 @@ def test_a_working_corpus_persists_and_is_pruned_without_losing_lines(strain):
 
     # The same graph with a comment reaches nothing new.
     some = min(corpus.iterdir())
-    (corpus / "copy").write_text(some.read_text() + "# again\n")
+    again = some.read_bytes() + b"# again\n"
+    (corpus / hashlib.sha1(again).hexdigest()).write_bytes(again)
     coverage = ["coverage", "it's; here", "--target", "cpu"]
     before = strain.json(*coverage)
     pruned = strain.json("prune", "it's; here")

@@ -1,10 +1,12 @@
 """Signals and full disks: what has been reported stays whole, and the same command resumes."""
 
+import contextlib
 import json
 import random
 import re
 import resource
 import signal
+import sqlite3
 import sys
 import time
 
@@ -39,11 +41,16 @@ def position(strain):
     return sum(json.loads((strain.folder / "out/campaign.json").read_text())["positions"].values())
 
 
-def test_twenty_kills_lose_nothing(strain):
+def saved_failures(strain):
+    with contextlib.closing(sqlite3.connect(strain.folder / "out/memory.sqlite")) as memory:
+        return set(memory.execute("SELECT id, graph FROM failures"))
+
+
+def test_fifty_kills_lose_nothing(strain):
     moments = random.Random(1)
     command = [*CAMPAIGN, "--seed", 5, "--time", "10m"]
-    reported, positions = set(), [0]
-    for kill in range(20):
+    reported, saved, positions = set(), set(), [0]
+    for kill in range(50):
         process = strain.start(*command)
         # Most fall in the search, however slow the machine is, and the others in start-up.
         if kill % 5 != 4:
@@ -51,7 +58,7 @@ def test_twenty_kills_lose_nothing(strain):
         # A slow machine ends no reduction between two kills, which would leave nothing to lose.
         if kill == 10 and not reported:
             reported = next_announced(process)
-        time.sleep(moments.uniform(0, 3 if kill % 5 != 4 else 0.5))
+        time.sleep(moments.uniform(0, 1 if kill % 5 != 4 else 0.5))
         assert process.poll() is None
         process.kill()
         reported |= announced(process.stderr.read())
@@ -59,6 +66,7 @@ def test_twenty_kills_lose_nothing(strain):
         strain.wait_until(lambda: not strain.workers())
         findings = whole_findings(strain)
         assert reported <= findings.keys()
+        assert saved <= (saved := saved_failures(strain))
         reported = set(findings)
         positions.append(position(strain))
     assert positions == sorted(positions)
@@ -114,7 +122,7 @@ def test_a_compiler_without_disk_is_no_finding(strain):
 
 
 def test_a_kill_takes_a_workers_children_along(strain):
-    script = f"#!{sys.executable}\nimport os, time\nos.fork()\ntime.sleep(600)\n"
+    script = f"#!{sys.executable}\nimport os, time\nos.fork() or os.setsid()\ntime.sleep(600)\n"
     target = strain.folder / strain.write("target", script)
     target.chmod(0o755)
     process = strain.start("fuzz", "--target", target, "--jobs", 1)

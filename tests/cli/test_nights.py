@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import sqlite3
 import sys
-from pathlib import Path
 
 STRIDE = ["--fault", "wrong-stride"]
 OFFSET = ["--fault", "lost-offset"]
@@ -93,7 +91,7 @@ def test_shards_divide_a_seeds_graphs_between_them(strain):
     graphs = []
     for shard, count in [("1/4", 10), ("2/4", 10), ("3/4", 10), ("4/4", 10), ("1/1", 40)]:
         out = shard.replace("/", "-")
-        strain.run(*flags, "--shard", shard, "--count", count, "--out", out)
+        strain.run(*flags, "--shard", shard, "--count", count, "--out", out, status=1)
         graphs.append({path.read_text() for path in strain.folder.glob(f"{out}/pending/*.graph")})
     *shards, whole = graphs
     assert sum(map(len, shards)) == len(whole) > 30
@@ -109,7 +107,9 @@ def test_fresh_shards_merge_into_a_folder_that_remembers(strain):
 
 
 def test_what_a_copy_has_reduced_is_no_longer_pending(strain):
-    first = strain.json(*FUZZ, *STRIDE, "--count", 60, "--reduce-time", 0, "--out", "state")
+    first = strain.json(
+        *FUZZ, *STRIDE, "--count", 60, "--reduce-time", 0, "--part", "--out", "state", status=1
+    )
     assert first["pending"] > 0
     shutil.copytree(strain.folder / "state", strain.folder / "shard")
     strain.run(*FUZZ, *STRIDE, "--count", 0, "--out", "shard", status=1)
@@ -130,34 +130,10 @@ def test_merge_refuses_what_does_not_belong_together(strain):
     assert [path.read_text() for path in (strain.folder / "thesis").iterdir()] == ["mine"]
 
 
-def test_a_folder_from_before_the_memory_opens_whole(strain):
-    shutil.copytree(
-        Path(__file__).with_name("data") / "campaign-without-memory", strain.folder / "n"
-    )
-    before = strain.json("report", "n")
-    assert (before["graphs"], before["pending"], statuses(before)) == (40, 3, {"stride": "known"})
-    # As when its passes had other names.
-    record = strain.folder / "n/findings/001/finding.json"
-    record.write_text(record.read_text().replace("choose-layouts", "wrong-stride"))
-
-    flags = ["--target", "interp", *STRIDE, *OFFSET, "--out", "n", "--count", 60]
-    after = strain.json("fuzz", *flags, status=1)
-    assert (after["seed"], after["pending"], len(after["findings"])) == (5, 0, 2)
-    assert statuses(after) == {"stride": "known", "value": "new"}
-    assert after["findings"][1]["hits"] > before["findings"][0]["hits"]
-    state = json.loads((strain.folder / "n/campaign.json").read_text())
-    assert state["positions"] == {"5 1/1": 160}
-
-
-def test_a_later_or_damaged_memory_is_refused_and_kept(strain):
-    command = [*FUZZ, "--count", 1, "--out", "n"]
-    strain.run(*command)
-    memory = strain.folder / "n/memory.sqlite"
-    database = sqlite3.connect(memory)
-    assert database.execute("PRAGMA user_version").fetchone() == (1,)
-    database.execute("PRAGMA user_version = 2")
-    database.close()
-    assert "a later Strain" in strain.run(*command, status=2)[1]
-    memory.write_text("not a database, " * 100)
-    assert "memory.sqlite: it is damaged" in strain.run(*command, status=2)[1]
-    assert memory.read_text().startswith("not a database")
+def test_another_instruction_set_fixes_nothing(strain, corpus):
+    night = ["fuzz", "--count", 0, "--out", "n"]
+    strain.run(*night, *STRIDE, "--from", corpus / "faults/wrong-stride.graph", status=1)
+    strain.environment["STRAIN_ISA"] = "sse2"
+    assert statuses(strain.json(*night)) == {"stride": "known"}
+    del strain.environment["STRAIN_ISA"]
+    assert statuses(strain.json(*night)) == {"stride": "fixed"}

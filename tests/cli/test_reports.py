@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sqlite3
 import subprocess
 import sys
 from urllib.parse import unquote
@@ -21,14 +22,15 @@ def report(strain):
     # With some vector widths the next fault breaks that graph too, so it is fixed in a run between.
     strain.run(*campaign, "--count", 0)
     strain.run(*campaign, "--count", 25, "--max-failures", 1, "--fault", "tail-store", status=1)
-    folder = strain.folder / FOLDER / "findings/002"
-    record = json.loads((folder / "finding.json").read_text())
+    memory = sqlite3.connect(strain.folder / FOLDER / "memory.sqlite", isolation_level=None)
+    record = json.loads(
+        memory.execute("SELECT record FROM records WHERE finding = '002'").fetchone()[0]
+    )
     for variant in record["variants"]:
         for field in ("reason", "detail", "log"):
             variant[field] += HOSTILE + "\x00\x1b[2J\uffff"
-        with (folder / variant["file"]).open("ab") as graph:
-            graph.write(b"# </pre><script>document.title='x'</script> \xff\n")
-    (folder / "finding.json").write_text(json.dumps(record))
+    memory.execute("UPDATE records SET record = ? WHERE finding = '002'", [json.dumps(record)])
+    memory.close()
     return strain.json("report", FOLDER)
 
 

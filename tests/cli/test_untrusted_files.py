@@ -42,7 +42,7 @@ REFUSALS = {
     "did you mean 'softmax'?": graph("y = sofmtax(x, 0)"),
     "did you mean 'relu'?": graph("y = ReLU(x)"),
     "torch.complex64 is not": graph("y = to(x, torch.complex64)"),
-    "save it as UTF-8": PLAIN.encode("utf-16"),
+    "byte-order mark": PLAIN.encode("utf-16-le"),
     "outside the graph": graph('y = from_file("written", True, 4)'),
     "ATen has no operator 'save'": graph('save(x, "written")'),
     "the graph's own folder": 'recordings("../g.safetensors")\n' + PLAIN,
@@ -89,7 +89,7 @@ def test_an_operator_that_trusts_its_sizes_reads_no_other_memory(strain):
         "return y",
         call="f32([9000, 2])",
     )
-    result = strain.json("run", strain.write("g.graph", text), "--target", "interp")
+    result = strain.json("run", strain.write("g.graph", text), "--target", "interp", status=4)
     assert result["reason"] == "the reference, eager LibTorch, stopped: signal SIGSEGV"
 
 

@@ -6,6 +6,7 @@
 
 #include "graph/parser.h"
 #include "process/codec.h"
+#include "targets/options.h"
 
 namespace strain {
 namespace {
@@ -32,6 +33,18 @@ TEST(NativeWorker, ListsItsOperatorsAndFaults) {
   const Json hello = answer(worker, {{{"request", "hello"}}});
   EXPECT_THAT(hello["operators"].get<std::vector<std::string>>(), Contains("add_"));
   EXPECT_THAT(hello["faults"].get<std::vector<std::string>>(), Contains("tail-store"));
+}
+
+TEST(NativeWorker, TheSupervisorKnowsEveryOption) {
+  for (const char* target : {"cpu", "cuda-sim"}) {
+    Worker worker({{STRAIN_NATIVE_WORKER, target}});
+    const Json hello = answer(worker, {{{"request", "hello"}}});
+    for (const auto& [option, share] : hello["options"].items()) {
+      const Graph graph = parse_graph("options(" + option + ")\ndef graph():\n return");
+      EXPECT_NO_THROW(check_option_names(graph, {.option_names = std::set<std::string>()}))
+          << option;
+    }
+  }
 }
 
 TEST(NativeWorker, RefusesAnUnknownFaultOrStage) {

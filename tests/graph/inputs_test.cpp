@@ -8,6 +8,7 @@
 #include "graph/files.h"
 #include "graph/parser.h"
 #include "graph/random.h"
+#include "graph/writer.h"
 #include "process/scratch.h"
 
 namespace strain {
@@ -87,13 +88,15 @@ TEST(Files, RecordingsTravelWithTheirGraph) {
   Graph graph = calling("u8([2], values='k'), 1");
   graph.recordings["k"] =
       std::make_shared<Recording>(Recording{DType::U8, {2}, {std::byte{7}, std::byte{9}}});
-  save_graph(graph, scratch.path() / "a b.graph");
+  Writer::of_outputs().write(scratch.path() / "a b.graph", graph);
   EXPECT_THAT(elements(make_inputs(load_graph(scratch.path() / "a b.graph")).calls[0], 0),
               ElementsAre(7, 9));
 
-  write_file(scratch.path() / "a b.safetensors", "cut short");
+  write_private_file(scratch.path() / load_graph(scratch.path() / "a b.graph").recordings_file,
+                     "cut short");
   EXPECT_THROW(load_graph(scratch.path() / "a b.graph"), InputError);
-  write_file(scratch.path() / "c.graph", "recordings('../x')\ndef graph():\n    return\ncall()");
+  write_private_file(scratch.path() / "c.graph",
+                     "recordings('../x')\ndef graph():\n    return\ncall()");
   EXPECT_THAT([&] { load_graph(scratch.path() / "c.graph"); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("own folder")));
 }

@@ -73,7 +73,7 @@ TEST(Language, SyntaxErrorsNameLineColumnAndCause) {
   EXPECT_THAT(error_of("def graph(x):\n    y = neg(neg(x))\n"),
               HasSubstr("2:13: calls do not nest"));
   EXPECT_THAT(error_of("def graph(f32):\n"), HasSubstr("1:11: 'f32' is reserved"));
-  EXPECT_THAT(error_of("# strain 2\nanything $"), HasSubstr("format version 2"));
+  EXPECT_THAT(error_of("# strain 3\nanything $"), HasSubstr("format version 3"));
   EXPECT_THAT(error_of(""), HasSubstr("expected 'def graph(...):'"));
   EXPECT_THAT(error_of(with_call("99999999999999999999, 1")), HasSubstr("does not fit in 64 bits"));
   EXPECT_THAT(error_of(with_call(std::string(1000, '['))), HasSubstr("nest more than"));

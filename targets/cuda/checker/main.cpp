@@ -31,8 +31,7 @@ class Case {
     if (!script) throw Failure("plan.txt is missing");
     for (std::string text, word; std::getline(script, text);) {
       std::istringstream line(text);
-      line >> word;
-      if (!prepare(word, line)) verify(word, line);
+      if (line >> word && !prepare(word, line)) verify(word, line);
     }
   }
 

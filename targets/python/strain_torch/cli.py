@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import environment, packages
+from . import environment, limits, packages
 from .backends import tensor_device
 from .errors import Broken, Refused
 from .protocol import Channel, Json
@@ -18,6 +18,7 @@ def main() -> int:
         return _import(arguments.script, arguments.output)
     if arguments.command == "install":
         return _install(arguments.backend)
+    limits.chosen_seconds = arguments.timeout
     return _serve(arguments.backend, arguments.device, arguments.sanitize, arguments.installed)
 
 
@@ -27,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     serve = commands.add_parser("serve", help="answer the worker protocol on standard input")
     serve.add_argument("backend", help="a target's name, or an adapter's file")
     serve.add_argument("--device", default="cpu")
+    serve.add_argument("--timeout", type=float, help="seconds for one test")
     serve.add_argument("--installed", action="store_true", help="use the target's own environment")
     serve.add_argument("--sanitize", action="store_true", help="build kernels with ASan")
     commands.add_parser("install", help="make a target's environment").add_argument("backend")
@@ -100,9 +102,13 @@ def _import(script: Path, output: Path) -> int:
 
         import_file(script, output)
     except Refused as error:
-        print(f"strain: cannot import {script}: {error}", file=sys.stderr)
+        print(_printable(f"strain: cannot import {script}: {error}"), file=sys.stderr)
         return 2
     except Broken as error:
         print(f"strain: {sys.executable}: {error}", file=sys.stderr)
         return 3
     return 0
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

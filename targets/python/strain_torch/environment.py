@@ -88,7 +88,7 @@ def _variables(device: str, sanitize: bool) -> dict[str, str]:
         preloads.append(str(sleef))
     if sanitize:
         # ASan must come first, and must find the C++ runtime to intercept exceptions.
-        preloads[:0] = [_runtime_library("libasan.so"), _runtime_library("libstdc++.so.6")]
+        preloads[:0] = [_runtime_library("libasan.so"), _newest_cpp_runtime()]
         variables["CXX"] = str(_sanitizing_compiler())
         variables["ASAN_OPTIONS"] = _ASAN_OPTIONS
     variables["LD_PRELOAD"] = ":".join(dict.fromkeys(preloads))
@@ -105,6 +105,17 @@ def _runtime_library(name: str) -> str:
     if not os.path.isabs(path):
         raise Broken(f"--sanitize needs {name}, which {program} does not have")
     return path
+
+
+def _newest_cpp_runtime() -> str:
+    """One copy serves both PyTorch and the kernels, which may each have been built for another."""
+    name = "libstdc++.so.6"
+    copies = [Path(_runtime_library(name)), Path(sys.base_prefix, "lib", name)]
+
+    def version(path: Path) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", path.resolve().name)]
+
+    return str(max(filter(Path.exists, copies), key=version))
 
 
 def _sanitizing_compiler() -> Path:

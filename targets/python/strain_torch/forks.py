@@ -5,6 +5,7 @@ when every job has finished or is waiting, the parent answers them all together.
 """
 
 import contextlib
+import ctypes
 import faulthandler
 import gc
 import os
@@ -26,6 +27,8 @@ from .protocol import Json
 Ask = Callable[[Any], Any]
 AnswerAll = Callable[[list[Any]], list[Any]]
 
+_PR_SET_CHILD_SUBREAPER = 36
+
 
 @dataclass
 class Job:
@@ -38,12 +41,15 @@ class Forks:
     def __init__(self, scratch: Path, on_fork: Callable[[], None] = lambda: None) -> None:
         self._scratch = scratch
         self._on_fork = on_fork
+        # What a job leaves running becomes our child, even from another session.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     def run(self, jobs: Sequence[Job], answer_all: AnswerAll = list) -> list[Json]:
         """Each job's result, or a `crash`, `memory` or `timeout` outcome in its place."""
         # A collection in a child would touch, and so copy, every page of the parent.
         gc.freeze()
         children: list[_Child] = []
+        helpers = set(_children_of(os.getpid()))
         try:
             for job in jobs:
                 children.append(_Child(job, self._scratch, self._on_fork))
@@ -56,6 +62,7 @@ class Forks:
         finally:
             for child in children:
                 child.close()
+            _kill_children_other_than(helpers)
 
     def run_one(self, work: Callable[[], Json], seconds: float) -> Json:
         return self.run([Job(lambda ask: work(), seconds)])[0]
@@ -154,9 +161,24 @@ class _Child:
             self._wait()
 
 
+def _children_of(process: int) -> list[int]:
+    children: list[int] = []
+    with contextlib.suppress(OSError):
+        for thread in Path(f"/proc/{process}/task").iterdir():
+            children += map(int, (thread / "children").read_text().split())
+    return children
+
+
 def _process_tree(root: int) -> list[int]:
     tree = [root]
     for process in tree:
-        with contextlib.suppress(OSError):
-            tree += map(int, Path(f"/proc/{process}/task/{process}/children").read_text().split())
+        tree += _children_of(process)
     return tree
+
+
+def _kill_children_other_than(spared: set[int]) -> None:
+    while strays := set(_children_of(os.getpid())) - spared:
+        for stray in strays:
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                os.kill(stray, signal.SIGKILL)
+                os.waitpid(stray, 0)

@@ -9,20 +9,9 @@ import torch
 
 from . import cache, environment
 from .errors import Broken, MemoryFault
+from .installation import installation_key
 
 _SOURCE = Path(__file__).with_name("guard_allocator.cpp")
-
-
-def installation_key() -> str:
-    """Changes when something built against this PyTorch with this compiler would."""
-    installed = Path(torch.__file__)
-    return cache.digest(
-        str(installed),
-        installed.stat().st_mtime,
-        str(torch.__version__),
-        environment.require_compiler(),
-        environment.compiler_version(),
-    )
 
 
 class Guards:

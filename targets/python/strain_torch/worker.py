@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from . import backends, cache, environment, protocol
+from . import backends, cache, environment, limits, protocol
 from .backends.base import Variant
 from .errors import Broken, Refused
 from .forks import Ask, Forks, Job
@@ -96,6 +96,7 @@ class Worker(contextlib.ExitStack):
             "facts": {**self._facts, **backend.facts()},
             "requests": ["canary"] * runs_canary + ["blame", "reproducer"],
             "faults": [],
+            "option_names": backend.option_names(),
             **{name: getattr(backend, name) for name in _PROMISES},
         }
         if backend.options:
@@ -130,7 +131,8 @@ class Worker(contextlib.ExitStack):
         return outcomes
 
     def _time_limit(self, test: Test) -> float:
-        return (60 + 2 * len(test.graph.statements)) * (3 if self._sanitize else 1)
+        usual = 60 + 2 * len(test.graph.statements)
+        return limits.seconds_or(usual * (3 if self._sanitize else 1))
 
     def _blame(self, request: Json) -> Json:
         """Runs the variant numbered `variant`, or all of them if there is no number."""
@@ -150,7 +152,8 @@ class Worker(contextlib.ExitStack):
         test = Test.from_json(request["test"])
 
         def in_fork(work: Callable[[], Json]) -> Json:
-            return self._forks.run_one(work, 2 * self._time_limit(test))
+            # A script runs the graph twice, and Inductor's first build takes a while.
+            return self._forks.run_one(work, 60 + 2 * self._time_limit(test))
 
         if own := self._backend.own_reproducer(test, request, in_fork):
             return own if "status" not in own else {"refused": f"{own['message']}\n{own['log']}"}
@@ -167,6 +170,8 @@ class Worker(contextlib.ExitStack):
         if self._sanitizing_worker is None:
             command = [sys.executable, sys.argv[0], "serve", self._name, "--sanitize"]
             command += ["--device", self._backend.device]
+            if limits.chosen_seconds is not None:
+                command += ["--timeout", str(3 * limits.chosen_seconds)]
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             self.enter_context(process)
             assert process.stdout and process.stdin

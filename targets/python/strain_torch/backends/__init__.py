@@ -20,7 +20,7 @@ _EXAMPLES = {"onnxruntime": Path(__file__).parents[4] / "examples/onnx_runtime.p
 
 def adapter_file(name: str) -> Path | None:
     """The user's file, or the example, that a target's name stands for."""
-    return Path(name).absolute() if name.endswith(".py") else _EXAMPLES.get(name)
+    return Path(name).resolve() if name.lower().endswith(".py") else _EXAMPLES.get(name)
 
 
 def tensor_device(name: str, device: str) -> str:

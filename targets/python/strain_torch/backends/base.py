@@ -91,6 +91,10 @@ class Backend(abc.ABC):
         capability = torch.backends.cpu.get_cpu_capability().lower()
         return {"isa": "scalar" if capability in ("default", "no avx") else capability}
 
+    def option_names(self) -> list[str]:
+        """Those that a graph may use, beside the ones that the supervisor knows."""
+        return []
+
     def variants(self) -> list[Variant]:
         """For each note, from the variant that leaves out most to one that leaves out nothing."""
         return []

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import torch._dynamo
+import torch._inductor.config
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.output_graph import OutputGraph
 
@@ -57,6 +58,9 @@ class TorchCompile(Backend):
         setup = [f"torch._dynamo.config.{name} = {literal(value)}" for name, value in settings]
         rest = f", {argument_list([], arguments)}" if arguments else ""
         return ScriptPart(f"torch.compile({{}}{rest})", ["\n".join(setup)] if setup else [])
+
+    def option_names(self) -> list[str]:
+        return setting_names()
 
     def take_shortcuts(self, test: Test, ask: Ask) -> None:
         overhead.trim_dynamo()
@@ -126,6 +130,13 @@ def _with_wrong_relu(module: torch.fx.GraphModule, example_inputs: Any) -> Funct
         node.target = torch.ops.aten.abs.default
     module.recompile()
     return module
+
+
+def setting_names() -> list[str]:
+    """Those of Inductor and Dynamo in this release, as options."""
+    configs: dict[str, Any] = {"": torch._inductor.config, _DYNAMO_PREFIX: torch._dynamo.config}
+    names = (prefix + name for prefix, config in configs.items() for name in config._config)
+    return [name.replace(".", "__") for name in names]
 
 
 def _dynamo_settings(test: Test) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from torch._inductor.async_compile import AsyncCompile
 
 from .. import cache
 from ..forks import Ask
-from ..guards import installation_key
+from ..installation import installation_key
 from . import toolchain
 
 _HOOK = "cpp_pybinding"

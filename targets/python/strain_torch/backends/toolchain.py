@@ -9,7 +9,7 @@ from typing import Any
 from torch._inductor import codecache, cpu_vec_isa
 
 from .. import cache
-from ..guards import installation_key
+from ..installation import installation_key
 
 # A precompiled header takes about 170 MB.
 _HEADERS_KEPT = 16
@@ -22,7 +22,7 @@ def prepare() -> str:
     trim_headers()
     if hasattr(codecache, "_HEADER_DIR"):
         # By default these lie in the temporary folder, which is new for every test.
-        codecache._HEADER_DIR = str(headers / processor())
+        codecache._HEADER_DIR = str(headers / cache.digest(installation_key(), processor()))
         codecache._HEADER_LOCK_DIR = str(headers / "locks")
     isa = cpu_vec_isa.pick_vec_isa()
     return str(isa).split()[0] if isa.bit_width() else "scalar"

@@ -8,14 +8,15 @@ from .writer import write_graph
 
 
 def import_file(path: Path, output: Path) -> None:
-    """Raises Refused for a script that fails, or for what the graph language cannot hold."""
+    """`output` lies in a scratch folder.
+
+    Raises Refused for a script that fails, or for what the graph language cannot hold.
+    """
     if not path.is_file():
         raise Refused("there is no such file")
     # The script may change the working folder.
     path, output = path.absolute(), output.absolute()
-    if output.exists() and output.samefile(path):
-        raise Refused("the output would overwrite it")
-    recording = record_archive(path) if path.suffix == ".pt2" else record_script(path)
+    recording = record_archive(path) if path.suffix.lower() == ".pt2" else record_script(path)
     try:
         write_graph(recording, path.name, output)
     except OSError as error:

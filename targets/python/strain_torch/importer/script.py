@@ -39,7 +39,8 @@ def record_script(path: Path) -> Recording:
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed(_SEED)
     sys.argv = [str(path)]
-    sys.path.insert(0, str(path.parent))
+    # As Python does for a script that is a symbolic link.
+    sys.path.insert(0, str(path.resolve().parent))
     try:
         with session.intercepting(), contextlib.redirect_stdout(sys.stderr):
             runpy.run_path(str(path), run_name="__main__")

@@ -1,5 +1,6 @@
 """Runs `iree-compile`, and tells its limitations from its failures."""
 
+import math
 import os
 import re
 import resource
@@ -9,6 +10,7 @@ from typing import Any
 
 from iree.compiler.tools.binaries import find_tool
 
+from ... import limits
 from ...errors import Broken, Failed, Refused, Unsupported
 from ...failures import normalize
 
@@ -69,7 +71,7 @@ class Compiler:
 
     def _run(self, mlir: str, flags: list[str]) -> bytes:
         # Of CPU time, so that a busy machine is no hang. A small graph takes about one.
-        seconds = 15 + mlir.count(" = torch.aten.") // 2
+        seconds = math.ceil(limits.seconds_or(15 + mlir.count(" = torch.aten.") // 2))
         result = subprocess.run(
             [self.program, "-", *flags, "--mlir-disable-threading"],
             input=mlir.encode(),
@@ -88,7 +90,7 @@ def failure_of(status: int, log: str, mlir: str) -> Exception:
     whole = f"{log}\nThe module:\n{mlir}"
     errors = _ERROR.findall(log)
     # A crash or a hang mostly comes of going on after an error.
-    cause = normalize(errors[0]) if errors else ""
+    cause = _title_of(errors[0]) if errors else ""
     if status == -signal.SIGXCPU:
         return Failed("timeout", "iree-compile does not end", whole, cause)
     if status < 0:
@@ -100,9 +102,13 @@ def failure_of(status: int, log: str, mlir: str) -> Exception:
     if lowering := _NOT_LOWERED.match(first):
         unknown = _OPERATOR.search(log) if lowering[1] == "operator" else None
         return Unsupported(f"IREE has no lowering for this {(unknown or lowering)[1]}")
-    # The name of the operation that a message is about tells one bug from another.
-    name = re.search(r"'([a-z_]+\.[\w.]+)'", first)
-    title = normalize(first).replace("_", name[1], 1) if name else normalize(first)
+    title = _title_of(first)
     if _LIMITATION.search(first):
         return Unsupported(f"IREE: {title}")
     return Failed("error", f"iree-compile: {title}", whole)
+
+
+def _title_of(error: str) -> str:
+    """The name of the operation that a message is about tells one bug from another."""
+    name = re.search(r"'([a-z_]+\.[\w.]+)'", error)
+    return normalize(error).replace("_", name[1], 1) if name else normalize(error)

@@ -35,6 +35,7 @@ def write(test: Test, request: Json, compiler: Compiler, driver: str | None) -> 
 
     main = request.get("saved_as", _MAIN)
     flag_file = str(Path(main).with_suffix(f".{_FLAGS}")) if "saved_as" in request else _FLAGS
+    flag_file = request.get("renamed", {}).get(_FLAGS, flag_file)
     lines = [request["finding"]["title"]] if "finding" in request else []
     lines += [f"IREE {compiler.release}; exported by PyTorch {torch.__version__}.", ""]
     lines.append(shlex.join(["iree-compile", main, *compiler.flags(options), "-o", "module.vmfb"]))
