@@ -3,13 +3,14 @@
     python3 bench/grouping.py pairs|nights|corpus --out DIR [--seed 1] [--target inductor]
 
 `pairs` and `nights` begin with a first night for each planted fault: a campaign that stops at its
-fifth failing graph, or after a minute in which it has had one.
+fifth failing graph. If 20 seconds bring fewer than two, that night and the fault's later ones draw
+only the operators of its case in corpus/faults/.
 
 pairs   A copy of the first fault's folder gets a night with both faults: 100 new graphs, and the
         graphs on which the second fault failed in its own first night. The pair passes if that
         night exits 1 with a finding that the first fault alone does not show. The pairs are all
         those whose faults are planted in one stage, and 20 random others.
-nights  Each folder gets ten more nights with its fault alone, of 15 seconds or 5 failing graphs.
+nights  Each folder gets ten more nights with its fault alone, of 10 seconds or 5 failing graphs.
 corpus  The target's failing cases in corpus/ go to one empty folder, in which a finding that is
         still new absorbs more than a known one would. A case counts as known if it shares a finding
         with another, unless SAME_BUG lists the two.
@@ -50,6 +51,12 @@ def planted_stages() -> dict[str, str]:
     return dict(rows)
 
 
+def focus_on(fault: str) -> list[str]:
+    text = (ROOT / f"corpus/faults/{fault}.graph").read_text()
+    operators = re.findall(r"^    .*= (\w+?)_?[.(]", text, re.M)
+    return ["--only", ",".join(operators)] if operators else []
+
+
 def targets_of(stage: str) -> list[str]:
     if stage in ("cuda", "pack-accesses"):
         return ["cuda-sim"]
@@ -61,6 +68,7 @@ class Bench:
         self.options = options
         self.out: Path = options.out
         self.stages = planted_stages()
+        self.focus: dict[str, list[str]] = {}
 
     def strain(self, *words: object) -> Json:
         command = [self.options.strain, *map(str, words), "--json"]
@@ -89,10 +97,12 @@ class Bench:
         return next((one for one in first if all(one in other for other in others)), None)
 
     def first_night(self, fault: str, target: str) -> Path:
-        def search(folder: Path) -> None:
-            flags = ["--seed", self.options.seed, "--max-failures", 5, "--time", "1m"]
-            while not self.night(folder, target, [fault], *flags)["findings"]:
-                pass
+        def search(folder: Path) -> list[str]:
+            flags = ["--seed", self.options.seed, "--max-failures", 5, "--time", "20s"]
+            report = self.night(folder, target, [fault], *flags)
+            focus = focus_on(fault) if report["failing"] < 2 else []
+            while not report["findings"]:
+                report = self.night(folder, target, [fault], *flags, *focus)
             (folder / "met").mkdir()
             query = "SELECT text FROM failures JOIN graphs ON graph = graphs.id LIMIT 5"
             for number, (text,) in enumerate(
@@ -100,8 +110,9 @@ class Bench:
             ):
                 if "recordings(" not in text:
                     (folder / f"met/{number}.graph").write_text(text)
+            return focus
 
-        self.remembered(f"first-{target}-{fault}", search)
+        self.focus[fault] = self.remembered(f"first-{target}-{fault}", search)
         return self.out / f"first-{target}-{fault}"
 
     def chosen_pairs(self) -> list[tuple[str, str]]:
@@ -148,7 +159,7 @@ class Bench:
 
         def ten_nights(folder: Path) -> list[list[int]]:
             shutil.copytree(self.first_night(fault, target), folder)
-            flags = ["--time", "15s", "--max-failures", 5]
+            flags = ["--time", "10s", "--max-failures", 5, *self.focus[fault]]
             reports = [self.night(folder, target, [fault], *flags) for _ in range(10)]
             return [[report["status"], report["failing"]] for report in reports]
 
