@@ -9,7 +9,7 @@ strain_library(strain_reducer
 
 strain_library(strain_fuzz
   SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp minimize.cpp probe.cpp replay.cpp
-          reference/reference.cpp
+          pieces/anatomy.cpp pieces/piecewise.cpp pieces/tapped_graph.cpp reference/reference.cpp
           campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp
           campaign/memory.cpp campaign/merge.cpp campaign/migration.cpp campaign/needs.cpp
           campaign/options.cpp campaign/queue.cpp campaign/recheck.cpp campaign/signature.cpp
@@ -28,7 +28,7 @@ set_source_files_properties(coverage.cpp PROPERTIES
 strain_program(strain
   SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/corpus_commands.cpp
           cli/doctor.cpp cli/examples.cpp cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp
-          cli/main.cpp cli/replay_command.cpp cli/report_commands.cpp
+          cli/main.cpp cli/replay_command.cpp cli/report_commands.cpp cli/ticker.cpp
   LIBRARIES strain_fuzz CLI11::CLI11)
 # Nothing in the command line is hot, and optimizing CLI11 takes longer than any other file.
 target_compile_options(strain PRIVATE -O0)

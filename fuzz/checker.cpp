@@ -1,6 +1,10 @@
 #include "fuzz/checker.h"
 
+#include <unistd.h>
+
+#include "fuzz/pieces/piecewise.h"
 #include "graph/verifier.h"
+#include "process/activity.h"
 #include "process/scratch.h"
 #include "targets/options.h"
 
@@ -20,10 +24,12 @@ int64_t runs_for(const Graph& graph, double risk = Rate::usual_risk) {
 
 bool agrees(const Verdict& verdict) { return verdict.status == Verdict::Status::Agree; }
 
-/// The reference runs each graph many times over, so it gets no less than the default.
+/// The reference runs each graph many times over, so it gets no less than the default, and no less
+/// than half of the machine's memory.
 Limits reference_limits(const Limits& target) {
+  const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   return {std::max(target.time, Limits().time),
-          std::max(target.resident_bytes, Limits().resident_bytes)};
+          std::max({target.resident_bytes, Limits().resident_bytes, machine / 2})};
 }
 
 void blame_no_compiler_for_a_full_disk(const Verdict& failure) {
@@ -110,12 +116,19 @@ Verdict Checker::run_afresh(Graph& graph) {
 }
 
 Verdict Checker::confirm_once(Graph& graph) {
+  std::optional<Activity> activity(std::in_place, "running it in the reference");
   const OrDeath<PreparedTest> result = reference_.prepare(graph);
+  activity.reset();
   if (const auto* death = std::get_if<Death>(&result)) return verdict_on_reference(*death);
   const auto& prepared = std::get<PreparedTest>(result);
   graph = prepared.test.graph;
   const std::span<const Test> alone(&prepared.test, 1);
-  Verdict verdict = reference_.judge(prepared, target_.run(alone, {.plain = true}).front(), true);
+  const RunTest run = [this](const Test& test) {
+    const Activity running("compiling and running it on " + target_.options().name);
+    return std::move(target_.run({&test, 1}, {.plain = true}).front());
+  };
+  Verdict verdict = reference_.judge(prepared, run(prepared.test), true);
+  verdict = judge_in_pieces(reference_, run, prepared.test, std::move(verdict));
 
   if (verdict.is_finding()) blame_no_compiler_for_a_full_disk(verdict);
 

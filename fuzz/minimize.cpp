@@ -27,7 +27,17 @@ class Minimizer {
   Minimizer(CheckerPool& pool, Clock::time_point deadline, const ReductionObserver& observer)
       : pool_(pool), checker_(pool.own()), deadline_(deadline), observer_(observer) {}
 
-  Failure run(const Failure& suspect, int64_t patience) {
+  Failure run(const Failure& met, int64_t patience) {
+    const Failure suspect = failing_piece_of(met).value_or(met);
+    Failure reduced = reduce(suspect, patience);
+    // These say where in the model it was.
+    if (reduced.verdict.profile.empty()) reduced.verdict.profile = met.verdict.profile;
+    if (!reduced.verdict.culprit) reduced.verdict.culprit = met.verdict.culprit;
+    return reduced;
+  }
+
+ private:
+  Failure reduce(const Failure& suspect, int64_t patience) {
     if (std::optional<Failure> fast = reduce_on_the_fast_path(suspect)) return *fast;
     Failure whole = repeat(suspect, patience);
     if (whole.verdict.rate.failed == 0) return whole;
@@ -41,7 +51,22 @@ class Minimizer {
     return is_same_failure(whole.verdict, plain.verdict) ? plain : whole;
   }
 
- private:
+  /// The smallest of a model's pieces that fails by itself.
+  std::optional<Failure> failing_piece_of(Failure model) {
+    if (model.verdict.failing_pieces.empty() && !model.verdict.profile.empty())
+      model.verdict = confirm_again(checker_, model.graph);
+    for (const std::shared_ptr<const Graph>& piece : model.verdict.failing_pieces) {
+      std::vector<Graph> alone = {*piece};
+      alone.front().rate = model.graph.rate;
+      const Verdict verdict = checker_.screen(alone).front();
+      if (!verdict.is_finding() || !may_be_rounding(verdict.kind)) continue;
+      const Failure failure{std::move(alone.front()), verdict};
+      if (observer_.on_progress) observer_.on_progress(failure);
+      return failure;
+    }
+    return std::nullopt;
+  }
+
   std::optional<Failure> reduce_on_the_fast_path(const Failure& suspect) {
     std::vector<Graph> alone = {suspect.graph};
     if (!is_same_failure(suspect.verdict, checker_.screen(alone).front())) return std::nullopt;

@@ -37,7 +37,7 @@ double float_arithmetic(std::string_view op, double left, double right) {
   return remainder != 0 && (remainder < 0) != (right < 0) ? quotient - 1 : quotient;
 }
 
-void append_elements(const Argument& data, size_t depth, Recording& constant) {
+void append_elements(const Argument& data, size_t depth, const Recording& constant, Bytes& bytes) {
   const auto* list = data.get_if<Argument::List>();
   const bool wants_list = depth < constant.shape.size();
   if ((list != nullptr) != wants_list ||
@@ -45,12 +45,12 @@ void append_elements(const Argument& data, size_t depth, Recording& constant) {
     throw InputError("the lists of a tensor must have equal lengths and depths", data.location);
   }
   if (wants_list) {
-    for (const Argument& item : *list) append_elements(item, depth + 1, constant);
+    for (const Argument& item : *list) append_elements(item, depth + 1, constant, bytes);
     return;
   }
-  const size_t end = constant.bytes.size();
-  constant.bytes.resize(end + size_of(constant.dtype));
-  store_element(constant.dtype, &constant.bytes[end], element_of(data, constant.dtype));
+  const size_t end = bytes.size();
+  bytes.resize(end + size_of(constant.dtype));
+  store_element(constant.dtype, &bytes[end], element_of(data, constant.dtype));
 }
 
 }  // namespace
@@ -62,6 +62,7 @@ std::optional<Builtin> builtin_of(const Statement& statement) {
   if (op == "data") return Builtin::Data;
   if (op == "tensor") return Builtin::Tensor;
   if (op == "graph_break") return Builtin::GraphBreak;
+  if (op == "opaque") return Builtin::Opaque;
   if (op == "add" || op == "sub" || op == "mul" || op == "floordiv" || op == "neg") {
     return Builtin::Arithmetic;
   }
@@ -91,7 +92,9 @@ Recording constant_of(const Statement& statement) {
     if (list->empty()) break;
     level = &list->front();
   }
-  append_elements(*data, 0, constant);
+  Bytes bytes;
+  append_elements(*data, 0, constant, bytes);
+  constant.bytes = std::move(bytes);
   return constant;
 }
 

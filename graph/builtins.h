@@ -14,6 +14,7 @@ enum class Builtin : uint8_t {
   Data,        ///< data(x): Python's `x.data`
   Tensor,      ///< tensor(nested literals, dtype): a constant, fresh in each call
   GraphBreak,  ///< graph_break()
+  Opaque,      ///< opaque(recorded, slope, operands...): what an unknown operator gave
 };
 
 /// Which built-in a statement is, if any. Arithmetic shares its names with ATen, so the answer

@@ -73,6 +73,7 @@ Graph without_remarks(Graph graph) {
 }
 
 Graph without_annotations(Graph graph) {
+  for (Statement& statement : graph.statements) statement.source = {};
   graph.rate = {};
   return graph;
 }

@@ -23,7 +23,7 @@ void drop_unused_recordings(Graph& graph);
 /// Without what is only said about it: comments, expectations and its rate.
 Graph without_remarks(Graph graph);
 
-/// Without what format 2 adds. That changes nothing which a worker does, and workers read format 1.
+/// Without its rate and sources, which mean nothing to a worker.
 Graph without_annotations(Graph graph);
 
 /// Makes statements and outputs read `to` wherever they read `from`.

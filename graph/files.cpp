@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t max_text_bytes = size_t{64} << 20;
 /// The most that inputs may take, and room for the header.
-constexpr size_t max_recorded_bytes = (size_t{1} << 30) + max_text_bytes;
+constexpr size_t max_recorded_bytes = max_input_bytes + max_text_bytes;
 
 /// It may be a pipe or a device, whose size is not known beforehand.
 std::string read_at_most(const fs::path& path, size_t limit) {
@@ -32,6 +32,8 @@ std::string read_at_most(const fs::path& path, size_t limit) {
   if (!file)
     throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   std::string content;
+  if (const uintmax_t size = fs::file_size(path, unknown); !unknown)
+    content.reserve(std::min<uintmax_t>(size, limit));
   std::array<char, 1 << 16> block{};
   while (file && content.size() < limit) {
     file.read(block.data(), block.size());
@@ -59,7 +61,7 @@ void load_recordings(Graph& graph, const fs::path& folder) {
   std::error_code missing;
   if (const uintmax_t size = fs::file_size(path, missing);
       fs::is_other(path, missing) || (!missing && size > max_recorded_bytes))
-    throw InputError(graph.recordings_file + " is not a file of at most 1 GiB");
+    throw InputError(graph.recordings_file + " is not a file of at most 8 GiB");
   const std::string content = read_file(path);
   try {
     graph.recordings = parse_safetensors(content);

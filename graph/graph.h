@@ -62,6 +62,17 @@ const Argument* find_keyword(const std::vector<Keyword>& keywords, std::string_v
 /// The name of a result that nothing reads. Unlike other names, it may be assigned many times.
 inline constexpr std::string_view unused_result = "_";
 
+/// Where in the user's program a statement came from. In the text it is a comment.
+struct Source {
+  std::string file;
+  int line = 0;
+  /// As in `named_modules()`.
+  std::string module;
+
+  bool is_known() const { return line > 0; }
+  bool operator==(const Source&) const = default;
+};
+
 /// `results = op.overload(arguments, keywords)`.
 struct Statement {
   /// One name for each result, a list result counting as its elements; or none at all.
@@ -73,6 +84,7 @@ struct Statement {
   std::vector<Argument> arguments;
   std::vector<Keyword> keywords;
   Location location;
+  Source source;
 
   /// The argument at `position`, or else the keyword `name`; null when neither was given.
   const Argument* find(size_t position, std::string_view name) const;
@@ -145,7 +157,7 @@ struct Expectation {
 struct Recording {
   DType dtype = DType::F32;
   Shape shape;
-  Bytes bytes;
+  Buffer bytes;
 };
 
 struct Graph {

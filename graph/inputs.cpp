@@ -70,7 +70,7 @@ class Distribution {
 void write_values(const TensorSpec& spec, const Graph& graph, Bytes& storage) {
   if (spec.values.empty() && spec.recording.empty()) return;
   const int64_t size = size_of(spec.dtype);
-  const Bytes* recorded =
+  const Buffer* recorded =
       spec.recording.empty() ? nullptr : &graph.recordings.at(spec.recording)->bytes;
   int64_t index = 0;
   for (int64_t position : element_positions(spec.view())) {
@@ -90,6 +90,12 @@ void redraw_covered(const TensorSpec& spec, int64_t seed, Bytes& storage) {
   for (int64_t position : element_positions(spec.view())) {
     std::memcpy(&storage[position * size], &drawn[position * size], size);
   }
+}
+
+/// Null unless the tensor's storage is nothing but a recording.
+const Recording* whole_recording(const TensorSpec& spec, const Graph& graph) {
+  const bool is_plain = spec.offset == 0 && spec.view().strides == contiguous_strides(spec.shape);
+  return is_plain && !spec.recording.empty() ? graph.recordings.at(spec.recording).get() : nullptr;
 }
 
 /// `specs` is null at each position that holds no tensor; those values stay None.
@@ -116,7 +122,12 @@ Frame make_frame(const std::vector<const TensorSpec*>& specs, int call, const Gr
     for (int p : positions) {
       elements = std::max({elements, specs[p]->offset, specs[p]->view().extent()});
     }
-    Bytes& storage = frame.storages.emplace_back();
+    if (const Recording* whole = whole_recording(*specs[positions.front()], graph);
+        whole != nullptr && positions.size() == 1) {
+      frame.storages.push_back(whole->bytes);
+      continue;
+    }
+    Bytes storage;
     for (int p : positions) {
       const TensorSpec& spec = *specs[p];
       const int64_t seed = spec.seed.value_or(default_seed(call, p));
@@ -127,6 +138,7 @@ Frame make_frame(const std::vector<const TensorSpec*>& specs, int call, const Gr
       }
     }
     for (int p : positions) write_values(*specs[p], graph, storage);
+    frame.storages.emplace_back(std::move(storage));
   }
   return frame;
 }

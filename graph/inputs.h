@@ -14,6 +14,12 @@ namespace strain {
 struct Inputs {
   Frame parameters;
   std::vector<Frame> calls;
+
+  // These two are for a piece of a larger graph, which has one call.
+  /// The inputs that were computed. The target may have used them before they were rounded.
+  std::vector<std::string> computed;
+  /// One for each output, in place of the language's; or no values at all.
+  Frame cotangents;
 };
 
 /// `graph` must be verified, and its recordings loaded.

@@ -52,7 +52,9 @@ class Lexer {
     } else if (c == ' ' || c == '\t' || c == '\f') {
       ++at_;
     } else if (c == '#') {
+      const size_t start = at_;
       while (!at_line_end()) ++at_;
+      comment_ = text_.substr(start, at_ - start);
     } else if (is_digit(c) || (c == '.' && is_digit(peek(1)))) {
       read_number();
     } else if (is_word(c)) {
@@ -87,6 +89,7 @@ class Lexer {
     at_ += peek() == '\r' && peek(1) == '\n' ? 2 : 1;
     at_ = std::min(at_, text_.size());
     line_start_ = at_;
+    comment_ = {};
     ++line_;
   }
 
@@ -96,7 +99,7 @@ class Lexer {
         throw InputError(
             fmt::format("it has more than {} operators and other statements", max_statements),
             here());
-      tokens_.push_back({Token::Kind::EndOfLine, "", here()});
+      tokens_.push_back({Token::Kind::EndOfLine, std::string(comment_), here()});
     }
   }
 
@@ -156,6 +159,8 @@ class Lexer {
   }
 
   std::string_view text_;
+  /// Of the present line.
+  std::string_view comment_;
   size_t at_ = 0;
   size_t line_start_ = 0;
   int line_ = 1;

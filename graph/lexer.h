@@ -13,7 +13,7 @@ namespace strain {
 struct Token {
   enum class Kind : uint8_t { Word, Number, String, Symbol, EndOfLine, EndOfFile };
   Kind kind = Kind::EndOfFile;
-  /// A string's text has its quotes and escapes removed.
+  /// A string's text has its quotes and escapes removed. An EndOfLine has the comment before it.
   std::string text;
   Location location;
 };

@@ -14,7 +14,7 @@ namespace strain {
 struct CallResult {
   /// The parameters' storages, then the call's own, each whole; then those that the call made.
   /// Tensors that share memory have the same storage index.
-  std::vector<Bytes> storages;
+  std::vector<Buffer> storages;
   /// The parameters, then the arguments, with the shapes and strides that they now have.
   std::vector<Value> inputs;
   std::vector<Value> outputs;
@@ -31,6 +31,8 @@ struct Promises {
   bool mutation = true;
   /// Eager's: half types computed in f32, and math functions accurate even where they are tiny.
   bool accuracy = true;
+  /// Sums and products of i32 and i64 wrap around, as eager's do.
+  bool wrapping = true;
 
   bool operator==(const Promises&) const = default;
 };

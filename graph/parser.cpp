@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "graph/builtins.h"
@@ -85,6 +86,26 @@ std::vector<std::string> read_header(std::string_view text) {
     }
   }
   return comments;
+}
+
+/// Of a comment such as "# from model.py:12 in layers.0".
+Source source_in(std::string_view comment) {
+  constexpr std::string_view start = "# from ";
+  constexpr std::string_view before_module = " in ";
+  if (!comment.starts_with(start)) return {};
+  comment.remove_prefix(start.size());
+  for (size_t colon = comment.find(':'); colon != comment.npos;
+       colon = comment.find(':', colon + 1)) {
+    Source source;
+    const char* end = std::from_chars(comment.begin() + colon + 1, comment.end(), source.line).ptr;
+    const std::string_view rest(end, comment.end());
+    if (!source.is_known() || (!rest.empty() && !rest.starts_with(before_module))) continue;
+    source.file = comment.substr(0, colon);
+    source.module = rest.substr(std::min(rest.size(), before_module.size()));
+    for (std::string* text : {&source.file, &source.module}) std::ranges::replace(*text, '\0', ' ');
+    return source;
+  }
+  return {};
 }
 
 class Parser {
@@ -175,6 +196,7 @@ class Parser {
         in_.read_arguments([&] { statement.arguments.push_back(in_.read_argument()); });
     refuse_method_call(statement);
     if (is_wrapped) in_.expect(")");
+    statement.source = source_in(in_.peek().text);
     in_.expect_end_of_line();
     return statement;
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "graph/builtins.h"
@@ -75,6 +76,11 @@ std::string print_comment(std::string comment) {
   return comment.empty() ? "#\n" : "# " + comment + "\n";
 }
 
+int earliest_format(const Graph& graph) {
+  const bool has_opaque = std::ranges::count(graph.statements, Builtin::Opaque, builtin_of) != 0;
+  return graph.rate.runs > 0 || has_opaque ? 2 : 1;
+}
+
 }  // namespace
 
 std::string print_number(Number number) {
@@ -103,6 +109,13 @@ std::string print_statement(const Statement& statement) {
   return text + "(" + with_commas(print_each(statement.arguments, statement.keywords)) + ")";
 }
 
+std::string print_source(const Source& source) {
+  std::string text = fmt::format("{}:{}{}{}", source.file, source.line,
+                                 source.module.empty() ? "" : " in ", source.module);
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\0'; }, ' ');
+  return text;
+}
+
 std::string print_tensor(const TensorSpec& tensor) {
   Parts parts = {print_shape(tensor.shape)};
   if (tensor.strides) parts.push_back("strides=" + print_shape(*tensor.strides));
@@ -119,7 +132,7 @@ std::string print_tensor(const TensorSpec& tensor) {
 }
 
 std::string print_graph(const Graph& graph) {
-  std::string text = fmt::format("# strain {}\n", graph.rate.runs > 0 ? format_version : 1);
+  std::string text = fmt::format("# strain {}\n", earliest_format(graph));
   for (const std::string& comment : graph.comments) text += print_comment(comment);
   if (!graph.options.empty())
     text += "options(" + with_commas(print_each({}, graph.options)) + ")\n";
@@ -131,7 +144,9 @@ std::string print_graph(const Graph& graph) {
 
   text += "\ndef graph(" + with_commas(graph.inputs) + "):\n";
   for (const Statement& statement : graph.statements) {
-    text += "    " + print_statement(statement) + '\n';
+    text += "    " + print_statement(statement);
+    if (statement.source.is_known()) text += "  # from " + print_source(statement.source);
+    text += '\n';
   }
   text += "    return";
   if (!graph.outputs.empty()) text += ' ' + with_commas(print_each(graph.outputs));

@@ -10,6 +10,8 @@ namespace strain {
 std::string print_graph(const Graph& graph);
 
 std::string print_statement(const Statement& statement);
+/// Such as "model.py:12 in layers.0".
+std::string print_source(const Source& source);
 std::string print_argument(const Argument& argument);
 std::string print_tensor(const TensorSpec& tensor);
 std::string print_number(Number number);

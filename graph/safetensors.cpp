@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace strain {
 namespace {
@@ -45,18 +46,21 @@ Recordings parse_safetensors(std::string_view content) {
 
 std::string print_safetensors(const Recordings& recordings) {
   auto header = nlohmann::json::object();
-  std::string data;
+  size_t end = 0;
   for (const auto& [key, recording] : recordings) {
-    const size_t begin = data.size();
-    data.append(reinterpret_cast<const char*>(recording->bytes.data()), recording->bytes.size());
+    const size_t begin = std::exchange(end, end + recording->bytes.size());
     header[key] = {{"dtype", with_case(name_of(recording->dtype), std::toupper)},
                    {"shape", recording->shape},
-                   {"data_offsets", {begin, data.size()}}};
+                   {"data_offsets", {begin, end}}};
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const uint64_t size = text.size();
-  return std::string(reinterpret_cast<const char*>(&size), sizeof size) + text + data;
+  text.insert(0, reinterpret_cast<const char*>(&size), sizeof size);
+  text.reserve(text.size() + end);
+  for (const auto& [key, recording] : recordings)
+    text.append(reinterpret_cast<const char*>(recording->bytes.data()), recording->bytes.size());
+  return text;
 }
 
 }  // namespace strain

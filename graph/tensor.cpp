@@ -49,15 +49,21 @@ bool overlaps_itself(const TensorView& view) {
   return false;
 }
 
-Bytes packed_elements(const TensorView& view, const Bytes& storage) {
+Buffer packed_elements(const TensorView& view, const Buffer& storage) {
   const int64_t size = size_of(view.dtype);
-  Bytes packed(element_count(view.shape) * size);
-  std::byte* next = packed.data();
-  for (int64_t position : element_positions(view)) {
-    std::memcpy(next, storage.data() + position * size, size);
-    next += size;
-  }
+  const size_t bytes = element_count(view.shape) * size;
+  if (bytes == storage.size() && view.offset == 0 && view.strides == contiguous_strides(view.shape))
+    return storage;
+  Bytes packed(bytes);
+  PositionWalker positions(view);
+  for (size_t at = 0; at < bytes; at += size)
+    std::memcpy(&packed[at], storage.data() + positions.next() * size, size);
   return packed;
+}
+
+bool Buffer::operator==(const Buffer& other) const {
+  return size() == other.size() &&
+         (empty() || data() == other.data() || std::memcmp(data(), other.data(), size()) == 0);
 }
 
 }  // namespace strain

@@ -6,12 +6,12 @@
 #include <variant>
 #include <vector>
 
+#include "graph/buffer.h"
 #include "graph/dtype.h"
 
 namespace strain {
 
 using Shape = std::vector<int64_t>;
-using Bytes = std::vector<std::byte>;
 
 /// Whoever runs a graph places each input storage at a multiple of this many bytes.
 inline constexpr int64_t storage_alignment = 64;
@@ -36,11 +36,34 @@ struct TensorView {
 /// The storage position of each element, in row-major order.
 std::vector<int64_t> element_positions(const TensorView& view);
 
+/// The same one by one, for tensors whose positions would take much memory.
+class PositionWalker {
+ public:
+  /// `view` must outlive it.
+  explicit PositionWalker(const TensorView& view)
+      : view_(view), index_(view.shape.size()), position_(view.offset) {}
+
+  int64_t next() {
+    const int64_t current = position_;
+    for (size_t d = index_.size(); d-- > 0; index_[d] = 0) {
+      position_ += view_.strides[d];
+      if (++index_[d] < view_.shape[d]) break;
+      position_ -= view_.strides[d] * view_.shape[d];
+    }
+    return current;
+  }
+
+ private:
+  const TensorView& view_;
+  Shape index_;
+  int64_t position_;
+};
+
 /// Whether two of its elements have one position.
 bool overlaps_itself(const TensorView& view);
 
 /// The elements in row-major order, densely packed. `storage` must hold the view's extent.
-Bytes packed_elements(const TensorView& view, const Bytes& storage);
+Buffer packed_elements(const TensorView& view, const Buffer& storage);
 
 struct None {
   bool operator==(const None&) const = default;
@@ -56,7 +79,7 @@ using Value = std::variant<None, bool, int64_t, double, TensorView, SameAs>;
 
 /// Values, and the storages that their tensors view.
 struct Frame {
-  std::vector<Bytes> storages;
+  std::vector<Buffer> storages;
   std::vector<Value> values;
   bool operator==(const Frame&) const = default;
 };

@@ -6,9 +6,9 @@
 namespace strain {
 namespace {
 
-constexpr std::array<std::string_view, 11> kind_names = {"memory",   "crash", "error", "timeout",
-                                                         "shape",    "dtype", "value", "mutation",
-                                                         "gradient", "alias", "stride"};
+constexpr std::array<std::string_view, 12> kind_names = {
+    "memory", "crash",    "error",    "timeout", "shape",  "dtype",
+    "value",  "mutation", "gradient", "alias",   "stride", "missing-error"};
 constexpr std::array<std::string_view, 4> status_names = {"agree", "finding", "undecided",
                                                           "unsupported"};
 
@@ -31,6 +31,26 @@ std::string_view name_of(Verdict::Status status) {
 
 std::optional<Verdict::Status> status_named(std::string_view name) {
   return named<Verdict::Status>(status_names, name);
+}
+
+Coverage& Coverage::operator+=(const Coverage& other) {
+  for (const auto field : {&Coverage::elements, &Coverage::judged, &Coverage::undefined,
+                           &Coverage::wide, &Coverage::disputed})
+    this->*field += other.*field;
+  return *this;
+}
+
+void Verdict::weigh_coverage() {
+  constexpr double least_share = 0.9;
+  if (is_finding()) return;
+  reason.clear();
+  if (coverage.defined() == 0 && coverage.elements > 0) {
+    reason = "every element comes from undefined behaviour";
+  } else if (static_cast<double>(coverage.judged) <
+             least_share * static_cast<double>(coverage.defined())) {
+    reason = "fewer than 90% of the elements can be judged";
+  }
+  status = reason.empty() ? Status::Agree : Status::Undecided;
 }
 
 std::string_view Verdict::word() const { return is_finding() ? name_of(kind) : name_of(status); }

@@ -83,6 +83,12 @@ void verify_builtin(const Statement& statement) {
   if (builtin == Builtin::Data) require_form(1, 1, "y = data(x)");
   if (builtin == Builtin::GraphBreak) require_form(0, 0, "graph_break()");
   if (builtin == Builtin::Tensor) constant_of(statement);
+  if (builtin == Builtin::Opaque) {
+    require_form(std::max<size_t>(2, statement.arguments.size()), 1,
+                 "y = opaque(recorded, slope, operands...)");
+    const std::optional<Number> slope = number_of(statement.arguments[1]);
+    require(slope && as_double(*slope) >= 0, "a slope is a number from 0 up", statement.location);
+  }
 }
 
 void verify_expectation(const Expectation& expectation) {
@@ -163,7 +169,7 @@ class Verifier {
   void verify_tensor(const TensorSpec& tensor) {
     const Location at = tensor.location;
     bytes_ += verify_layout(tensor);
-    require(bytes_ <= max_input_bytes, "the inputs take more than 1 GiB", at);
+    require(bytes_ <= max_input_bytes, "the inputs take more than 8 GiB", at);
     verify_drawing(tensor);
     verify_values(tensor);
     require(!tensor.grad || is_floating(tensor.dtype), "only floating tensors have gradients", at);

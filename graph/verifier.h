@@ -6,7 +6,8 @@
 
 namespace strain {
 
-inline constexpr int64_t max_input_bytes = int64_t{1} << 30;
+inline constexpr int64_t max_input_bytes = int64_t{8} << 30;
+inline constexpr int64_t max_computed_bytes = int64_t{2} << 30;
 inline constexpr size_t max_rank = 16;
 
 /// Checks all that can be known without running the graph: names, built-ins, calls and tensor

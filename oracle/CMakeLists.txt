@@ -1,7 +1,7 @@
 find_package(LibTorch REQUIRED)
 
 strain_library(strain_oracle
-  SOURCES allowances.cpp comparison.cpp expectation.cpp oracle.cpp
+  SOURCES allowances.cpp comparison.cpp elements.cpp envelope.cpp expectation.cpp lifetimes.cpp oracle.cpp
           aten/binding.cpp aten/confinement.cpp aten/ensemble.cpp aten/error_model.cpp
           aten/evaluation.cpp aten/guard_zones.cpp aten/hazards.cpp aten/norm_terms.cpp
           aten/overloads.cpp aten/selection_hazards.cpp aten/shadow_run.cpp aten/step.cpp

@@ -8,13 +8,8 @@ namespace {
 /// Large tensors get fewer runs, which would take minutes.
 constexpr size_t most_bytes_for_all_rounds = 1 << 20;
 
-Allowance allowance_of(Envelope envelope, const TensorView& view, const CallResult& eager) {
-  const std::vector<int64_t> positions = element_positions(view);
-  if (envelope.center.size() != positions.size()) return {};
-  for (size_t i = 0; i < positions.size(); ++i) {
-    const std::byte& element = eager.storages[view.storage][positions[i] * size_of(view.dtype)];
-    envelope.include(i, as_double(load_element(view.dtype, &element)));
-  }
+Allowance allowance_of(const Envelope& envelope, const TensorView& view) {
+  if (std::ssize(envelope.center) != element_count(view.shape)) return {};
   return {envelope.center, envelope.tolerances(view.dtype)};
 }
 
@@ -23,12 +18,11 @@ CallAllowance allowance_of(CallExpectation call) {
   CallAllowance allowed{std::move(call.eager)};
   for (size_t i = 0; i < call.outputs.size(); ++i) {
     const auto* view = std::get_if<TensorView>(&allowed.eager.outputs[i]);
-    allowed.outputs.push_back(view != nullptr ? allowance_of(call.outputs[i], *view, allowed.eager)
-                                              : Allowance());
+    allowed.outputs.push_back(view != nullptr ? allowance_of(call.outputs[i], *view) : Allowance());
   }
   for (int i = 0; i < std::ssize(call.storages); ++i) {
     const TensorView flat{call.storage_dtypes[i], {std::ssize(call.storages[i].center)}, {1}, 0, i};
-    allowed.storages.push_back(allowance_of(call.storages[i], flat, allowed.eager));
+    allowed.storages.push_back(allowance_of(call.storages[i], flat));
   }
   return allowed;
 }
@@ -39,8 +33,9 @@ std::vector<CallAllowance> allowances_of(Graph graph, const Inputs& inputs) {
   Expectations expected = expect(graph, inputs);
   size_t bytes = 0;
   for (const Bytes& storage : expected.at(0).eager.storages) bytes += storage.size();
-  const int rounds = rounds_for(bytes > most_bytes_for_all_rounds ? Rigor::Quick : Rigor::Thorough);
-  for (int round = 1; round <= rounds; ++round) add_round(expected, graph, inputs, round);
+  int64_t runs =
+      runs_for(bytes > most_bytes_for_all_rounds ? Rigor::Quick : Rigor::Thorough, expected);
+  for (int round = 1; runs > 0; ++round) runs -= add_round(expected, graph, inputs, round);
   std::vector<CallAllowance> allowances;
   for (CallExpectation& call : expected) allowances.push_back(allowance_of(std::move(call)));
   return allowances;

@@ -6,32 +6,22 @@
 #include <cmath>
 
 #include "graph/printer.h"
+#include "oracle/elements.h"
 
 namespace strain {
 namespace {
 
-/// A tensor of a call result.
-struct Elements {
-  const TensorView& view;
-  const Bytes& storage;
+Elements elements_of(const TensorView& view, const CallResult& result) {
+  return {view, result.storages[view.storage]};
+}
 
-  Elements(const TensorView& view, const CallResult& result)
-      : view(view), storage(result.storages[view.storage]) {}
-
-  std::vector<Number> read() const {
-    const int64_t size = size_of(view.dtype);
-    const std::vector<int64_t> positions = element_positions(view);
-    std::vector<Number> numbers;
-    numbers.reserve(positions.size());
-    for (int64_t p : positions) numbers.push_back(load_element(view.dtype, &storage[p * size]));
-    return numbers;
-  }
-};
-
-Shape index_of(int64_t element, const Shape& shape) {
-  Shape index(shape.size());
-  for (size_t d = shape.size(); d-- > 0; element /= shape[d]) index[d] = element % shape[d];
-  return index;
+bool is_all_zeros(const Elements& elements) {
+  const DType dtype = elements.view.dtype;
+  return std::ranges::none_of(element_positions(elements.view), [&](int64_t position) {
+    const double value =
+        as_double(load_element(dtype, &elements.storage[position * size_of(dtype)]));
+    return std::isfinite(value) && value != 0;
+  });
 }
 
 bool same_strides(const TensorView& left, const TensorView& right) {
@@ -113,8 +103,7 @@ class CallComparer {
     }
     if (got->shape != wanted->shape) return differ(Kind::WrongShape);
     if (got->dtype != wanted->dtype) return differ(Kind::WrongDType);
-    compare_elements(Kind::WrongValue, name, "output " + name, expected_.outputs[i],
-                     {*wanted, eager_}, {*got, actual_});
+    compare_values(Kind::WrongValue, name, "output " + name, expected_.outputs[i], *wanted, *got);
     for (size_t j = 0; j < eager_.inputs.size(); ++j) {
       compare_sharing(i, "input " + input_names_[j], eager_.inputs[j], actual_.inputs[j]);
     }
@@ -156,8 +145,8 @@ class CallComparer {
   /// The whole storage, so that the bytes between and around strided inputs count too.
   void compare_storage(size_t index) {
     const Envelope& envelope = expected_.storages[index];
-    const Bytes& wanted = eager_.storages[index];
-    const Bytes& got = actual_.storages[index];
+    const Buffer& wanted = eager_.storages[index];
+    const Buffer& got = actual_.storages[index];
     // A storage that eager leaves alone must stay as it was, whatever is promised.
     if (envelope.center.empty() ? wanted == got : !promises_.mutation) return;
 
@@ -175,8 +164,8 @@ class CallComparer {
     }
     const int64_t length = std::min(std::ssize(envelope.center), std::ssize(got) / size_of(dtype));
     const TensorView flat{dtype, {length}, {1}, 0, static_cast<int>(index)};
-    compare_elements(Kind::Mutation, name, "after the call, the storage of input " + name, envelope,
-                     {flat, eager_}, {flat, actual_});
+    compare_values(Kind::Mutation, name, "after the call, the storage of input " + name, envelope,
+                   flat, flat);
   }
 
   void compare_input_layout(size_t i) {
@@ -205,14 +194,12 @@ class CallComparer {
     const std::string& name = input_names_[i];
     if (wanted != nullptr && got != nullptr && wanted->shape == got->shape &&
         wanted->dtype == got->dtype) {
-      return compare_elements(Kind::Gradient, name, "the gradient of " + name,
-                              expected_.gradients[i], {*wanted, eager_}, {*got, actual_});
+      return compare_values(Kind::Gradient, name, "the gradient of " + name, expected_.gradients[i],
+                            *wanted, *got);
     }
     // No gradient and a gradient of zeros say the same.
     const auto says_zero = [](const TensorView* view, const CallResult& result) {
-      return view == nullptr || std::ranges::none_of(Elements(*view, result).read(), [](Number n) {
-               return std::isfinite(as_double(n)) && as_double(n) != 0;
-             });
+      return view == nullptr || is_all_zeros(elements_of(*view, result));
     };
     const bool one_is_missing = wanted == nullptr || got == nullptr;
     if (one_is_missing && says_zero(wanted, eager_) && says_zero(got, actual_)) return;
@@ -221,38 +208,14 @@ class CallComparer {
            wanted != nullptr ? describe(*wanted) : "None");
   }
 
-  void compare_elements(Kind kind, const std::string& variable, const std::string& subject,
-                        const Envelope& envelope, const Elements& eager, const Elements& actual) {
-    const std::vector<Number> wanted = eager.read();
-    const std::vector<Number> got = actual.read();
-    result_.elements += std::ssize(wanted);
-    if (envelope.center.size() != wanted.size()) return;  // This release's eager has other shapes.
-
-    Envelope widened = envelope;
-    for (size_t i = 0; i < wanted.size(); ++i) widened.include(i, as_double(wanted[i]));
-    const std::vector<double> tolerances = widened.tolerances(eager.view.dtype);
-    std::vector<size_t> wrong;
-    for (size_t i = 0; i < wanted.size(); ++i) {
-      if (tolerances[i] == Envelope::undecided) continue;
-      ++result_.judged;
-      const double value = as_double(got[i]);
-      const bool is_right =
-          got[i] == wanted[i] || (std::isnan(value) && std::isnan(envelope.center[i])) ||
-          (tolerances[i] > 0 && std::fabs(value - envelope.center[i]) <= tolerances[i]);
-      if (!is_right) wrong.push_back(i);
-    }
-    if (wrong.empty()) return;
-
-    const size_t first = wrong.front();
-    std::string detail = fmt::format(
-        "{} is wrong in {} of {} elements: at {} it is {}; eager has {}", subject, wrong.size(),
-        wanted.size(), print_shape(index_of(static_cast<int64_t>(first), eager.view.shape)),
-        print_number(got[first]), print_number(wanted[first]));
-    if (tolerances[first] > 0) {
-      detail += fmt::format(", and honest rounding allows {:.9g} +/- {:.2g}",
-                            envelope.center[first], tolerances[first]);
-    }
-    result_.add({kind, variable, std::move(detail), true});
+  void compare_values(Kind kind, const std::string& variable, const std::string& subject,
+                      const Envelope& envelope, const TensorView& wanted, const TensorView& got) {
+    const ElementComparison values =
+        compare_elements(envelope, elements_of(wanted, eager_), elements_of(got, actual_));
+    result_.coverage += values.coverage;
+    result_.strain = std::max(result_.strain, values.strain);
+    if (values.difference)
+      result_.add({kind, variable, subject + " " + *values.difference, true, values.is_gross});
   }
 
   const CallExpectation& expected_;
@@ -273,7 +236,8 @@ bool has_same_outline(const CallResult& own, const CallExpectation& expected) {
 }  // namespace
 
 void Comparison::add(Mismatch other) {
-  if (!mismatch || other.kind < mismatch->kind) mismatch = std::move(other);
+  const auto rank = [](const Mismatch& one) { return std::pair(one.kind, !one.is_gross); };
+  if (!mismatch || rank(other) < rank(*mismatch)) mismatch = std::move(other);
 }
 
 Comparison compare_call(const Graph& graph, const CallExpectation& expected,

@@ -18,13 +18,15 @@ struct Mismatch {
   std::string detail;
   /// Whether more disturbed runs could still excuse it.
   bool may_be_rounding = false;
+  bool is_gross = false;
 };
 
 struct Comparison {
   /// The one whose kind comes first in precedence.
   std::optional<Mismatch> mismatch;
-  int64_t elements = 0;
-  int64_t judged = 0;
+  Coverage coverage;
+  /// As Verdict::strain.
+  double strain = 0;
 
   void add(Mismatch other);
 };

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/inputs.h"
+#include "graph/survey.h"
 #include "oracle/expectation.h"
 
 namespace strain {
@@ -30,11 +32,14 @@ struct TensorFacts {
 
 class Evaluation {
  public:
-  /// `is_accurate` is Promises::accuracy.
-  Evaluation(int disturbed_runs, uint64_t seed, bool is_accurate = true);
+  Evaluation(int disturbed_runs, uint64_t seed, Promises promises = {});
   Evaluation(Evaluation&&) noexcept;
   Evaluation& operator=(Evaluation&&) noexcept;
   ~Evaluation();
+
+  /// Before anything is bound, where the whole graph is known: it then spares the shadows of large
+  /// constants, and their gradients if there is no backward pass. `inputs` must outlive it.
+  void foresee(const Graph& graph, const Inputs& inputs);
 
   /// Adds inputs: first the graph's parameters, if any, then a call's arguments, at once or in
   /// parts.
@@ -46,6 +51,13 @@ class Evaluation {
   /// gets a name from it for each result. Throws InputError when eager refuses the statement; the
   /// state is then unchanged, unless the statement was one that writes.
   void execute(Statement& statement, const std::function<std::string()>& name_results = {});
+
+  /// Frees a variable that nothing will read again.
+  void release(const std::string& name);
+
+  /// These add a variable, and the statement that has just run, to the survey.
+  void note(const std::string& name, Survey& survey);
+  void note(const Statement& statement, Survey& survey);
 
   /// From now on, `execute` refuses a statement that makes a larger tensor. That spares the shadow
   /// runs, which take many times the tensor's memory.

@@ -1,32 +1,24 @@
-// What a graph must do: eager's result, and how far honest rounding can move each element.
+// What a graph must do: eager's result, and how far honest rounding can move it.
 #pragma once
 
-#include <cstdint>
-#include <limits>
 #include <string>
 #include <vector>
 
 #include "graph/outcome.h"
+#include "oracle/envelope.h"
 
 namespace strain {
 
-/// One tensor's elements in row-major order.
-struct Envelope {
-  static constexpr double undecided = std::numeric_limits<double>::infinity();
-
-  /// The undisturbed f64 run.
-  std::vector<double> center;
-  /// How far any honest run has been from the center, or `undecided`.
-  std::vector<double> spread;
-
-  /// Widens one element's spread to cover `sample`.
-  void include(size_t element, double sample);
-  /// Takes in more runs of the same tensor.
-  void merge(const Envelope& other);
-
-  /// How far from the center a result of that dtype may lie: `undecided` where the spread is, and
-  /// where the tolerance would be too wide to mean anything.
-  std::vector<double> tolerances(DType dtype) const;
+/// What one more run of a call would take, and what it could still show.
+struct Effort {
+  /// The elements that its operators read and make.
+  int64_t work = 0;
+  /// About the most elements that it holds at once.
+  int64_t footprint = 0;
+  /// It compares or truncates floats, so rounding can change much by a little.
+  bool has_steps = false;
+  /// An i32 or i64 overflowed, and was taken to wrap around.
+  bool has_wrapped = false;
 };
 
 struct CallExpectation {
@@ -41,6 +33,7 @@ struct CallExpectation {
   std::vector<Envelope> gradients;
   /// Why nothing at all can be said, not even that the call returns; or empty.
   std::string unpredictable;
+  Effort effort;
 
   void merge(const CallExpectation& other);
 };

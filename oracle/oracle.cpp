@@ -4,16 +4,23 @@
 
 #include <algorithm>
 
-#include "oracle/comparison.h"
 #include "oracle/evaluation.h"
+#include "oracle/lifetimes.h"
 
 namespace strain {
 namespace {
 
 /// Runs made at once each hold a copy of every tensor, so they come in rounds.
 constexpr int runs_per_round = 8;
-constexpr int quick_rounds = 4;
-constexpr int thorough_rounds = 32;
+constexpr int runs_per_large_round = 2;
+constexpr int64_t large_footprint = 1 << 19;
+constexpr int64_t quick_runs = 32;
+constexpr int64_t thorough_runs = 256;
+/// The elements that all further runs together may work on. A gross mismatch needs none, unless a
+/// step could have caused it; small graphs get theirs all the same, since they cost nothing.
+constexpr int64_t work_for_a_near_miss = 1'000'000'000;
+constexpr int64_t work_for_a_gross_mismatch = 8'000'000;
+constexpr int64_t least_runs_with_steps = 16;
 
 Verdict verdict_on_failure(const Outcome& outcome) {
   if (outcome.status == Outcome::Status::Compiled)
@@ -27,25 +34,16 @@ Verdict verdict_on_failure(const Outcome& outcome) {
   return verdict;
 }
 
-Comparison compare_calls(const Graph& graph, const Expectations& expected, const Outcome& outcome) {
-  Comparison all;
-  if (outcome.calls.size() != expected.size()) {
-    all.add(
-        {Kind::WrongShape, "",
-         fmt::format("{} results came back for {} calls", outcome.calls.size(), expected.size())});
-    return all;
+Verdict verdict_on_results(const Comparison& comparison) {
+  Verdict verdict;
+  if (const std::optional<Mismatch>& mismatch = comparison.mismatch) {
+    verdict = {Verdict::Status::Finding, mismatch->kind, "", mismatch->detail};
+    verdict.variable = mismatch->variable;
   }
-  for (size_t call = 0; call < expected.size(); ++call) {
-    const CallResult* own = call < outcome.own_eager.size() ? &outcome.own_eager[call] : nullptr;
-    Comparison one =
-        compare_call(graph, expected[call], outcome.calls[call], own, outcome.promises);
-    all.elements += one.elements;
-    all.judged += one.judged;
-    if (!one.mismatch) continue;
-    if (expected.size() > 1) one.mismatch->detail.insert(0, fmt::format("in call {}, ", call + 1));
-    all.add(std::move(*one.mismatch));
-  }
-  return all;
+  verdict.coverage = comparison.coverage;
+  verdict.strain = comparison.strain;
+  verdict.weigh_coverage();
+  return verdict;
 }
 
 std::string why_unpredictable(const Expectations& expected) {
@@ -55,73 +53,152 @@ std::string why_unpredictable(const Expectations& expected) {
   return "";
 }
 
-Verdict verdict_on_results(Graph& graph, const Inputs& inputs, Expectations& expected,
-                           const Outcome& outcome, Rigor rigor) {
-  Comparison comparison = compare_calls(graph, expected, outcome);
-  for (int round = 1; round <= rounds_for(rigor); ++round) {
-    if (!comparison.mismatch || !comparison.mismatch->may_be_rounding) break;
-    add_round(expected, graph, inputs, round, outcome.promises);
-    comparison = compare_calls(graph, expected, outcome);
+Effort effort_of(const Expectations& expected) {
+  Effort all;
+  for (const CallExpectation& call : expected) {
+    const Effort& one = call.effort;
+    all = {all.work + one.work, std::max(all.footprint, one.footprint),
+           all.has_steps || one.has_steps, all.has_wrapped || one.has_wrapped};
   }
-
-  Verdict verdict;
-  if (comparison.mismatch) {
-    verdict = {Verdict::Status::Finding, comparison.mismatch->kind, "",
-               comparison.mismatch->detail};
-    verdict.variable = comparison.mismatch->variable;
-  } else if (comparison.judged == 0 && comparison.elements > 0) {
-    verdict = Verdict::undecided("no element can be judged");
-  }
-  verdict.elements = comparison.elements;
-  verdict.judged = comparison.judged;
-  return verdict;
+  return all;
 }
 
-}  // namespace
-
-Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hook,
-                    int disturbed_runs, uint64_t seed, Promises promises) {
-  Evaluation evaluation(disturbed_runs, seed, promises.accuracy);
+/// `finish` ends each call. `after` sees each statement while its results are still bound.
+void evaluate(Evaluation& evaluation, Graph& graph, const Inputs& inputs, const StatementHook& hook,
+              const std::function<void(size_t call)>& finish, const StatementHook& after = {}) {
+  evaluation.foresee(graph, inputs);
   evaluation.bind_parameters(graph, inputs.parameters);
-  Expectations expected;
+  const std::vector<std::vector<std::string>> dying = last_uses(graph);
   for (size_t call = 0; call < graph.calls.size(); ++call) {
     try {
       evaluation.bind_arguments(graph.inputs, graph.calls[call].arguments, inputs.calls.at(call));
-      for (Statement& statement : graph.statements) {
-        if (hook) hook(statement);
-        evaluation.execute(statement);
+      for (size_t i = 0; i < graph.statements.size(); ++i) {
+        if (hook) hook(graph.statements[i]);
+        evaluation.execute(graph.statements[i]);
+        if (after) after(graph.statements[i]);
+        for (const std::string& name : dying[i]) evaluation.release(name);
       }
-      expected.push_back(evaluation.finish_call(graph, call));
+      finish(call);
     } catch (const InputError& error) {
       const std::string which = call == 0 ? "" : fmt::format("in call {}, ", call + 1);
       throw InputError(which + error.what(),
                        error.location().line != 0 ? error.location() : graph.calls[call].location);
     }
   }
+}
+
+}  // namespace
+
+Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hook,
+                    int disturbed_runs, uint64_t seed, Promises promises) {
+  Evaluation evaluation(disturbed_runs, seed, promises);
+  Expectations expected;
+  evaluate(evaluation, graph, inputs, hook,
+           [&](size_t call) { expected.push_back(evaluation.finish_call(graph, call)); });
   return expected;
 }
 
-int rounds_for(Rigor rigor) { return rigor == Rigor::Quick ? quick_rounds : thorough_rounds; }
+std::vector<Survey> survey(Graph& graph, const Inputs& inputs, const StatementHook& hook) {
+  Evaluation evaluation(0, 0);
+  Graph forward = graph;
+  set_keyword(forward.options, "backward", {false});
+  std::vector<Survey> surveys(1);
+  const auto note_inputs = [&] {
+    for (const Parameter& parameter : graph.parameters)
+      evaluation.note(parameter.name, surveys.back());
+    for (const std::string& name : graph.inputs) evaluation.note(name, surveys.back());
+  };
+  evaluate(
+      evaluation, forward, inputs, hook,
+      [&](size_t call) {
+        note_inputs();
+        evaluation.finish_call(forward, call);
+        surveys.emplace_back();
+      },
+      [&](const Statement& statement) { evaluation.note(statement, surveys.back()); });
+  surveys.pop_back();
+  return surveys;
+}
 
-void add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round,
-               Promises promises) {
-  const Expectations more = expect(graph, inputs, {}, runs_per_round, round, promises);
+int64_t runs_for(Rigor rigor, const Expectations& expected, bool is_gross) {
+  const Effort effort = effort_of(expected);
+  const int64_t most = rigor == Rigor::Quick ? quick_runs : quick_runs + thorough_runs;
+  const int64_t least = !is_gross ? quick_runs : effort.has_steps ? least_runs_with_steps : 0;
+  const int64_t work = is_gross ? work_for_a_gross_mismatch : work_for_a_near_miss;
+  return std::clamp(work / std::max<int64_t>(effort.work, 1), least, most);
+}
+
+int add_round(Expectations& expected, Graph& graph, const Inputs& inputs, int round,
+              Promises promises) {
+  const int runs =
+      effort_of(expected).footprint > large_footprint ? runs_per_large_round : runs_per_round;
+  const Expectations more = expect(graph, inputs, {}, runs, round, promises);
   for (size_t call = 0; call < expected.size(); ++call) expected[call].merge(more[call]);
+  return runs;
+}
+
+Judgement::Judgement(Graph graph, Inputs inputs, Expectations expected, Outcome outcome,
+                     Rigor rigor)
+    : graph_(std::move(graph)),
+      inputs_(std::move(inputs)),
+      expected_(std::move(expected)),
+      outcome_(std::move(outcome)),
+      rigor_(rigor) {
+  if (!outcome_.promises.wrapping && effort_of(expected_).has_wrapped)
+    expected_ = expect(graph_, inputs_, {}, first_disturbed_runs, 0, {.wrapping = false});
+  if (outcome_.status == Outcome::Status::Finished) compare();
+}
+
+void Judgement::compare() {
+  comparison_ = {};
+  if (outcome_.calls.size() != expected_.size()) {
+    return comparison_.add({Kind::WrongShape, "",
+                            fmt::format("{} results came back for {} calls", outcome_.calls.size(),
+                                        expected_.size())});
+  }
+  for (size_t call = 0; call < expected_.size(); ++call) {
+    const CallResult* own = call < outcome_.own_eager.size() ? &outcome_.own_eager[call] : nullptr;
+    Comparison one =
+        compare_call(graph_, expected_[call], outcome_.calls[call], own, outcome_.promises);
+    comparison_.coverage += one.coverage;
+    comparison_.strain = std::max(comparison_.strain, one.strain);
+    if (!one.mismatch) continue;
+    if (expected_.size() > 1) one.mismatch->detail.insert(0, fmt::format("in call {}, ", call + 1));
+    comparison_.add(std::move(*one.mismatch));
+  }
+}
+
+bool Judgement::is_final() const {
+  const std::optional<Mismatch>& mismatch = comparison_.mismatch;
+  if (!mismatch || !mismatch->may_be_rounding || !why_unpredictable(expected_).empty()) return true;
+  // The first runs took eager's accuracy for granted.
+  if (!outcome_.promises.accuracy && rounds_ == 0) return false;
+  return more_runs_ >= runs_for(rigor_, expected_, mismatch->is_gross);
+}
+
+void Judgement::add_runs() {
+  more_runs_ += add_round(expected_, graph_, inputs_, ++rounds_, outcome_.promises);
+  compare();
+}
+
+Verdict Judgement::verdict() const {
+  Verdict verdict = outcome_.status == Outcome::Status::Finished ? verdict_on_results(comparison_)
+                                                                 : verdict_on_failure(outcome_);
+  const std::string unpredictable = why_unpredictable(expected_);
+  if (!unpredictable.empty() && verdict.status != Verdict::Status::Unsupported) {
+    const int64_t elements = verdict.coverage.elements;
+    verdict = Verdict::undecided(unpredictable);
+    verdict.coverage = {.elements = elements, .disputed = elements};
+  }
+  verdict.notes = outcome_.notes;
+  return verdict;
 }
 
 Verdict judge(Graph graph, const Inputs& inputs, Expectations expected, const Outcome& outcome,
               Rigor rigor) {
-  Verdict verdict = outcome.status == Outcome::Status::Finished
-                        ? verdict_on_results(graph, inputs, expected, outcome, rigor)
-                        : verdict_on_failure(outcome);
-  const std::string unpredictable = why_unpredictable(expected);
-  if (!unpredictable.empty() && verdict.status != Verdict::Status::Unsupported) {
-    const int64_t elements = verdict.elements;
-    verdict = Verdict::undecided(unpredictable);
-    verdict.elements = elements;
-  }
-  verdict.notes = outcome.notes;
-  return verdict;
+  Judgement judgement(std::move(graph), inputs, std::move(expected), outcome, rigor);
+  while (!judgement.is_final()) judgement.add_runs();
+  return judgement.verdict();
 }
 
 }  // namespace strain

@@ -6,7 +6,7 @@ strain_library(strain_protocol
   PUBLIC strain_graph nlohmann_json::nlohmann_json)
 
 strain_library(strain_process
-  SOURCES interrupt.cpp process_tree.cpp scratch.cpp worker.cpp
+  SOURCES activity.cpp interrupt.cpp process_tree.cpp scratch.cpp worker.cpp
   PUBLIC strain_protocol
   PRIVATE Boost::process Threads::Threads)
 

@@ -58,7 +58,7 @@ Shape decode_counts(const Json& list) {
   return counts;
 }
 
-TensorView decode_view(const Json& json, const std::vector<Bytes>& storages) {
+TensorView decode_view(const Json& json, const std::vector<Buffer>& storages) {
   const auto dtype = dtype_named(json.at("dtype").get<std::string>());
   if (!dtype) throw ProtocolError("a tensor has an unknown dtype");
   TensorView view{*dtype, decode_counts(json.at("shape")), decode_counts(json.at("strides")),
@@ -90,7 +90,7 @@ Json encode_values(const std::vector<Value>& values) {
   return json;
 }
 
-std::vector<Value> decode_values(const Json& list, const std::vector<Bytes>& storages) {
+std::vector<Value> decode_values(const Json& list, const std::vector<Buffer>& storages) {
   std::vector<Value> values;
   for (const Json& json : list) {
     if (json.is_null()) {
@@ -110,18 +110,38 @@ std::vector<Value> decode_values(const Json& list, const std::vector<Bytes>& sto
   return values;
 }
 
-Json encode_storages(const std::vector<Bytes>& storages, std::vector<Bytes>& blobs) {
+/// The parameters' storages, and then the call's.
+std::vector<Buffer> storages_given(const Inputs& given, size_t call) {
+  if (call >= given.calls.size()) return {};
+  std::vector<Buffer> storages = given.parameters.storages;
+  storages.insert(storages.end(), given.calls[call].storages.begin(),
+                  given.calls[call].storages.end());
+  return storages;
+}
+
+Json encode_storages(const std::vector<Buffer>& storages, std::vector<Buffer>& blobs,
+                     const std::vector<Buffer>& given = {}) {
+  constexpr size_t least_bytes_left_out = 4096;
   Json json = Json::array();
-  for (const Bytes& storage : storages) {
+  for (size_t i = 0; i < storages.size(); ++i) {
+    if (i < given.size() && given[i].size() >= least_bytes_left_out && storages[i] == given[i]) {
+      json.push_back(nullptr);
+      continue;
+    }
     json.push_back(blobs.size());
-    blobs.push_back(storage);
+    blobs.push_back(storages[i]);
   }
   return json;
 }
 
-std::vector<Bytes> decode_storages(const Json& list, std::vector<Bytes>& blobs) {
-  std::vector<Bytes> storages;
+std::vector<Buffer> decode_storages(const Json& list, std::vector<Buffer>& blobs,
+                                    const std::vector<Buffer>& given = {}) {
+  std::vector<Buffer> storages;
   for (const Json& json : list) {
+    if (json.is_null() && storages.size() < given.size()) {
+      storages.push_back(given[storages.size()]);
+      continue;
+    }
     const auto index = static_cast<size_t>(decode_count(json));
     if (index >= blobs.size()) throw ProtocolError("a storage names a blob that is not there");
     storages.push_back(std::move(blobs[index]));
@@ -129,24 +149,26 @@ std::vector<Bytes> decode_storages(const Json& list, std::vector<Bytes>& blobs) 
   return storages;
 }
 
-Json encode_frame(const Frame& frame, std::vector<Bytes>& blobs) {
+Json encode_frame(const Frame& frame, std::vector<Buffer>& blobs) {
   Json json;
   json["storages"] = encode_storages(frame.storages, blobs);
   json["values"] = encode_values(frame.values);
   return json;
 }
 
-Frame decode_frame(const Json& json, std::vector<Bytes>& blobs) {
+Frame decode_frame(const Json& json, std::vector<Buffer>& blobs) {
   Frame frame{decode_storages(json.at("storages"), blobs), {}};
   frame.values = decode_values(json.at("values"), frame.storages);
   return frame;
 }
 
-Json encode_results(const std::vector<CallResult>& results, std::vector<Bytes>& blobs) {
+Json encode_results(const std::vector<CallResult>& results, std::vector<Buffer>& blobs,
+                    const Inputs& given) {
   Json list = Json::array();
   for (const CallResult& result : results) {
     Json& json = list.emplace_back();
-    json["storages"] = encode_storages(result.storages, blobs);
+    json["storages"] =
+        encode_storages(result.storages, blobs, storages_given(given, list.size() - 1));
     json["inputs"] = encode_values(result.inputs);
     json["outputs"] = encode_values(result.outputs);
     json["gradients"] = encode_values(result.gradients);
@@ -155,12 +177,13 @@ Json encode_results(const std::vector<CallResult>& results, std::vector<Bytes>& 
 }
 
 std::vector<CallResult> decode_results(const Json& outcome, const char* key,
-                                       std::vector<Bytes>& blobs) {
+                                       std::vector<Buffer>& blobs, const Inputs& given) {
   std::vector<CallResult> results;
   if (!outcome.contains(key)) return results;
   for (const Json& json : outcome[key]) {
     CallResult& result = results.emplace_back();
-    result.storages = decode_storages(json.at("storages"), blobs);
+    result.storages =
+        decode_storages(json.at("storages"), blobs, storages_given(given, results.size() - 1));
     result.inputs = decode_values(json.at("inputs"), result.storages);
     result.outputs = decode_values(json.at("outputs"), result.storages);
     if (json.contains("gradients")) {
@@ -172,21 +195,27 @@ std::vector<CallResult> decode_results(const Json& outcome, const char* key,
 
 }  // namespace
 
-Json encode_test(const Test& test, std::vector<Bytes>& blobs) {
+Json encode_test(const Test& test, std::vector<Buffer>& blobs) {
   Json json;
   json["graph"] = print_graph(without_annotations(test.graph));
   json["parameters"] = encode_frame(test.inputs.parameters, blobs);
   Json& calls = json["calls"] = Json::array();
   for (const Frame& call : test.inputs.calls) calls.push_back(encode_frame(call, blobs));
+  if (!test.inputs.computed.empty()) json["computed"] = test.inputs.computed;
+  if (!test.inputs.cotangents.values.empty())
+    json["cotangents"] = encode_frame(test.inputs.cotangents, blobs);
   return json;
 }
 
-Test decode_test(const Json& json, std::vector<Bytes>& blobs) {
+Test decode_test(const Json& json, std::vector<Buffer>& blobs) {
   return decoding([&] {
     Test test{parse_graph(json.at("graph").get_ref<const std::string&>()), {}};
     test.inputs.parameters = decode_frame(json.at("parameters"), blobs);
     for (const Json& call : json.at("calls"))
       test.inputs.calls.push_back(decode_frame(call, blobs));
+    test.inputs.computed = json.value("computed", test.inputs.computed);
+    if (json.contains("cotangents"))
+      test.inputs.cotangents = decode_frame(json["cotangents"], blobs);
     return test;
   });
 }
@@ -198,31 +227,59 @@ Message request_about(const char* name, const Test& test) {
   return message;
 }
 
-Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs) {
+Json encode_outcome(const Outcome& outcome, std::vector<Buffer>& blobs, const Inputs& given) {
   Json json;
   json["status"] = status_names[static_cast<size_t>(outcome.status)];
   if (!outcome.message.empty()) json["message"] = outcome.message;
   if (!outcome.log.empty()) json["log"] = outcome.log;
   if (!outcome.notes.empty()) json["notes"] = outcome.notes;
   if (outcome.promises != Promises()) json.update(encode_promises(outcome.promises));
-  json["calls"] = encode_results(outcome.calls, blobs);
-  if (!outcome.own_eager.empty()) json["own_eager"] = encode_results(outcome.own_eager, blobs);
+  json["calls"] = encode_results(outcome.calls, blobs, given);
+  if (!outcome.own_eager.empty())
+    json["own_eager"] = encode_results(outcome.own_eager, blobs, given);
   return json;
+}
+
+Json encode_surveys(const std::vector<Survey>& surveys) {
+  Json list = Json::array();
+  for (const Survey& survey : surveys) {
+    Json values = Json::object();
+    for (const auto& [name, value] : survey.values) values[name] = encode_value(value);
+    list.push_back(
+        {{"values", values}, {"differentiable", survey.differentiable}, {"writes", survey.writes}});
+  }
+  return list;
+}
+
+std::vector<Survey> decode_surveys(const Json& json) {
+  std::vector<Survey> surveys;
+  for (const Json& one : json) {
+    Survey& survey = surveys.emplace_back(Survey{{}, one.at("differentiable"), one.at("writes")});
+    for (const auto& [name, value] : one.at("values").items()) {
+      survey.values[name] =
+          !value.contains("dtype")
+              ? decode_values(Json::array({value}), {}).front()
+              : TensorView{*dtype_named(value["dtype"].get<std::string>()), value["shape"],
+                           value["strides"], value["offset"], value["storage"]};
+    }
+  }
+  return surveys;
 }
 
 Json encode_promises(Promises promises) {
   return {{"strides", promises.strides},
           {"aliasing", promises.aliasing},
           {"mutation", promises.mutation},
-          {"accuracy", promises.accuracy}};
+          {"accuracy", promises.accuracy},
+          {"wrapping", promises.wrapping}};
 }
 
 Promises decode_promises(const Json& json) {
   return {json.value("strides", true), json.value("aliasing", true), json.value("mutation", true),
-          json.value("accuracy", true)};
+          json.value("accuracy", true), json.value("wrapping", true)};
 }
 
-Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs) {
+Outcome decode_outcome(const Json& json, std::vector<Buffer>& blobs, const Inputs& given) {
   return decoding([&] {
     const auto status = std::ranges::find(status_names, json.at("status").get<std::string>());
     if (status == status_names.end()) throw ProtocolError("an outcome has an unknown status");
@@ -232,8 +289,8 @@ Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs) {
     outcome.log = json.value("log", "");
     outcome.notes = json.value("notes", outcome.notes);
     outcome.promises = decode_promises(json);
-    outcome.calls = decode_results(json, "calls", blobs);
-    outcome.own_eager = decode_results(json, "own_eager", blobs);
+    outcome.calls = decode_results(json, "calls", blobs, given);
+    outcome.own_eager = decode_results(json, "own_eager", blobs, given);
     return outcome;
   });
 }

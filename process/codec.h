@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "graph/inputs.h"
 #include "graph/outcome.h"
+#include "graph/survey.h"
 #include "process/message.h"
 
 namespace strain {
@@ -18,14 +19,18 @@ struct Test {
 };
 
 /// Encoding appends to `blobs`; decoding moves out of them.
-Json encode_test(const Test& test, std::vector<Bytes>& blobs);
-Test decode_test(const Json& json, std::vector<Bytes>& blobs);
+Json encode_test(const Test& test, std::vector<Buffer>& blobs);
+Test decode_test(const Json& json, std::vector<Buffer>& blobs);
 
 /// A request of that name whose `test` is this one.
 Message request_about(const char* name, const Test& test);
 
-Json encode_outcome(const Outcome& outcome, std::vector<Bytes>& blobs);
-Outcome decode_outcome(const Json& json, std::vector<Bytes>& blobs);
+/// With `given`, which is what the test ran on, large storages that have not changed are left out.
+Json encode_outcome(const Outcome& outcome, std::vector<Buffer>& blobs, const Inputs& given = {});
+Outcome decode_outcome(const Json& json, std::vector<Buffer>& blobs, const Inputs& given = {});
+
+Json encode_surveys(const std::vector<Survey>& surveys);
+std::vector<Survey> decode_surveys(const Json& json);
 
 /// As fields of a `hello`. What it does not mention is promised.
 Json encode_promises(Promises promises);

@@ -1,12 +1,13 @@
 #include "process/message.h"
 
 #include <cstring>
+#include <utility>
 
 namespace strain {
 namespace {
 
 constexpr uint32_t magic = 'S' | 'T' << 8 | 'R' << 16 | ('0' + protocol_version) << 24;
-constexpr uint64_t max_message_bytes = uint64_t{8} << 30;
+constexpr uint64_t max_message_bytes = uint64_t{64} << 30;
 constexpr uint32_t max_blobs = 1 << 20;
 
 struct Prefix {
@@ -21,11 +22,13 @@ void append(Bytes& bytes, const void* data, size_t size) {
 }
 
 /// Grows as the bytes come, so that a frame which lies about its size costs no memory.
-template <typename Buffer>
-bool read_all(const ReadExactly& read, uint64_t size, Buffer& buffer) {
+template <typename Container>
+bool read_all(const ReadExactly& read, uint64_t size, Container& buffer) {
   constexpr uint64_t first_part = 1 << 20;
   for (uint64_t done = 0; done < size; done = buffer.size()) {
-    buffer.resize(std::min(size, std::max(first_part, 4 * done)));
+    const uint64_t next = std::min(size, std::max(first_part, 8 * done));
+    buffer.reserve(next);
+    buffer.resize(next);
     if (!read(reinterpret_cast<std::byte*>(buffer.data()) + done, buffer.size() - done))
       return false;
   }
@@ -34,7 +37,8 @@ bool read_all(const ReadExactly& read, uint64_t size, Buffer& buffer) {
 
 }  // namespace
 
-Bytes encode_message(const Message& message) {
+bool send_message(const Message& message, const std::function<bool(const Bytes&)>& send) {
+  constexpr size_t least_large_blob = 1 << 16;
   // Logs and comments may hold any bytes at all.
   const std::string header = message.header.dump(-1, ' ', false, Json::error_handler_t::replace);
   const Prefix prefix{magic, static_cast<uint32_t>(header.size()),
@@ -46,7 +50,22 @@ Bytes encode_message(const Message& message) {
     append(bytes, &size, sizeof size);
   }
   append(bytes, header.data(), header.size());
-  for (const Bytes& blob : message.blobs) append(bytes, blob.data(), blob.size());
+  for (const Bytes& blob : message.blobs) {
+    if (blob.size() < least_large_blob) {
+      append(bytes, blob.data(), blob.size());
+    } else if (!send(std::exchange(bytes, {})) || !send(blob)) {
+      return false;
+    }
+  }
+  return send(bytes);
+}
+
+Bytes encode_message(const Message& message) {
+  Bytes bytes;
+  send_message(message, [&](const Bytes& part) {
+    append(bytes, part.data(), part.size());
+    return true;
+  });
   return bytes;
 }
 
@@ -63,7 +82,7 @@ bool decode_message(const ReadExactly& read, Message& message) {
   if (!read_into(sizes.data(), sizes.size() * sizeof(uint64_t))) return false;
   uint64_t total = prefix.header_size;
   for (uint64_t size : sizes) total += std::min(size, max_message_bytes);
-  if (total >= max_message_bytes) throw ProtocolError("a frame is larger than 8 GiB");
+  if (total >= max_message_bytes) throw ProtocolError("a frame is larger than 64 GiB");
 
   std::string header;
   if (!read_all(read, prefix.header_size, header)) return false;
@@ -72,7 +91,9 @@ bool decode_message(const ReadExactly& read, Message& message) {
 
   message.blobs.clear();
   for (uint64_t size : sizes) {
-    if (!read_all(read, size, message.blobs.emplace_back())) return false;
+    Bytes blob;
+    if (!read_all(read, size, blob)) return false;
+    message.blobs.emplace_back(std::move(blob));
   }
   return true;
 }

@@ -19,7 +19,7 @@ using Json = nlohmann::json;
 /// A JSON object, and the byte buffers that it refers to by index.
 struct Message {
   Json header = Json::object();
-  std::vector<Bytes> blobs;
+  std::vector<Buffer> blobs;
 };
 
 /// The other side sent something that the protocol does not allow.
@@ -29,6 +29,9 @@ class ProtocolError : public std::runtime_error {
 };
 
 Bytes encode_message(const Message& message);
+
+/// Gives `send` the frame in a few parts, and copies no large blob. False as soon as `send` is.
+bool send_message(const Message& message, const std::function<bool(const Bytes&)>& send);
 
 /// Fills the whole buffer, or returns false because the stream has ended.
 using ReadExactly = std::function<bool(std::byte* buffer, size_t size)>;

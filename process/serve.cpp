@@ -47,8 +47,9 @@ bool WorkerChannel::receive(Message& request) const {
 }
 
 bool WorkerChannel::send(const Message& reply) const {
-  const Bytes bytes = encode_message(reply);
-  return transfer_all(write, replies_, bytes.data(), bytes.size());
+  return send_message(reply, [&](const Bytes& part) {
+    return transfer_all(write, replies_, part.data(), part.size());
+  });
 }
 
 int serve(const std::function<Message(Message& request)>& handle) {

@@ -116,8 +116,10 @@ class Worker::Process {
     Message reply;
     try {
       const auto read = [&](std::byte* data, size_t size) { return transfer(POLLIN, data, size); };
-      Bytes bytes = encode_message(request);
-      if (transfer(POLLOUT, bytes.data(), bytes.size()) && decode_message(read, reply)) {
+      const auto write = [&](const Bytes& part) {
+        return transfer(POLLOUT, const_cast<std::byte*>(part.data()), part.size());
+      };
+      if (send_message(request, write) && decode_message(read, reply)) {
         std::ignore = ftruncate(log_.get(), 0);
         return reply;
       }

@@ -29,8 +29,8 @@ std::set<DType> input_dtypes(const Graph& graph) {
 
 void Tally::count(const Verdict& verdict) {
   ++graphs;
-  elements += verdict.elements;
-  judged += verdict.judged;
+  elements += verdict.coverage.elements;
+  judged += verdict.coverage.judged;
   switch (verdict.status) {
     case Verdict::Status::Agree: ++agree; return;
     case Verdict::Status::Finding: ++failing; return;

@@ -24,6 +24,7 @@ std::string_view symptom_of(Kind kind) {
     case Kind::Gradient: return "wrong gradient";
     case Kind::Alias: return "wrong aliasing";
     case Kind::Stride: return "wrong strides";
+    case Kind::MissingError: return "an answer where eager refuses";
     default: return name_of(kind);
   }
 }
@@ -62,7 +63,8 @@ Severity severity_of(Kind kind) {
     case Kind::Error:
     case Kind::Timeout:
     case Kind::Alias: return Severity::Medium;
-    case Kind::Stride: return Severity::Low;
+    case Kind::Stride:
+    case Kind::MissingError: return Severity::Low;
     default: return Severity::High;
   }
 }

@@ -29,4 +29,7 @@ std::string sarif_report(const CampaignReport& report);
 /// One page that needs no other file and runs no script.
 std::string html_report(const CampaignReport& report);
 
+/// The same for one file's verdict.
+std::string html_verdict(const std::string& file, const Subject& subject, const Verdict& verdict);
+
 }  // namespace strain

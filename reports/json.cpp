@@ -30,6 +30,14 @@ Tally tally_from_json(const Json& json) {
           json.at("dtypes").get<Counts>()};
 }
 
+Json culprit_to_json(const Statement& statement) {
+  return {{"operator", statement.op},
+          {"results", statement.results},
+          {"file", statement.source.file},
+          {"line", statement.source.line},
+          {"module", statement.source.module}};
+}
+
 Json rate_to_json(Rate rate) { return {{"failed", rate.failed}, {"runs", rate.runs}}; }
 
 Json history_to_json(const Finding& finding) {
@@ -53,8 +61,17 @@ Json verdict_to_json(const Verdict& verdict) {
   if (!verdict.variable.empty()) json["variable"] = verdict.variable;
   if (!verdict.log.empty()) json["log"] = verdict.log;
   if (!verdict.notes.empty()) json["notes"] = verdict.notes;
-  json["elements"] = verdict.elements;
-  json["judged"] = verdict.judged;
+  const Coverage& coverage = verdict.coverage;
+  json["elements"] = coverage.elements;
+  json["judged"] = coverage.judged;
+  if (coverage.judged < coverage.elements) {
+    json["unjudged"] = {{"undefined", coverage.undefined},
+                        {"wide", coverage.wide},
+                        {"disputed", coverage.disputed}};
+  }
+  if (verdict.culprit) json["source"] = culprit_to_json(*verdict.culprit);
+  for (const PieceResult& piece : verdict.profile)
+    json["pieces"].push_back({{"name", piece.name}, {"error", piece.strain}});
   if (verdict.rate.runs > 0) json["reproduces"] = rate_to_json(verdict.rate);
   return json;
 }
@@ -70,8 +87,18 @@ Verdict verdict_from_json(const Json& json) {
                   json.value("log", ""),
                   json.value("variable", "")};
   verdict.notes = json.value("notes", verdict.notes);
-  json.at("elements").get_to(verdict.elements);
-  json.at("judged").get_to(verdict.judged);
+  const Json unjudged = json.value("unjudged", Json::object());
+  verdict.coverage = {json.at("elements"), json.at("judged"),
+                      unjudged.value("undefined", int64_t{0}), unjudged.value("wide", int64_t{0}),
+                      unjudged.value("disputed", int64_t{0})};
+  if (json.contains("source")) {
+    const Json& source = json["source"];
+    verdict.culprit = {.results = source.at("results"),
+                       .op = source.at("operator"),
+                       .source = {source.at("file"), source.at("line"), source.at("module")}};
+  }
+  for (const Json& piece : json.value("pieces", Json::array()))
+    verdict.profile.push_back({piece.at("name"), piece.at("error")});
   if (json.contains("reproduces"))
     verdict.rate = {json["reproduces"].at("failed"), json["reproduces"].at("runs")};
   return verdict;
@@ -167,6 +194,7 @@ Json report_to_json(const CampaignReport& report) {
                         {"history", history_to_json(finding)},
                         {"link", finding.link},
                         {"command", report.command_for(finding)}});
+    if (best.verdict.culprit) findings.back()["source"] = culprit_to_json(*best.verdict.culprit);
   }
   Json json = subject_to_json(report.subject);
   json.update(tally_to_json(report.tally));

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "graph/printer.h"
+
 namespace strain {
 namespace {
 
@@ -24,6 +26,22 @@ std::string describe_skips(const Tally& tally) {
   return text;
 }
 
+std::string describe_coverage(const Verdict& verdict) {
+  const Coverage& coverage = verdict.coverage;
+  std::string text = fmt::format("{} of {} elements judged", coverage.judged, coverage.elements);
+  if (!verdict.profile.empty())
+    text += fmt::format(", whole and in {} pieces", verdict.profile.size());
+  text += '\n';
+  for (const auto& [count, why] :
+       {std::pair(coverage.undefined, "come from undefined behaviour, so any value is right"),
+        std::pair(coverage.wide, "could be moved too far by honest rounding"),
+        std::pair(coverage.disputed, "differ outright between honest runs")}) {
+    if (count > 0) text += fmt::format("  {} {}\n", count, why);
+  }
+  if (verdict.notes.contains("pieces")) text += "  " + verdict.notes.at("pieces") + "\n";
+  return text;
+}
+
 }  // namespace
 
 std::string describe_subject(const Subject& subject) {
@@ -36,6 +54,11 @@ std::string describe_subject(const Subject& subject) {
 
 std::string describe_difference(const Verdict& verdict) {
   std::string text = verdict.detail + "\n";
+  if (const std::optional<Statement>& first = verdict.culprit) {
+    text += fmt::format("first wrong: {}{}{}", fmt::join(first->results, ", "),
+                        first->results.empty() ? "" : " = ", first->op);
+    text += first->source.is_known() ? ", from " + print_source(first->source) + "\n" : "\n";
+  }
   for (const auto& [name, value] : verdict.notes) text += fmt::format("{}: {}\n", name, value);
   if (verdict.rate.is_flaky())
     text +=
@@ -45,13 +68,15 @@ std::string describe_difference(const Verdict& verdict) {
 
 std::string describe_verdict(const Verdict& verdict) {
   if (verdict.status == Verdict::Status::Agree) {
-    if (verdict.elements == 0) return "agree: the results are empty, and have the right shapes\n";
-    return fmt::format("agree: {} of {} elements judged\n", verdict.judged, verdict.elements);
+    if (verdict.coverage.elements == 0)
+      return "agree: the results are empty, and have the right shapes\n";
+    return printable("agree: " + describe_coverage(verdict));
   }
   if (!verdict.is_finding()) {
     const bool adds_detail = !verdict.detail.empty() && verdict.detail != verdict.reason;
-    return printable(fmt::format("{}: {}{}\n", verdict.word(), verdict.reason,
-                                 adds_detail ? "; " + verdict.detail : ""));
+    return printable(fmt::format("{}: {}{}\n{}", verdict.word(), verdict.reason,
+                                 adds_detail ? "; " + verdict.detail : "",
+                                 verdict.coverage.elements > 0 ? describe_coverage(verdict) : ""));
   }
   std::string text = fmt::format("finding ({}): {}", verdict.word(), describe_difference(verdict));
   if (!verdict.log.empty()) text += "\n" + verdict.log + (verdict.log.ends_with('\n') ? "" : "\n");

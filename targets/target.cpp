@@ -4,6 +4,7 @@
 
 #include "graph/parser.h"
 #include "graph/printable.h"
+#include "process/activity.h"
 #include "targets/deaths.h"
 #include "targets/promises.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 /// Importing PyTorch and probing the vector ISA on a cold, busy machine takes minutes.
 constexpr Seconds start_up_time{600};
+constexpr int64_t copies_of_inputs = 6;
+constexpr double bytes_in_a_second = 1 << 20;
 
 /// A compiler's words are made safe here, where they enter, so that no report can miss it.
 Outcome with_printable_text(Outcome outcome) {
@@ -24,9 +27,9 @@ Outcome with_printable_text(Outcome outcome) {
 
 Outcome read_death(const Death& death) { return with_printable_text(outcome_of(death)); }
 
-Outcome read_outcome(const Json& json, std::vector<Bytes>& blobs) {
+Outcome read_outcome(const Json& json, std::vector<Buffer>& blobs, const Inputs& given) {
   try {
-    return with_printable_text(decode_outcome(json, blobs));
+    return with_printable_text(decode_outcome(json, blobs, given));
   } catch (const ProtocolError& error) {
     return read_death({Death::Cause::BadReply, error.what()});
   }
@@ -44,6 +47,7 @@ Target::Target(TargetOptions options)
 
 /// Every new process is greeted, so that a target that cannot start is never taken for a finding.
 void Target::greet(bool is_for_report) {
+  const Activity activity("starting " + options_.name);
   Command command = plan_.command;
   // Naming the lines of a crash takes longer than all the rest of it.
   if (!is_for_report && is_native_target(options_.name))
@@ -89,8 +93,15 @@ const TargetInfo& Target::info() {
 Reply Target::request(const Message& message, size_t tests) {
   if (!worker_.is_running()) greet(message.header.value("plain", false));
   has_run_tests_ = true;
-  return worker_.request(
-      message, {plan_.limits.time * static_cast<double>(tests), plan_.limits.resident_bytes});
+  Limits limits = plan_.limits;
+  limits.time *= static_cast<double>(tests);
+  // The defaults are for small graphs. A model's weights are held several times over.
+  int64_t bytes = 0;
+  for (const Buffer& blob : message.blobs) bytes += std::ssize(blob);
+  if (options_.memory_mib == TargetOptions().memory_mib)
+    limits.resident_bytes += copies_of_inputs * bytes;
+  if (!options_.timeout) limits.time += Seconds(static_cast<double>(bytes) / bytes_in_a_second);
+  return worker_.request(message, limits);
 }
 
 Message Target::require_answer(const Message& message) {
@@ -140,11 +151,14 @@ std::vector<Outcome> Target::run_in_worker(std::span<const Test> tests, RunMode 
   Reply reply = request(message, tests.size());
   std::vector<Outcome> outcomes;
   if (auto* answer = std::get_if<Message>(&reply)) {
-    for (const Json& json : answer->header["outcomes"])
-      outcomes.push_back(read_outcome(json, answer->blobs));
-    if (outcomes.size() == tests.size()) return outcomes;
-    throw EnvironmentError(fmt::format("{} gave {} outcomes for {} tests", options_.name,
-                                       outcomes.size(), tests.size()));
+    const Json& list = answer->header["outcomes"];
+    if (list.size() != tests.size()) {
+      throw EnvironmentError(fmt::format("{} gave {} outcomes for {} tests", options_.name,
+                                         list.size(), tests.size()));
+    }
+    for (const Json& json : list)
+      outcomes.push_back(read_outcome(json, answer->blobs, tests[outcomes.size()].inputs));
+    return outcomes;
   }
   if (tests.size() == 1) return {read_death(std::get<Death>(reply))};
   // Nobody knows which test of the batch it was.
@@ -178,7 +192,8 @@ std::optional<BlameVariant> Target::blame(const Test& test, Kind kind, int numbe
   const Json& json = answer->header["variants"][0];
   BlameVariant variant{printable(json.value("note", "")), printable(json.value("value", "")),
                        std::move(fatal)};
-  if (json.contains("outcome")) variant.outcome = read_outcome(json["outcome"], answer->blobs);
+  if (json.contains("outcome"))
+    variant.outcome = read_outcome(json["outcome"], answer->blobs, test.inputs);
   if (variant.outcome) variant.outcome->promises = info().promises;
   return variant;
 }
@@ -216,8 +231,9 @@ Reproducer Target::reproducer(const Test& test, const std::string& format, const
 
 Launches Target::launches(const Test& test) {
   Message answer = require_answer(request_about("launches", test));
-  Launches launches{
-      {}, answer.header.at("scripts"), read_outcome(answer.header.at("outcome"), answer.blobs)};
+  Launches launches{{},
+                    answer.header.at("scripts"),
+                    read_outcome(answer.header.at("outcome"), answer.blobs, test.inputs)};
   for (const Json& module : answer.header.at("modules"))
     launches.modules.push_back({module.at("source"), module.at("kernels")});
   return launches;

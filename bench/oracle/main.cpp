@@ -84,8 +84,8 @@ void measure_graph(const Settings& settings, uint64_t index, Tally& tally) {
   ++tally.judged_graphs;
   tally.differing +=
       !std::ranges::equal(expected, honest->calls, same_bytes, &CallExpectation::eager);
-  tally.elements += verdict.elements;
-  tally.judged += verdict.judged;
+  tally.elements += verdict.coverage.defined();
+  tally.judged += verdict.coverage.judged;
   for (size_t rule = 0; rule < rule_count; ++rule) tally.false_alarms[rule] += false_alarms[rule];
   if (verdict.is_finding())
     fmt::print(stderr, "false alarm on graph {}: {}\n{}\n", index, verdict.detail,

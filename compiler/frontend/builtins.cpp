@@ -91,6 +91,7 @@ Operand::List run_builtin(Trace& trace, const Statement& statement,
   };
   switch (*builtin) {
     case Builtin::GraphBreak: return {};
+    case Builtin::Opaque: throw Unsupported("an operator that is known only by its result");
     case Builtin::Tensor: return {constant_tensor(trace, constant_of(statement))};
     case Builtin::Data: {
       const Operation op(trace, {{"self", argument(0, "self")}});

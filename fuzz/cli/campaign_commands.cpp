@@ -77,7 +77,7 @@ int fuzz(const Arguments& arguments) {
   CampaignOptions options = arguments.campaign;
   options.folder = arguments.out.empty() ? default_folder() : arguments.out;
   for (const std::filesystem::path& file : find_graphs(arguments.paths))
-    options.given.emplace_back(file.string(), load_graph(file));
+    options.given.emplace_back(file.string(), load_input(arguments, file));
   // What the fuzzer's UndefinedBehaviorSanitizer saw must show in the reducer's worker too.
   options.target.sanitize |= options.is_guided;
   if (!options.time && !options.count) options.time = default_search_time;

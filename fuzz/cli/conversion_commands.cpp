@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 
 int import_script(const Arguments& arguments) {
   claim_output(arguments);
-  const Graph graph = import_input(arguments);
+  const Graph graph = import_input(arguments, arguments.file);
   Checker checker({});
   Graph resolved = graph;
   // Its options are those of the PyTorch that ran the script, which may be later than any we know.
@@ -36,7 +36,7 @@ int export_graph(const Arguments& arguments) {
     throw InputError(fmt::format("the target {} has no reproducer in the format '{}'", options.name,
                                  arguments.format));
   }
-  Graph graph = load_input(arguments);
+  Graph graph = load_input(arguments, arguments.file);
   Verdict verdict = confirm_file(checker, graph, arguments.file);
   if (verdict.is_finding()) verdict.notes.merge(checker.blame(graph, verdict));
   const Test test = prepare_file(checker, graph, arguments.file);
@@ -89,7 +89,8 @@ int compile(const Arguments& arguments) {
   if (options.name == "cuda" || (is_cuda_stage && !arguments.has_target)) options.name = "cuda-sim";
   Checker checker(options);
   const std::string text = checker.target().emit(
-      prepare_file(checker, load_input(arguments), arguments.file), arguments.stage);
+      prepare_file(checker, load_input(arguments, arguments.file), arguments.file),
+      arguments.stage);
   print_result(arguments, {{"stage", arguments.stage}, {"text", text}}, text);
   return nothing_found;
 }

@@ -41,7 +41,7 @@ int export_cuda(const Arguments& arguments) {
     const fs::path within = fs::relative(file, arguments.out);
     if (!within.empty() && *within.begin() != "..")
       throw InputError("-o holds the input itself, which would be lost; choose another folder");
-    cases.emplace_back(file, is_folder ? load_graph(file) : load_input(arguments));
+    cases.emplace_back(file, is_folder ? load_graph(file) : load_input(arguments, arguments.file));
   }
   Checker checker(options);
   checker.target().info();

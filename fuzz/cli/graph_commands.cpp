@@ -6,6 +6,8 @@
 #include "fuzz/cli/io.h"
 #include "fuzz/minimize.h"
 #include "graph/printer.h"
+#include "process/activity.h"
+#include "reports/formats.h"
 #include "reports/json.h"
 #include "reports/text.h"
 
@@ -29,9 +31,13 @@ Verdict judge_file(Checker& checker, Graph& graph, const std::string& file) {
 }  // namespace
 
 int run(const Arguments& arguments) {
+  if (!arguments.out.empty()) claim_output(arguments);
   Checker checker(arguments.target());
-  Graph graph = load_input(arguments);
+  Graph graph = load_input(arguments, arguments.file);
   const Verdict verdict = judge_file(checker, graph, arguments.file);
+  if (!arguments.out.empty())
+    arguments.writer().write(arguments.out,
+                             html_verdict(arguments.file, checker.subject(), verdict));
   Json json = verdict_to_json(verdict);
   json.update(subject_to_json(checker.subject()));
   print_result(arguments, json, describe_verdict(verdict));
@@ -43,7 +49,7 @@ int reduce(const Arguments& arguments) {
   claim_output(arguments);
   const Clock::time_point deadline = after(arguments.campaign.time.value_or(default_reduce_time));
   Checker checker(arguments.target());
-  Failure failure{load_input(arguments), {}};
+  Failure failure{load_input(arguments, arguments.file), {}};
   failure.verdict = judge_file(checker, failure.graph, arguments.file);
   if (!failure.verdict.is_finding()) {
     throw InputError(fmt::format("{} does not fail on {}, so there is nothing to reduce ({}{}{})",
@@ -63,6 +69,7 @@ int reduce(const Arguments& arguments) {
     if (now != std::exchange(operators, now)) say(fmt::format("{} operators", now));
   };
   keep(failure);
+  const Activity activity("reducing");
   OtherFailures others;
   std::vector<std::string> other_paths;
   const auto keep_other = [&](const Failure& other) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "graph/files.h"
+#include "process/activity.h"
 #include "process/interrupt.h"
 #include "process/scratch.h"
 #include "reports/json.h"
@@ -25,23 +26,23 @@ InputError error_in(const std::string& file, const InputError& error) {
 
 }  // namespace
 
-Graph import_input(const Arguments& arguments) {
-  if (!std::filesystem::is_regular_file(arguments.file))
-    throw InputError("there is no file " + arguments.file);
-  const std::string script = std::filesystem::absolute(arguments.file);
+Graph import_input(const Arguments& arguments, const std::string& file) {
+  if (!std::filesystem::is_regular_file(file)) throw InputError("there is no file " + file);
+  const std::string script = std::filesystem::absolute(file);
+  const Activity activity("importing " + file);
   const ScratchFolder scratch;
   const std::filesystem::path out = scratch.path() / "imported.graph";
   const int status =
       run_command(pytorch_adapter(arguments.target().python, {"import", script, "-o", out}));
   if (interrupting_signal() != 0) throw Interrupted();
-  if (status == bad_input) throw InputError("cannot import " + arguments.file);
+  if (status == bad_input) throw InputError("cannot import " + file);
   if (status != 0)
     throw EnvironmentError(fmt::format("the importer stopped with status {}", status));
   return load_graph(out);
 }
 
-Graph load_input(const Arguments& arguments) {
-  return needs_import(arguments.file) ? import_input(arguments) : load_graph(arguments.file);
+Graph load_input(const Arguments& arguments, const std::string& file) {
+  return needs_import(file) ? import_input(arguments, file) : load_graph(file);
 }
 
 void claim_output(const Arguments& arguments) {

@@ -8,10 +8,10 @@
 namespace strain::cli {
 
 /// A graph file; or a Python script or `.pt2` archive, which is imported first.
-Graph load_input(const Arguments& arguments);
+Graph load_input(const Arguments& arguments, const std::string& file);
 
 /// The importer prints its own complaints.
-Graph import_input(const Arguments& arguments);
+Graph import_input(const Arguments& arguments, const std::string& file);
 
 /// Throws InputError when the output file is the input, or is not ours to replace.
 void claim_output(const Arguments& arguments);

@@ -6,6 +6,7 @@
 #include "fuzz/cli/examples.h"
 #include "fuzz/cli/flag_values.h"
 #include "fuzz/cli/io.h"
+#include "fuzz/cli/ticker.h"
 #include "process/interrupt.h"
 #include "reports/formats.h"
 
@@ -36,6 +37,9 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? nothing_found : bad_input;
     }
+    // A campaign has a progress line of its own.
+    std::optional<Ticker> ticker;
+    if (command_ != fuzz) ticker.emplace();
     return command_(arguments_);
   }
 
@@ -216,7 +220,9 @@ class CommandLine {
              });
     fuzzing.add_flag("--part", campaign.is_part,
                      "A part of a longer run: its findings are still new to the next");
-    fuzzing.add_option("--from", arguments_.paths, "Graphs, or folders of them, to try first")
+    fuzzing
+        .add_option("--from", arguments_.paths,
+                    "Graphs, scripts, or folders of graphs, to try first")
         ->type_name("PATH");
     add_cluster_options(fuzzing);
 
@@ -240,7 +246,12 @@ class CommandLine {
   }
 
   void define_file_commands() {
-    add_file_command("run", cli::run, "Give one graph's verdict", false);
+    CLI::App& running = add_file_command("run", cli::run, "Give one graph's verdict", false);
+    running
+        .add_option("--html", arguments_.out,
+                    "Also write the verdict as a page, with each layer's error")
+        ->type_name("FILE");
+    add_force(running);
     add_duration(add_jobs(add_file_command("reduce", reduce,
                                            "Find the smallest graph with the same failure", true)),
                  "--time", arguments_.campaign.time, "How long to try (default 8m)");

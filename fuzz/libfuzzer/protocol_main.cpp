@@ -12,7 +12,7 @@ namespace {
 /// A tensor that repeats one element may be larger, and is only slow.
 constexpr int64_t most_read_elements = 4096;
 
-void read_tensors(const std::vector<Value>& values, const std::vector<Bytes>& storages) {
+void read_tensors(const std::vector<Value>& values, const std::vector<Buffer>& storages) {
   for (const Value& value : values) {
     const auto* view = std::get_if<TensorView>(&value);
     if (view != nullptr && element_count(view->shape) <= most_read_elements)
@@ -26,7 +26,7 @@ void check_outcome(Message& message) {
     for (const auto* values : {&call.inputs, &call.outputs, &call.gradients})
       read_tensors(*values, call.storages);
   }
-  std::vector<Bytes> blobs;
+  std::vector<Buffer> blobs;
   const Json encoded = encode_outcome(outcome, blobs);
   const Outcome again = decode_outcome(encoded, blobs);
   blobs.clear();

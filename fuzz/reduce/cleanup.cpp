@@ -5,6 +5,7 @@
 #include "graph/builtins.h"
 #include "graph/edits.h"
 #include "graph/operators.h"
+#include "graph/seal.h"
 
 namespace strain::reduce {
 namespace {
@@ -76,7 +77,7 @@ void rename_variables(Graph& graph) {
   }
 }
 
-void set_elements(Graph& graph, TensorSpec& tensor, Bytes packed) {
+void set_elements(Graph& graph, TensorSpec& tensor, Buffer packed, std::string key) {
   tensor.values.clear();
   tensor.recording.clear();
   const int64_t count = element_count(tensor.shape);
@@ -89,14 +90,14 @@ void set_elements(Graph& graph, TensorSpec& tensor, Bytes packed) {
   }
   // Named after its contents, so that equal text means equal graphs.
   const std::string_view bytes(reinterpret_cast<const char*>(packed.data()), packed.size());
-  tensor.recording = std::string(name_of(tensor.dtype)) + "-" +
-                     std::to_string(std::hash<std::string_view>()(bytes));
+  tensor.recording =
+      key.empty() ? std::string(name_of(tensor.dtype)) + "-" + digest_of(bytes) : std::move(key);
   graph.recordings[tensor.recording] =
       std::make_shared<Recording>(Recording{tensor.dtype, tensor.shape, std::move(packed)});
   if (graph.recordings_file.empty()) graph.recordings_file = "recordings.safetensors";
 }
 
-Bytes listed_elements(const Graph& graph, const TensorSpec& tensor) {
+Buffer listed_elements(const Graph& graph, const TensorSpec& tensor) {
   if (!tensor.recording.empty()) return graph.recordings.at(tensor.recording)->bytes;
   const int64_t size = size_of(tensor.dtype);
   Bytes packed(tensor.values.size() * size);

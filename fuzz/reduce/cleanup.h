@@ -19,10 +19,11 @@ void return_unread_values(Graph& graph);
 /// Gives the variables short names, in order.
 void rename_variables(Graph& graph);
 
-/// Makes `tensor` hold these elements: as a list if they are few, or else as a recording.
-void set_elements(Graph& graph, TensorSpec& tensor, Bytes packed);
+/// Makes `tensor` hold these elements: as a list if they are few, or else as a recording, under
+/// `key` if that is given.
+void set_elements(Graph& graph, TensorSpec& tensor, Buffer packed, std::string key = "");
 
 /// The elements that `tensor` lists or names, densely packed; empty if it has none.
-Bytes listed_elements(const Graph& graph, const TensorSpec& tensor);
+Buffer listed_elements(const Graph& graph, const TensorSpec& tensor);
 
 }  // namespace strain::reduce

@@ -157,7 +157,8 @@ Edits add_to_results(const Graph& graph, const Context& context) {
       if (statement.results[which] == unused_result) continue;
       edits.emplace_back([=, &context](Graph& g) {
         std::string& result = g.statements[position].results[which];
-        const Statement increment{{result}, "add", "", {variable(result + "_like"), {int64_t{1}}}};
+        Statement increment{{result}, "add", "", {variable(result + "_like"), {int64_t{1}}}};
+        increment.source = g.statements[position].source;
         result += "_like";
         g.statements.insert(g.statements.begin() + static_cast<int>(position) + 1, increment);
         return cut_out(g, {position}, context.evaluate);

@@ -29,7 +29,7 @@ void add_changes(Edits& edits, const Graph& graph, const Change& change) {
 
 void convert(Graph& graph, TensorSpec& tensor, DType dtype) {
   if (tensor.dtype == dtype) return;
-  const Bytes old = listed_elements(graph, tensor);
+  const Buffer old = listed_elements(graph, tensor);
   const int64_t count = std::ssize(old) / size_of(tensor.dtype);
   Bytes converted(count * size_of(dtype));
   for (int64_t i = 0; i < count; ++i) {
@@ -43,7 +43,7 @@ void convert(Graph& graph, TensorSpec& tensor, DType dtype) {
 
 /// Replaces listed values with drawn ones between the same bounds.
 void draw_instead(Graph& graph, TensorSpec& tensor) {
-  const Bytes elements = listed_elements(graph, tensor);
+  const Buffer elements = listed_elements(graph, tensor);
   if (elements.empty()) return;
   double low = std::numeric_limits<double>::max();
   double high = -low;

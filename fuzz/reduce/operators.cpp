@@ -106,7 +106,11 @@ Edits simplify_operators(const Graph& graph, const Context&) {
     for (const Statement& replacement : stand_ins(statement, row->family)) {
       // Only those plainer than the statement itself, or the pass would go round in circles.
       if (replacement.op == statement.op && replacement.arguments == statement.arguments) break;
-      edits.push_back(changing(position, [=](Statement& s) { s = replacement; }));
+      edits.push_back(changing(position, [=](Statement& s) {
+        const Source source = s.source;
+        s = replacement;
+        s.source = source;
+      }));
     }
   }
   return edits;

@@ -30,7 +30,7 @@ Shape strides_like(const Shape& old, const Shape& shape) {
 void crop(Graph& graph, TensorSpec& tensor, const Shape& shape) {
   if (shape == tensor.shape) return;
   if (element_count(tensor.shape) == 0) tensor.recording.clear();
-  const Bytes elements = listed_elements(graph, tensor);
+  const Buffer elements = listed_elements(graph, tensor);
   const TensorView corner{tensor.dtype, shape, contiguous_strides(tensor.shape)};
   tensor.shape = shape;
   if (tensor.strides) tensor.strides = strides_like(*tensor.strides, shape);

@@ -21,7 +21,7 @@ inline Message encode_allowances(const std::vector<CallAllowance>& calls) {
       for (const Allowance& allowance : *list) {
         for (const auto* numbers : {&allowance.centers, &allowance.tolerances}) {
           const auto bytes = std::as_bytes(std::span(*numbers));
-          message.blobs.emplace_back(bytes.begin(), bytes.end());
+          message.blobs.emplace_back(Bytes(bytes.begin(), bytes.end()));
         }
       }
     }

@@ -1,15 +1,20 @@
 #include "fuzz/reference/reference.h"
 
+#include <fmt/format.h>
+
 #include "fuzz/reference/allowance_json.h"
 #include "fuzz/reference/settings_json.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
 #include "graph/verifier.h"
+#include "process/activity.h"
 #include "reports/json.h"
 #include "targets/catalog.h"
 
 namespace strain {
 namespace {
+
+constexpr double bytes_in_a_second = 1 << 19;
 
 /// The worker reads the graph as we print it, which is not how the user wrote it.
 Location original_location(const Graph& graph, Location in_print) {
@@ -48,7 +53,15 @@ std::string Reference::release() {
 
 Reply Reference::request(const Message& message) {
   if (!worker_.is_running()) release();
-  Reply reply = worker_.request(message, limits_);
+  // Its limits are for small graphs, and a refinement takes as long as what it refines.
+  if (!message.blobs.empty()) {
+    double bytes = 0;
+    for (const Buffer& blob : message.blobs) bytes += static_cast<double>(blob.size());
+    time_for_size_ = Seconds(bytes / bytes_in_a_second);
+  }
+  Limits limits = limits_;
+  limits.time += time_for_size_;
+  Reply reply = worker_.request(message, limits);
   if (std::holds_alternative<Death>(reply)) settings_.reset();
   return reply;
 }
@@ -87,12 +100,13 @@ OrDeath<PreparedTest> Reference::prepare(Graph graph) {
 std::optional<std::vector<CallResult>> Reference::results_of(const Graph& graph) {
   try {
     verify(graph);
-    Message message = request_about("prepare", {graph, make_inputs(graph)});
+    const Test test{graph, make_inputs(graph)};
+    Message message = request_about("prepare", test);
     message.header["results"] = true;
     Reply reply = request(message);
     auto* answer = std::get_if<Message>(&reply);
     if (answer == nullptr) return std::nullopt;
-    return decode_outcome(answer->header.at("outcome"), answer->blobs).calls;
+    return decode_outcome(answer->header.at("outcome"), answer->blobs, test.inputs).calls;
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -105,15 +119,40 @@ std::vector<CallAllowance> Reference::allowances(const Test& test) {
   return decode_allowances(std::get<Message>(reply));
 }
 
+std::optional<std::vector<Survey>> Reference::survey(const Test& test) {
+  try {
+    const Reply reply = request(request_about("survey", test));
+    const auto* answer = std::get_if<Message>(&reply);
+    if (answer != nullptr) return decode_surveys(answer->header.at("surveys"));
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
 Verdict Reference::judge(const PreparedTest& prepared, const Outcome& outcome, bool thorough) {
   Message message = request_about("judge", prepared.test);
-  message.header["outcome"] = encode_outcome(outcome, message.blobs);
+  message.header["outcome"] = encode_outcome(outcome, message.blobs, prepared.test.inputs);
   message.header["ticket"] = prepared.ticket;
   message.header["thorough"] = thorough;
   try {
-    const Reply reply = request(message);
+    Reply reply = request(message);
     if (const auto* death = std::get_if<Death>(&reply)) return verdict_on_reference(*death);
-    return verdict_from_json(std::get<Message>(reply).header);
+    for (;;) {
+      const Json answer = std::move(std::get<Message>(reply).header);
+      Verdict verdict = verdict_from_json(answer);
+      answer.at("strain").get_to(verdict.strain);
+      if (answer.at("final").get<bool>()) return verdict;
+      const int64_t runs = answer.at("runs");
+      const Activity activity(fmt::format("a mismatch has outlasted {} disturbed runs", runs));
+      reply = request({{{"request", "refine"}}, {}});
+      if (const auto* death = std::get_if<Death>(&reply)) {
+        verdict.notes["caution"] =
+            fmt::format("it has outlasted only {} disturbed runs; then the reference stopped: {}",
+                        runs, death->summary);
+        return verdict;
+      }
+    }
   } catch (const InputError&) {
     return Verdict::undecided("eager accepts the graph only some of the time");
   }

@@ -46,12 +46,17 @@ class Reference {
   /// Throws InputError when the test cannot be judged.
   std::vector<CallAllowance> allowances(const Test& test);
 
+  /// Nothing when eager refuses the graph or dies.
+  std::optional<std::vector<Survey>> survey(const Test& test);
+
+  /// A mismatch that it has seen stands, even if the reference then dies in looking closer.
   Verdict judge(const PreparedTest& prepared, const Outcome& outcome, bool thorough);
 
  private:
   Reply request(const Message& message);
 
   Limits limits_;
+  Seconds time_for_size_{0};
   Worker worker_;
   /// What the running worker was last sent.
   std::optional<GeneratorSettings> settings_;

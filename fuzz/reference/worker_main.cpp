@@ -18,6 +18,8 @@ namespace strain {
 namespace {
 
 constexpr size_t max_kept_expectations = 64;
+/// JSON has no infinity.
+constexpr double largest_strain = 1e9;
 
 void note_statement(const Statement& statement) { leave_note(print_statement(statement)); }
 
@@ -27,8 +29,12 @@ class ReferenceWorker {
     const auto name = request.header.at("request").get<std::string>();
     if (name == "hello") return {{{"release", libtorch_release()}}, {}};
     if (name == "generate") return generate_graph(request.header);
+    if (name == "refine") return refine();
+    judgement_.reset();
     Test test = decode_test(request.header.at("test"), request.blobs);
     if (name == "allow") return encode_allowances(allowances_of(test.graph, test.inputs));
+    if (name == "survey")
+      return {{{"surveys", encode_surveys(survey(test.graph, test.inputs, note_statement))}}, {}};
     return name == "prepare" ? prepare(test, request.header)
                              : judge_outcome(std::move(test), request);
   }
@@ -45,15 +51,17 @@ class ReferenceWorker {
   }
 
   Message prepare(Test& test, const Json& request) {
-    Expectations expected = expect(test.graph, test.inputs, note_statement);
+    const bool wants_results = request.value("results", false);
+    Expectations expected =
+        expect(test.graph, test.inputs, note_statement, wants_results ? 0 : first_disturbed_runs);
     Message reply;
     Json& overloads = reply.header["overloads"] = Json::array();
     for (const Statement& statement : test.graph.statements)
       overloads.push_back(statement.overload);
-    if (request.value("results", false)) {
+    if (wants_results) {
       Outcome eager;
       for (CallExpectation& call : expected) eager.calls.push_back(std::move(call.eager));
-      reply.header["outcome"] = encode_outcome(eager, reply.blobs);
+      reply.header["outcome"] = encode_outcome(eager, reply.blobs, test.inputs);
     } else {
       reply.header["ticket"] = keep(std::move(expected));
     }
@@ -61,15 +69,31 @@ class ReferenceWorker {
   }
 
   Message judge_outcome(Test test, Message& request) {
-    const Outcome outcome = decode_outcome(request.header.at("outcome"), request.blobs);
+    Outcome outcome = decode_outcome(request.header.at("outcome"), request.blobs, test.inputs);
     auto kept = kept_.extract(request.header.at("ticket").get<uint64_t>());
     Expectations expected =
         kept ? std::move(kept.mapped()) : expect(test.graph, test.inputs, note_statement);
     const Rigor rigor = request.header.at("thorough").get<bool>() ? Rigor::Thorough : Rigor::Quick;
+    leave_note("the comparison");
+    judgement_.emplace(std::move(test.graph), std::move(test.inputs), std::move(expected),
+                       std::move(outcome), rigor);
+    return verdict_so_far();
+  }
+
+  Message refine() {
     leave_note("more disturbed runs");
-    return {verdict_to_json(
-                judge(std::move(test.graph), test.inputs, std::move(expected), outcome, rigor)),
-            {}};
+    judgement_.value().add_runs();
+    return verdict_so_far();
+  }
+
+  Message verdict_so_far() {
+    const Verdict verdict = judgement_->verdict();
+    Message reply{verdict_to_json(verdict), {}};
+    reply.header.update({{"final", judgement_->is_final()},
+                         {"runs", judgement_->runs()},
+                         {"strain", std::min(verdict.strain, largest_strain)}});
+    if (judgement_->is_final()) judgement_.reset();
+    return reply;
   }
 
   /// Saves running the graph again when its result comes to be judged.
@@ -81,6 +105,7 @@ class ReferenceWorker {
 
   GeneratorSettings settings_;
   std::map<uint64_t, Expectations> kept_;
+  std::optional<Judgement> judgement_;
   /// A successor must not honour this process's tickets.
   uint64_t last_ticket_ = static_cast<uint64_t>(getpid()) << 40;
 };

@@ -15,18 +15,21 @@ namespace strain::aten {
 namespace {
 
 Envelope envelope_around(const at::Tensor& center) {
-  Envelope envelope{doubles_of(center), {}};
-  envelope.spread.resize(envelope.center.size());
-  return envelope;
+  return {doubles_of(center), center.sizes().vec()};
 }
 
 void include(Envelope& envelope, const at::Tensor& sample) {
-  const std::vector<double> values = doubles_of(sample);
-  if (values.size() != envelope.center.size()) {
-    std::ranges::fill(envelope.spread, Envelope::undecided);
-    return;
-  }
-  for (size_t i = 0; i < values.size(); ++i) envelope.include(i, values[i]);
+  with_doubles(sample, [&](std::span<const double> values) { envelope.include(values); });
+}
+
+/// Whether it makes integers of floats, or may take its result from either side of a step.
+bool has_a_step(const Step& step) {
+  const bool reads_floats = std::ranges::any_of(step.operands(), &at::Tensor::is_floating_point);
+  return reads_floats && (step.rounding == Rounding::Exact || step.overload.divides ||
+                          std::ranges::any_of(step.products, [](const Product& product) {
+                            return product.has_new_elements() &&
+                                   !product.tensor.is_floating_point();
+                          }));
 }
 
 bool same_numbers(const Stack& left, const Stack& right) {
@@ -54,6 +57,17 @@ bool may_overlap(const at::Tensor& output, const std::vector<at::Tensor>& output
          (!output.is_non_overlapping_and_dense() && overlaps_itself(view_of(output)));
 }
 
+/// The root-mean-square distance, as a share of the size of `center`.
+double deviation(const at::Tensor& sample, const at::Tensor& center) {
+  if (sample.is_same(center) || sample.numel() == 0) return 0;
+  if (sample.sizes() != center.sizes()) return 1;
+  const at::Tensor wide = center.detach().to(at::kDouble);
+  const double distance =
+      sample.detach().to(at::kDouble).sub(wide).nan_to_num(0, 0, 0).norm().item<double>();
+  if (distance == 0) return 0;
+  return center.is_floating_point() ? distance / wide.nan_to_num(0, 0, 0).norm().item<double>() : 1;
+}
+
 bool reinterprets(const Step& step) {
   return step.products.size() == 1 && step.products[0].kind == Product::Kind::View &&
          !step.operands().empty() &&
@@ -62,8 +76,7 @@ bool reinterprets(const Step& step) {
 
 }  // namespace
 
-Ensemble::Ensemble(int disturbed_runs, uint64_t seed, bool is_accurate)
-    : is_accurate_(is_accurate) {
+Ensemble::Ensemble(int disturbed_runs, uint64_t seed, Promises promises) : promises_(promises) {
   for (int run = 0; run < disturbed_runs; ++run) {
     runs_.emplace_back(run % 2 == 0 ? ShadowRun::Style::Unrounded : ShadowRun::Style::Rounded,
                        splitmix(seed, run));
@@ -76,6 +89,26 @@ void Ensemble::adopt(const at::Tensor& tensor) {
   for (ShadowRun& run : runs_) run.set_shadow(tensor, tensor.to(type, false, /*copy=*/true));
 }
 
+void Ensemble::adopt_constant(const at::Tensor& tensor, bool needs_gradients) {
+  const at::Tensor shadow = needs_gradients ? tensor.to(at::kDouble) : tensor;
+  for (ShadowRun& run : runs_) run.set_shadow(tensor, shadow.alias());
+  constants_.emplace(storage_of(tensor), identity_of(tensor));
+}
+
+void Ensemble::adopt_computed(const at::Tensor& tensor) {
+  adopt(tensor);
+  for (ShadowRun& run : runs_) run.unround(tensor);
+}
+
+at::Tensor Ensemble::leaf_of(const at::Tensor& tensor, bool in_shadows) {
+  at::Tensor leaf = tensor.detach().requires_grad_();
+  for (ShadowRun& run : runs_)
+    run.set_shadow(leaf, run.shadow_of(tensor).detach().requires_grad_(in_shadows));
+  release(tensor);
+  if (in_shadows) effort.footprint += tensor.numel();
+  return leaf;
+}
+
 at::Tensor Ensemble::derive(const at::Tensor& tensor,
                             c10::function_ref<at::Tensor(const at::Tensor&)> view) {
   refresh_if_pinned(tensor);
@@ -85,6 +118,7 @@ at::Tensor Ensemble::derive(const at::Tensor& tensor,
 }
 
 Stack Ensemble::run(BoundCall call) {
+  just_written.clear();
   if (!pinned_.empty()) {
     std::vector<at::Tensor> tensors;
     for (const c10::IValue& argument : call.arguments) collect_tensors(argument, tensors);
@@ -96,7 +130,9 @@ Stack Ensemble::run(BoundCall call) {
       })) {
     throw InputError("a result has too many elements");
   }
-  step.is_accurate = is_accurate_;
+  step.promises = promises_;
+  step.weight = weight_of(step);
+  note_effort(step);
   if (reinterprets(step)) {
     pin(step.operands().front());
     return std::move(step.returns);
@@ -107,7 +143,8 @@ Stack Ensemble::run(BoundCall call) {
   std::vector<Mask> masks(step.products.size());
   if (step.makes_elements()) {
     masks = taint_.propagate(step);
-    std::ranges::transform(masks, find_hazards(step, runs_.back()), masks.begin(), either);
+    std::ranges::transform(masks, find_hazards(step, runs_.back(), effort.has_wrapped),
+                           masks.begin(), either);
     masks[0] = either(masks[0], near_equalities(step, runs_));
   }
   const bool is_differentiated = std::ranges::any_of(
@@ -127,10 +164,32 @@ Stack Ensemble::run(BoundCall call) {
     gradients_undecided |= any && is_differentiated;
     taint_.set(tensor, any ? masks[i] : Mask());
     if (step.products[i].kind != Product::Kind::Written) continue;
-    written_.emplace(storage_of(tensor), tensor.storage());
+    written_.emplace(storage_of(tensor), identity_of(tensor));
+    just_written.push_back(tensor);
+    if (constants_.contains(storage_of(tensor))) unpredictable = "an operator writes in secret";
     if (pinned_.contains(storage_of(tensor))) taint_disputed_bits(tensor);
   }
   return std::move(step.returns);
+}
+
+at::Tensor Ensemble::run_opaque(const at::Tensor& recorded, double slope,
+                                const std::vector<at::Tensor>& operands) {
+  just_written.clear();
+  at::Tensor result = recorded.detach().clone();
+  adopt(result);
+  double eagers = 0;
+  for (const at::Tensor& operand : operands) {
+    gradients_undecided |= operand.requires_grad();
+    if (taint_.mask_of(operand).defined()) taint_.set(result, all_elements());
+    eagers = std::max(eagers, deviation(operand, runs_.back().shadow_of(operand)));
+  }
+  for (ShadowRun& run : runs_) {
+    double most = eagers;
+    for (const at::Tensor& operand : operands)
+      most = std::max(most, deviation(run.shadow_of(operand), runs_.back().shadow_of(operand)));
+    run.blur(result, most == 0 || slope == 0 ? 0 : std::min(1.0, slope * most));
+  }
+  return result;
 }
 
 /// An arbitrary index or divisor can stop a correct program, and an arbitrary number can do
@@ -147,8 +206,49 @@ void Ensemble::note_unsafe_operands(const Step& step) {
   }
 }
 
+void Ensemble::note_effort(const Step& step) {
+  if (!step.makes_elements()) return;
+  for (const at::Tensor& operand : step.operands()) effort.work += operand.numel();
+  for (const Product& product : step.products) {
+    const int64_t count = product.tensor.numel();
+    effort.work += count;
+    // A backward pass keeps them all.
+    const bool is_kept =
+        runs_.back()
+            .shadow_of(step.operands().empty() ? product.tensor : step.operands().front())
+            .requires_grad();
+    effort.footprint = is_kept ? effort.footprint + count : std::max(effort.footprint, count);
+  }
+  effort.has_steps = effort.has_steps || has_a_step(step);
+}
+
+at::Tensor Ensemble::weight_of(const Step& step) const {
+  const Family family = step.overload.family;
+  if (constants_.empty() || (family != Family::Matmul && family != Family::Convolution)) return {};
+  const std::vector<at::Tensor> operands = step.operands();
+  at::Tensor weight;
+  for (const at::Tensor& operand : operands) {
+    const auto is_it = [&](const at::Tensor& other) { return other.is_same(operand); };
+    if (constants_.contains(storage_of(operand)) && std::ranges::count_if(operands, is_it) == 1 &&
+        (!weight.defined() || operand.numel() >= weight.numel()))
+      weight = operand;
+  }
+  return operands.size() > 1 ? weight : at::Tensor();
+}
+
 void Ensemble::replay_everywhere(const Step& step) {
   const ShadowFill fill;
+  // Each constant operand, and its own shadow, while the runs share a wide copy of it.
+  std::vector<std::pair<at::Tensor, at::Tensor>> widened;
+  if (!constants_.empty() && step.makes_elements()) {
+    for (const at::Tensor& operand : step.tensors({Role::Data, Role::Index})) {
+      const at::Tensor narrow = runs_.back().shadow_of(operand);
+      if (!narrow.is_floating_point() || narrow.scalar_type() == at::kDouble) continue;
+      widened.emplace_back(operand, narrow);
+      const at::Tensor wide = narrow.to(at::kDouble);
+      for (ShadowRun& run : runs_) run.set_shadow(operand, wide);
+    }
+  }
   for (ShadowRun& run : runs_) {
     const std::optional<Stack> returns = run.replay(step, runs_.back());
     if (!returns) {
@@ -156,6 +256,9 @@ void Ensemble::replay_everywhere(const Step& step) {
     } else if (!same_numbers(step.returns, *returns)) {
       unpredictable = "a number depends on rounding";
     }
+  }
+  for (const auto& [operand, narrow] : widened) {
+    for (ShadowRun& run : runs_) run.set_shadow(operand, narrow);
   }
 }
 
@@ -165,7 +268,7 @@ void Ensemble::pin(const at::Tensor& tensor) {
   taint_disputed_bits(derive(tensor, [](const at::Tensor& t) {
     return t.detach().as_strided({storage_length(t)}, {1}, 0);
   }));
-  pinned_.emplace(storage_of(tensor), tensor.storage());
+  pinned_.emplace(storage_of(tensor), identity_of(tensor));
 }
 
 void Ensemble::refresh_if_pinned(const at::Tensor& tensor) {
@@ -190,21 +293,22 @@ void Ensemble::taint_disputed_bits(const at::Tensor& tensor) {
 Envelope Ensemble::envelope_of(const at::Tensor& tensor) {
   refresh_if_pinned(tensor);
   Envelope envelope = envelope_around(runs_.back().shadow_of(tensor));
-  include(envelope, tensor);
-  for (size_t run = 0; run + 1 < runs_.size(); ++run)
-    include(envelope, runs_[run].shadow_of(tensor));
   if (const Mask mask = taint_.mask_of(tensor); mask.defined()) {
     const bool* marked = mask.data_ptr<bool>();
     for (size_t i = 0; i < std::min<size_t>(envelope.spread.size(), mask.numel()); ++i) {
-      if (marked[i]) envelope.spread[i] = Envelope::undecided;
+      if (marked[i]) envelope.set_undefined(i);
     }
   }
+  include(envelope, tensor);
+  for (size_t run = 0; run + 1 < runs_.size(); ++run)
+    include(envelope, runs_[run].shadow_of(tensor));
   return envelope;
 }
 
 std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Tensor>& outputs,
                                                         const std::vector<at::Tensor>& cotangents,
-                                                        const std::vector<at::Tensor>& leaves) {
+                                                        const std::vector<at::Tensor>& leaves,
+                                                        bool cotangents_are_rounded) {
   std::vector<Gradient> gradients(leaves.size());
   if (outputs.empty() || leaves.empty()) return gradients;
   std::vector<at::Tensor> declared;
@@ -222,7 +326,8 @@ std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Te
     };
     std::vector<at::Tensor> wide_cotangents(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i)
-      wide_cotangents[i] = run->shadow_cotangent(cotangents[i], may_overlap(outputs[i], outputs));
+      wide_cotangents[i] = run->shadow_cotangent(
+          cotangents[i], cotangents_are_rounded || may_overlap(outputs[i], outputs));
     std::vector<at::Tensor> samples(leaves.size());
     try {
       samples = gradients_of(shadows_of(outputs), wide_cotangents, shadows_of(leaves));
@@ -240,12 +345,15 @@ std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Te
     Envelope& envelope = gradient.envelope;
     for (size_t i = 0; i < envelope.center.size(); ++i) {
       // Whether 0 * inf is ever formed depends on how a derivative is written.
-      if (gradients_undecided || !std::isfinite(envelope.center[i])) {
-        envelope.spread[i] = Envelope::undecided;
-      }
+      if (!std::isfinite(envelope.center[i])) envelope.set_undefined(i);
+      if (gradients_undecided) envelope.spread[i] = Envelope::undecided;
     }
   }
   return gradients;
+}
+
+void Ensemble::release(const at::Tensor& tensor) {
+  for (ShadowRun& run : runs_) run.release(tensor);
 }
 
 void Ensemble::keep_only(const std::vector<at::Tensor>& tensors) {

@@ -14,10 +14,19 @@ namespace strain::aten {
 
 class Ensemble {
  public:
-  Ensemble(int disturbed_runs, uint64_t seed, bool is_accurate);
+  Ensemble(int disturbed_runs, uint64_t seed, Promises promises);
 
   /// Starts to track a tensor whose values are exact and which aliases no tracked tensor.
   void adopt(const at::Tensor& tensor);
+
+  /// The same for a large one that nothing writes to. All runs share one shadow, which is widened
+  /// only while it is used, unless gradients need it.
+  void adopt_constant(const at::Tensor& tensor, bool needs_gradients);
+  /// The same for one that the target has computed.
+  void adopt_computed(const at::Tensor& tensor);
+
+  /// Makes a leaf of a tracked tensor, and with `in_shadows` of its shadows.
+  at::Tensor leaf_of(const at::Tensor& tensor, bool in_shadows);
 
   /// Applies a view function to a tracked tensor and to its shadows, and tracks the result.
   at::Tensor derive(const at::Tensor& tensor,
@@ -25,6 +34,11 @@ class Ensemble {
 
   /// Runs an operator everywhere, and returns the declared results. Throws InputError.
   Stack run(BoundCall call);
+
+  /// A copy of `recorded`, which an unknown operator gave for these operands. Its relative error
+  /// is `slope` times theirs.
+  at::Tensor run_opaque(const at::Tensor& recorded, double slope,
+                        const std::vector<at::Tensor>& operands);
 
   Envelope envelope_of(const at::Tensor& tensor);
 
@@ -36,23 +50,30 @@ class Ensemble {
   /// Throws InputError when the declared run cannot be differentiated.
   std::vector<Gradient> differentiate(const std::vector<at::Tensor>& outputs,
                                       const std::vector<at::Tensor>& cotangents,
-                                      const std::vector<at::Tensor>& leaves);
+                                      const std::vector<at::Tensor>& leaves,
+                                      bool cotangents_are_rounded);
 
   bool was_written(const at::Tensor& tensor) const { return written_.contains(storage_of(tensor)); }
 
+  void release(const at::Tensor& tensor);
   /// Frees the shadows of all other tensors.
   void keep_only(const std::vector<at::Tensor>& tensors);
 
   /// Why even shapes, or whether the call returns, are open; or empty.
   std::string unpredictable;
   bool gradients_undecided = false;
+  Effort effort;
+  /// What the last operator wrote to.
+  std::vector<at::Tensor> just_written;
   /// A new result with more is refused before the shadow runs repeat it.
   int64_t max_new_elements = std::numeric_limits<int64_t>::max();
 
  private:
-  using Storages = std::unordered_map<const c10::StorageImpl*, c10::Storage>;
+  using Storages = std::unordered_map<const c10::StorageImpl*, StorageIdentity>;
 
   void note_unsafe_operands(const Step& step);
+  void note_effort(const Step& step);
+  at::Tensor weight_of(const Step& step) const;
   void replay_everywhere(const Step& step);
   void pin(const at::Tensor& tensor);
   void refresh_if_pinned(const at::Tensor& tensor);
@@ -60,9 +81,10 @@ class Ensemble {
 
   /// The undisturbed run comes last, since the others read its operands before it overwrites them.
   std::vector<ShadowRun> runs_;
-  bool is_accurate_;
+  Promises promises_;
   Taint taint_;
   Storages written_;
+  Storages constants_;
   /// Storages seen through several dtypes. No shadow can mirror that, so their shadows are copies
   /// of the declared values, and what the runs disagree on is tainted.
   Storages pinned_;

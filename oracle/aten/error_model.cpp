@@ -12,6 +12,11 @@ namespace {
 constexpr double approximation_units = 4;
 /// The short polynomials of a compiler that promises no accuracy, in f32 and f64.
 constexpr double rough_approximation_units = 16;
+/// A formula whose steps are each computed in f32, and rounded to f16 or bf16.
+constexpr double half_approximation_units = 2;
+/// The most that a sum in f16 or bf16 is disturbed by. A compiler that loses much more gives a
+/// result of the wrong size, whatever the reason.
+constexpr double largest_summation_error = 1.0 / 40;
 
 /// About how many terms are added up for one element of the result.
 double terms_per_result(const Step& step) {
@@ -87,9 +92,7 @@ double largest_weighed_coordinate(const Step& step, const std::vector<at::Tensor
 
 /// An activation such as x * sigmoid(x) multiplies its gate's absolute error by x.
 double largest_gated_value(const Step& step, const std::vector<at::Tensor>& operands) {
-  constexpr std::array<std::string_view, 4> gated = {"gelu", "glu", "mish", "silu"};
-  const bool is_gated = std::ranges::count(gated, without_in_place_suffix(step.overload.op)) != 0;
-  return is_gated && !step.is_accurate ? largest(operands[0]) : 0;
+  return is_gated(step) && !step.promises.accuracy ? largest(operands[0]) : 0;
 }
 
 /// Integer operands are never disturbed, so what that would expose must be added to the results.
@@ -140,6 +143,16 @@ bool selects_elements(const Step& step) {
          (family == Family::Reduction || family == Family::Sort);
 }
 
+/// Whether a plain formula for it adds to or takes from a number near 1, as log(1 + x) does.
+bool may_cancel_at_one(const Step& step) {
+  constexpr std::array<std::string_view, 8> relative = {
+      "div", "exp", "exp2", "pow", "rsqrt", "sqrt", "reciprocal", "true_divide"};
+  const std::string_view op = without_in_place_suffix(step.overload.op);
+  const Family family = step.overload.family;
+  if (family == Family::Softmax || family == Family::Matmul) return op.find("log") != op.npos;
+  return op != "mean" && std::ranges::count(relative, op) == 0;
+}
+
 bool keeps_dtype(const Step& step) {
   return std::ranges::all_of(step.operands(), [&](const at::Tensor& operand) {
     return operand.scalar_type() == step.products.front().tensor.scalar_type();
@@ -147,6 +160,11 @@ bool keeps_dtype(const Step& step) {
 }
 
 }  // namespace
+
+bool is_gated(const Step& step) {
+  constexpr std::array<std::string_view, 4> gated = {"gelu", "glu", "mish", "silu"};
+  return std::ranges::count(gated, without_in_place_suffix(step.overload.op)) != 0;
+}
 
 double largest(const at::Tensor& tensor) {
   return tensor.numel() == 0 ? 0 : tensor.detach().nan_to_num(0, 0, 0).abs().max().item<double>();
@@ -162,37 +180,47 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   const double terms = terms_per_result(step);
   // Scatters add in the tensor's own dtype; all else adds half types in f32.
   const DType accumulator = step.overload.family == Family::Index ? precision : compute;
-  const double summation = terms > 1 ? rounding_error(accumulator) * error_growth(terms) : 0;
-  const bool is_rough = !step.is_accurate && !is_half(compute);
-  const double approximation =
-      (is_rough ? rough_approximation_units : approximation_units) * epsilon_of(compute);
+  const double summation = terms > 1 ? std::min(rounding_error(accumulator) * error_growth(terms),
+                                                is_half(compute) ? largest_summation_error : 1.0)
+                                     : 0;
+  const bool is_accurate = step.promises.accuracy;
+  const auto approximation_in = [&](DType dtype) {
+    const double rough = is_half(dtype) ? half_approximation_units : rough_approximation_units;
+    return (is_accurate ? approximation_units : rough) * epsilon_of(dtype);
+  };
+  const double approximation = approximation_in(compute);
+  const double at_one =
+      may_cancel_at_one(step) ? approximation : approximation_in(compute_dtype(precision));
   const double one_rounding = rounding_error(precision);
 
   // The gradient of a broadcast operand is a sum over the results.
   const auto results = static_cast<double>(step.products.front().tensor.numel());
   model.gradient_error =
-      2 * one_rounding + summation + rounding_error(compute) * error_growth(results);
+      2 * one_rounding + summation +
+      std::min(rounding_error(compute) * error_growth(results), largest_summation_error);
   model.matches_results = step.products.front().tensor.requires_grad() && selects_elements(step);
   model.gradient_cancellation = epsilon_of(compute) * largest_attention_term(step, operands);
   for (const at::Tensor& terms : norm_gradient_terms(step, operands))
     model.element_cancellation.push_back(doubles_of(terms.mul(epsilon_of(compute))));
 
   if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
-    model.operand_error = one_rounding + summation;
+    model.operand_error = (one_rounding + summation) * (step.weight.defined() ? std::sqrt(2) : 1);
     model.results = {summation};
-    if (!step.is_accurate)
+    if (!is_accurate)
       model.results.absolute = summation * std::sqrt(terms) * largest_integer(operands);
   } else if (step.rounding == Rounding::Approximate) {
-    model.operand_error = epsilon_of(compute) + summation;
+    // A softmax sums what it has computed, not its operand.
+    const bool sums_operand = step.overload.family != Family::Softmax || !is_half(compute);
+    model.operand_error = epsilon_of(compute) + (sums_operand ? summation : 0);
     model.results = {approximation + summation};
-    if (!step.is_accurate)
-      model.results.absolute = approximation + epsilon_of(compute) * largest_angle(step, operands);
+    if (!is_accurate)
+      model.results.absolute = at_one + epsilon_of(compute) * largest_angle(step, operands);
   } else if (step.rounding == Rounding::Composite) {
     model.operand_error = one_rounding + approximation + summation;
     const double hidden_term = largest_scaled_mean(step, operands) +
                                largest_weighed_coordinate(step, operands) +
                                largest_gated_value(step, operands);
-    model.results = {model.operand_error, approximation + epsilon_of(compute) * hidden_term};
+    model.results = {model.operand_error, at_one + epsilon_of(compute) * hidden_term};
   } else {
     return model;
   }

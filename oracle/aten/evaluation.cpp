@@ -1,6 +1,7 @@
 #include "oracle/evaluation.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/zeros.h>
 #include <fmt/format.h>
 #include <torch/version.h>
 
@@ -11,12 +12,16 @@
 #include "oracle/aten/confinement.h"
 #include "oracle/aten/ensemble.h"
 #include "oracle/aten/guard_zones.h"
+#include "oracle/lifetimes.h"
 
 namespace strain {
 namespace {
 
 using aten::Stack;
 using c10::IValue;
+
+/// A smaller constant is not worth treating apart.
+constexpr int64_t least_constant_elements = 1 << 14;
 
 struct SilentWarnings : c10::WarningHandler {
   void process(const c10::Warning&) override {}
@@ -72,11 +77,47 @@ struct Evaluation::State {
   std::vector<Input> inputs;
   /// The input storages, as flat tensors.
   std::vector<at::Tensor> storages;
+  /// What each of them held at first.
+  std::vector<Buffer> given;
   Checkpoint after_parameters;
+  /// These three are what `foresee` has learnt.
+  std::set<std::string> constants;
+  bool differentiates = true;
+  const Inputs* foreseen = nullptr;
+  /// How many variables and inputs hold each tensor.
+  std::unordered_map<const c10::TensorImpl*, int> holders;
+  /// For a survey.
+  std::map<const c10::StorageImpl*, std::pair<aten::StorageIdentity, int>> storage_numbers;
 
   void define(const std::string& name, IValue value) {
+    if (value.isTensor()) ++holders[value.toTensor().unsafeGetTensorImpl()];
     variables[name] = std::move(value);
     names_in_order.push_back(name);
+  }
+
+  int number_of_storage(const at::Tensor& tensor) {
+    return storage_numbers
+        .try_emplace(aten::storage_of(tensor), aten::identity_of(tensor), storage_numbers.size())
+        .first->second.second;
+  }
+
+  /// Of the input at `position`, which is the first on its storage.
+  void add_storage(const std::vector<std::string>& names, const Frame& frame, size_t position) {
+    const auto& view = std::get<TensorView>(frame.values[position]);
+    given.resize(storages.size());
+    given.push_back(frame.storages[view.storage]);
+    const at::Tensor& flat = storages.emplace_back(aten::flat_tensor(view.dtype, given.back()));
+    if (foreseen != nullptr && std::ranges::count(foreseen->computed, names[position]) != 0)
+      return ensemble.adopt_computed(flat);
+    bool is_constant = flat.is_floating_point() && flat.numel() >= least_constant_elements;
+    for (size_t i = position; is_constant && i < names.size(); ++i) {
+      const auto* same = std::get_if<SameAs>(&frame.values[i]);
+      const auto* other =
+          std::get_if<TensorView>(&frame.values[same != nullptr ? same->position : i]);
+      if (other != nullptr && other->storage == view.storage)
+        is_constant = constants.contains(names[i]);
+    }
+    is_constant ? ensemble.adopt_constant(flat, differentiates) : ensemble.adopt(flat);
   }
 
   void bind(const std::vector<std::string>& names, const std::vector<bool>& leaves,
@@ -87,10 +128,7 @@ struct Evaluation::State {
       const Value& value = frame.values.at(i);
       Input input{{}, leaves[i]};
       if (const auto* view = std::get_if<TensorView>(&value)) {
-        if (first_storage + view->storage == storages.size()) {
-          storages.push_back(aten::flat_tensor(view->dtype, frame.storages[view->storage]));
-          ensemble.adopt(storages.back());
-        }
+        if (first_storage + view->storage == storages.size()) add_storage(names, frame, i);
         input.value = input_tensor(storages.at(first_storage + view->storage), *view, leaves[i]);
       } else if (const auto* same = std::get_if<SameAs>(&value)) {
         input = inputs[first_input + same->position];
@@ -107,10 +145,10 @@ struct Evaluation::State {
   }
 
   at::Tensor input_tensor(const at::Tensor& storage, const TensorView& view, bool is_leaf) {
-    return ensemble.derive(storage, [&](const at::Tensor& flat) {
-      const at::Tensor tensor = flat.as_strided(view.shape, view.strides, view.offset);
-      return is_leaf ? tensor.detach().requires_grad_() : tensor;
+    const at::Tensor tensor = ensemble.derive(storage, [&](const at::Tensor& flat) {
+      return flat.as_strided(view.shape, view.strides, view.offset);
     });
+    return is_leaf ? ensemble.leaf_of(tensor, differentiates) : tensor;
   }
 
   IValue value_of(const Argument& argument) const {
@@ -134,6 +172,14 @@ struct Evaluation::State {
     return tensor.size(dim.toInt());
   }
 
+  at::Tensor run_opaque(const Statement& statement) {
+    std::vector<at::Tensor> operands;
+    for (size_t i = 2; i < statement.arguments.size(); ++i)
+      aten::collect_tensors(value_of(statement.arguments[i]), operands);
+    return ensemble.run_opaque(first_tensor(statement),
+                               as_double(*number_of(statement.arguments[1])), operands);
+  }
+
   /// Nothing when an operand is not a number, and so the statement is ATen's.
   std::optional<Stack> run_arithmetic(const Statement& statement) const {
     const size_t count = statement.op == "neg" ? 1 : 2;
@@ -152,6 +198,7 @@ struct Evaluation::State {
       case Builtin::Data:
         return Stack{ensemble.derive(first_tensor(statement),
                                      [](const at::Tensor& t) { return t.variable_data(); })};
+      case Builtin::Opaque: return Stack{run_opaque(statement)};
       case Builtin::Tensor: break;
     }
     const Recording constant = constant_of(statement);
@@ -175,37 +222,87 @@ struct Evaluation::State {
 
   void add_gradients(const Graph& graph, size_t call, aten::Observer& observer,
                      CallExpectation& into) {
+    const bool has_cotangents = foreseen != nullptr && !foreseen->cotangents.values.empty();
     std::vector<at::Tensor> outputs;
     std::vector<at::Tensor> cotangents;
     for (size_t position = 0; position < graph.outputs.size(); ++position) {
       const IValue output = value_of(graph.outputs[position]);
       if (!output.isTensor() || !output.toTensor().requires_grad()) continue;
       outputs.push_back(output.toTensor());
-      cotangents.push_back(cotangent_for(outputs.back(), call, position));
+      const auto* view = has_cotangents
+                             ? std::get_if<TensorView>(&foreseen->cotangents.values.at(position))
+                             : nullptr;
+      cotangents.push_back(
+          view != nullptr
+              ? aten::flat_tensor(view->dtype, foreseen->cotangents.storages[view->storage])
+                    .as_strided(view->shape, view->strides, view->offset)
+          : has_cotangents ? at::zeros(outputs.back().sizes(), outputs.back().scalar_type())
+                           : cotangent_for(outputs.back(), call, position));
     }
     std::vector<at::Tensor> leaves;
     for (const Input& input : inputs) {
       if (input.is_leaf) leaves.push_back(input.value.toTensor());
     }
-    const auto gradients = ensemble.differentiate(outputs, cotangents, leaves);
+    auto gradients = ensemble.differentiate(outputs, cotangents, leaves, has_cotangents);
     auto next = gradients.begin();
     for (const Input& input : inputs) {
-      const aten::Ensemble::Gradient gradient =
-          input.is_leaf ? *next++ : aten::Ensemble::Gradient{};
+      aten::Ensemble::Gradient none;
+      aten::Ensemble::Gradient& gradient = input.is_leaf ? *next++ : none;
       into.eager.gradients.push_back(observer.observe(gradient.declared));
-      into.gradients.push_back(gradient.envelope);
+      into.gradients.push_back(std::move(gradient.envelope));
     }
   }
 };
 
-Evaluation::Evaluation(int disturbed_runs, uint64_t seed, bool is_accurate)
-    : state_(std::make_unique<State>(State{aten::Ensemble(disturbed_runs, seed, is_accurate)})) {
+Evaluation::Evaluation(int disturbed_runs, uint64_t seed, Promises promises)
+    : state_(std::make_unique<State>(State{aten::Ensemble(disturbed_runs, seed, promises)})) {
   configure_libtorch();
 }
 
 Evaluation::Evaluation(Evaluation&&) noexcept = default;
 Evaluation& Evaluation::operator=(Evaluation&&) noexcept = default;
 Evaluation::~Evaluation() = default;
+
+void Evaluation::foresee(const Graph& graph, const Inputs& inputs) {
+  state_->foreseen = &inputs;
+  state_->differentiates = false;
+  for (size_t call = 0; call < graph.calls.size(); ++call)
+    state_->differentiates |= runs_backward(graph, call);
+  state_->constants = constant_inputs(graph);
+}
+
+void Evaluation::release(const std::string& name) {
+  const auto variable = state_->variables.extract(name);
+  if (variable.empty() || !variable.mapped().isTensor()) return;
+  const at::Tensor& tensor = variable.mapped().toTensor();
+  if (--state_->holders[tensor.unsafeGetTensorImpl()] > 0) return;
+  state_->holders.erase(tensor.unsafeGetTensorImpl());
+  state_->ensemble.release(tensor);
+}
+
+void Evaluation::note(const std::string& name, Survey& survey) {
+  const IValue& value = state_->variables.at(name);
+  Value plain;
+  if (const std::optional<Number> number = aten::number_in(value))
+    plain = std::visit([](auto one) { return Value{one}; }, *number);
+  if (value.isTensor()) {
+    TensorView view = aten::view_of(value.toTensor());
+    view.storage = state_->number_of_storage(value.toTensor());
+    plain = std::move(view);
+    if (value.toTensor().requires_grad()) survey.differentiable.insert(name);
+  }
+  survey.values.try_emplace(name, std::move(plain));
+}
+
+void Evaluation::note(const Statement& statement, Survey& survey) {
+  for_each_use(statement, [&](const Name& name, Location) { note(name.text, survey); });
+  for (const std::string& result : statement.results) {
+    if (result != unused_result) note(result, survey);
+  }
+  std::vector<int>& writes = survey.writes.emplace_back();
+  for (const at::Tensor& tensor : std::exchange(state_->ensemble.just_written, {}))
+    writes.push_back(state_->number_of_storage(tensor));
+}
 
 void Evaluation::bind_parameters(const Graph& graph, const Frame& frame) {
   aten::fence_new_buffers(aten::needs_fences(graph));
@@ -289,7 +386,9 @@ Evaluation::Checkpoint Evaluation::checkpoint() const {
 void Evaluation::roll_back(const Checkpoint& checkpoint) {
   for (auto& names = state_->names_in_order; names.size() > checkpoint.variables;
        names.pop_back()) {
-    state_->variables.erase(names.back());
+    const auto variable = state_->variables.extract(names.back());
+    if (!variable.empty() && variable.mapped().isTensor())
+      --state_->holders[variable.mapped().toTensor().unsafeGetTensorImpl()];
   }
   state_->inputs.resize(checkpoint.inputs);
   state_->storages.resize(checkpoint.storages);
@@ -301,7 +400,12 @@ CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {
   aten::Ensemble& ensemble = state_->ensemble;
   CallExpectation expectation;
   aten::Observer observer(expectation.eager);
-  for (const at::Tensor& storage : state_->storages) {
+  for (size_t i = 0; i < state_->storages.size(); ++i) {
+    const at::Tensor& storage = state_->storages[i];
+    const Buffer& given = state_->given[i];
+    if (storage.storage().nbytes() == given.size() && !given.empty() &&
+        std::memcmp(storage.storage().data(), given.data(), given.size()) == 0)
+      observer.observe_unchanged(storage, given);
     observer.observe(storage);
     expectation.storage_dtypes.push_back(aten::dtype_of(storage));
     expectation.storages.push_back(ensemble.was_written(storage) ? ensemble.envelope_of(storage)
@@ -318,6 +422,7 @@ CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {
   }
   if (runs_backward(graph, call)) state_->add_gradients(graph, call, observer, expectation);
   expectation.unpredictable = ensemble.unpredictable;
+  expectation.effort = std::exchange(ensemble.effort, {});
 
   // A parameter may carry the trouble into the next call.
   state_->after_parameters.unpredictable = !graph.parameters.empty();

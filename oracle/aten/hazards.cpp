@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "oracle/aten/error_model.h"
 #include "oracle/aten/selection_hazards.h"
 
 namespace strain::aten {
@@ -17,10 +18,12 @@ bool goes_element_by_element(const Step& step) {
 
 template <typename Predicate>
 Mask elements_where(const at::Tensor& tensor, const Predicate& predicate) {
-  const std::vector<double> values = doubles_of(tensor);
-  if (std::ranges::none_of(values, predicate)) return {};
-  Mask mask = at::zeros(tensor.sizes(), at::kBool);
-  std::ranges::transform(values, mask.data_ptr<bool>(), predicate);
+  Mask mask;
+  with_doubles(tensor, [&](std::span<const double> values) {
+    if (std::ranges::none_of(values, predicate)) return;
+    mask = at::zeros(tensor.sizes(), at::kBool);
+    std::ranges::transform(values, mask.data_ptr<bool>(), predicate);
+  });
   return mask;
 }
 
@@ -62,8 +65,13 @@ Mask extreme_operands(const Step& step, const ShadowRun& before, const at::Tenso
                           family == Family::Convolution;
   const bool accumulates = step.rounding >= Rounding::Sum && !step.overload.is_pointwise();
   if (!step.precision || family == Family::Factory || (!is_formula && !accumulates)) return {};
-  const double limit = std::sqrt(largest_finite(step.working_dtype())) / 16;
-  if (step.overload.op.find("attention") != std::string::npos) {
+  // Sums have a rule of their own. A softmax or a gate that overflows on the way only saturates.
+  const bool is_attention = step.overload.op.find("attention") != std::string::npos;
+  const bool is_safe_in_half = step.rounding == Rounding::Sum || is_gated(step) ||
+                               (family == Family::Softmax && !is_attention);
+  const DType held_in = is_safe_in_half ? compute_dtype(*step.precision) : step.working_dtype();
+  const double limit = std::sqrt(largest_finite(held_in)) / 16;
+  if (is_attention) {
     // The queries, keys and values are factors of products. Only what follows them is a mask.
     const auto is_extreme = [&](double value) { return !(std::fabs(value) <= limit); };
     for (const at::Tensor& factor : step.operands() | std::views::take(3)) {
@@ -99,7 +107,24 @@ Mask rerun_results_where(const Step& step, const ShadowRun& before, const Transf
   return std::ranges::any_of(results, has_any) ? all_elements() : Mask();
 }
 
-/// Narrower integers wrap by way of a conversion, but overflow in i32 and i64 is undefined.
+/// f16 holds no more than 65,504, so a compiler that adds in it can overflow on the way.
+Mask overflow_in_half_sums(const Step& step, const ShadowRun& before, const at::Tensor&) {
+  if (!step.precision || step.working_dtype() != DType::F16 || step.rounding != Rounding::Sum ||
+      step.overload.is_pointwise())
+    return {};
+  return rerun_results_where(
+      step, before, [](const at::Tensor& t) { return t.abs(); },
+      [](double bound) { return bound > largest_finite(DType::F16); });
+}
+
+/// Then the result is the same modulo 2^32 or 2^64 in whichever order and width it is computed.
+bool only_adds_and_multiplies(const Step& step) {
+  return step.rounding == Rounding::Once || step.overload.hazard == Hazard::Product ||
+         (step.rounding == Rounding::Sum && step.overload.family != Family::Pool &&
+          step.overload.op.find("mean") == std::string::npos);
+}
+
+/// Narrower integers wrap by way of a conversion. In i32 and i64, C++ leaves that undefined.
 Mask integer_overflow(const Step& step, const ShadowRun& before, const at::Tensor& product) {
   const DType dtype = dtype_of(product);
   if ((dtype != DType::I32 && dtype != DType::I64) || step.precision ||
@@ -157,7 +182,7 @@ Mask listed_hazard(const Step& step, const ShadowRun& before, size_t product) {
   return all_elements();
 }
 
-Mask hazards_of(const Step& step, const ShadowRun& before, size_t index) {
+Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& has_wrapped) {
   const auto& [product, kind] = step.products[index];
   // slice_scatter and its kin write into a copy that keeps its operand's strides, overlaps and all.
   const bool is_written_into =
@@ -165,9 +190,13 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index) {
   if (is_written_into && write_overlaps(step, product)) return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
-    for (const auto rule : {undefined_casts, extreme_operands, integer_overflow}) {
+    for (const auto rule : {undefined_casts, extreme_operands, overflow_in_half_sums}) {
       mask = either(mask, rule(step, before, product));
     }
+    const Mask overflow = integer_overflow(step, before, product);
+    const bool wraps = step.promises.wrapping && only_adds_and_multiplies(step);
+    has_wrapped |= wraps && overflow.defined();
+    if (!wraps) mask = either(mask, overflow);
     return mask.defined() ? mask.expand(product.sizes()) : mask;
   } catch (const std::exception&) {
     return all_elements();  // A form of the operator that a rule was not written for.
@@ -176,10 +205,10 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index) {
 
 }  // namespace
 
-std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before) {
+std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before, bool& has_wrapped) {
   std::vector<Mask> masks(step.products.size());
   for (size_t i = 0; i < masks.size(); ++i) {
-    if (step.products[i].has_new_elements()) masks[i] = hazards_of(step, before, i);
+    if (step.products[i].has_new_elements()) masks[i] = hazards_of(step, before, i, has_wrapped);
   }
   return masks;
 }

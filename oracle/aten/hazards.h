@@ -9,8 +9,9 @@
 namespace strain::aten {
 
 /// For each product of the step, the elements that no implementation is bound to. `before` must not
-/// have replayed the step yet: it holds the operands as they were.
-std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before);
+/// have replayed the step yet: it holds the operands as they were. Sets `has_wrapped` if an
+/// overflow is left unmarked because the target promises to wrap around.
+std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before, bool& has_wrapped);
 
 /// Whether the step's derivative asks if a NaN lies within a range. Eager's vector loops test for
 /// "inside" and its scalar ones for "outside", so it has two answers.

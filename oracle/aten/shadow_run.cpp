@@ -86,6 +86,34 @@ void ShadowRun::keep_only(const std::vector<at::Tensor>& declared) {
   exact_terms_.clear();
 }
 
+void ShadowRun::unround(const at::Tensor& declared) {
+  if (style_ != Style::Unrounded || !declared.is_floating_point() || declared.numel() == 0) return;
+  const at::Tensor& shadow = shadow_of(declared);
+  const DType dtype = dtype_of(declared);
+  // It may also have been computed twice, by formulas that cancel differently.
+  const double typical = shadow.abs().nan_to_num(0, 0, 0).median().item<double>();
+  const Amplitude amplitude{
+      rounding_error(dtype), 0,
+      underflow_error(dtype) + 2 * epsilon_of(compute_dtype(dtype)) * typical};
+  double* storage = storage_doubles(shadow);
+  for_each_position(shadow, [&](int64_t p) { storage[p] = noise_.disturb(storage[p], amplitude); });
+}
+
+void ShadowRun::blur(const at::Tensor& declared, double share) {
+  if (style_ == Style::Undisturbed || declared.numel() == 0) return;
+  const at::Tensor& shadow = shadow_of(declared);
+  if (!declared.is_floating_point()) {
+    if (share > 0) shadow.copy_(shadow.eq(0));
+    return;
+  }
+  const DType dtype = dtype_of(declared);
+  const double typical = shadow.nan_to_num(0, 0, 0).square().mean().sqrt().item<double>();
+  const double relative = share + 4 * epsilon_of(compute_dtype(dtype));
+  const Amplitude amplitude{relative + rounding_error(dtype), relative * typical};
+  double* storage = storage_doubles(shadow);
+  for_each_position(shadow, [&](int64_t p) { storage[p] = noise_.disturb(storage[p], amplitude); });
+}
+
 at::Tensor ShadowRun::shadow_cotangent(const at::Tensor& declared, bool overlaps) {
   at::Tensor shadow = declared.to(at::kDouble, false, /*copy=*/true);
   if (style_ == Style::Undisturbed || !overlaps) return shadow;
@@ -170,14 +198,15 @@ void ShadowRun::allow_regrouping(const Step& step, ErrorModel& model) {
   double term = 0;
   for (const at::Tensor& operand : step.operands()) {
     if (const auto found = exact_terms_.find(storage_of(operand)); found != exact_terms_.end())
-      term = std::max(term, found->second);
+      term = std::max(term, found->second.second);
     if (!model.always_rounds && operand.is_floating_point())
       term = std::max(term, largest(shadow_of(operand)));
   }
   if (model.always_rounds) {
     model.results.absolute += rounding_error(step.working_dtype()) * term;
   } else {
-    exact_terms_[storage_of(step.products.front().tensor)] = term;
+    const at::Tensor& sum = step.products.front().tensor;
+    exact_terms_.insert_or_assign(storage_of(sum), std::pair(identity_of(sum), term));
   }
 }
 
@@ -196,7 +225,8 @@ c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const 
     // Several of eager's kernels write a strided `out` as if it were dense. Giving these runs a
     // dense one makes the runs disagree, where they would otherwise all make the same mistake.
     if (role == Role::Out && style_ != Style::Undisturbed) return shadow_of(tensor).contiguous();
-    if (role != Role::Data && role != Role::Updated) return shadow_of(tensor);
+    if ((role != Role::Data && role != Role::Updated) || tensor.is_same(step.weight))
+      return shadow_of(tensor);
     const at::Tensor operand =
         shadow_operand(step, tensor, role == Role::Updated, model, undisturbed);
     // The same goes for operands: eager's median reads an expanded one as if it were dense.
@@ -235,38 +265,43 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
   const bool narrows = !floating || epsilon_of(precision) > epsilon_of(dtype_of(declared));
   // A compiler may compute a value anew for each use, and round it in only some of them.
   const double per_use = floating ? rounding_error(dtype_of(declared)) : 0;
-  const std::vector<double> exact = doubles_of(undisturbed.shadow_of(declared));
-  std::vector<double> values = doubles_of(shadow);
-  TORCH_CHECK(values.size() == exact.size(), "the runs have parted");
-  bool changed = false;
-  for (size_t i = 0; i < values.size() && !model.is_plain_copy; ++i) {
-    // A value that rounding could make zero sometimes is: a test for zero flips at that one point.
-    if (style_ == Style::Rounded &&
-        std::fabs(exact[i]) < spread_factor * std::fabs(values[i] - exact[i]) &&
-        std::isfinite(values[i]) && noise_.coin()) {
-      values[i] = 0;
-      changed = true;
-    }
-    double relative = std::max(model.operand_error, values[i] != exact[i] ? per_use : 0);
-    const bool is_cast = narrows && round_to(precision, values[i]) != values[i];
-    if (is_cast) relative = std::max(relative, rounding_error(precision));
-    if (relative == 0) continue;
-    values[i] = is_cast && style_ == Style::Rounded ? round_to(precision, values[i])
-                                                    : noise_.disturb(values[i], {relative});
-    changed = true;
-  }
-  if (!changed && !shadow.requires_grad()) return shadow;
-
-  if (in_place) {
-    const std::vector<int64_t> positions = element_positions(view_of(shadow));
-    double* storage = storage_doubles(shadow);
-    for (size_t i = 0; i < values.size(); ++i) storage[positions[i]] = values[i];
-    return shadow;
-  }
+  const at::Tensor& exact = undisturbed.shadow_of(declared);
+  TORCH_CHECK(shadow.sizes() == exact.sizes(), "the runs have parted");
   at::Tensor copy = shadow.requires_grad()
                         ? shadow.clone(at::MemoryFormat::Contiguous)
                         : at::Tensor(at::detail::empty_cpu(shadow.sizes(), at::kDouble));
-  std::ranges::copy(values, storage_doubles(copy));
+  const std::span values(storage_doubles(copy), copy.numel());
+  with_doubles(shadow,
+               [&](std::span<const double> given) { std::ranges::copy(given, values.begin()); });
+  bool changed = false;
+  const auto disturb = [&](std::span<const double> centers) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      // A value that rounding could make zero sometimes is: a test for zero flips at that one
+      // point.
+      if (style_ == Style::Rounded &&
+          std::fabs(centers[i]) < spread_factor * std::fabs(values[i] - centers[i]) &&
+          std::isfinite(values[i]) && noise_.coin()) {
+        values[i] = 0;
+        changed = true;
+      }
+      double relative = std::max(model.operand_error, values[i] != centers[i] ? per_use : 0);
+      const bool is_cast = narrows && round_to(precision, values[i]) != values[i];
+      if (is_cast) relative = std::max(relative, rounding_error(precision));
+      if (relative == 0) continue;
+      values[i] = is_cast && style_ == Style::Rounded ? round_to(precision, values[i])
+                                                      : noise_.disturb(values[i], {relative});
+      changed = true;
+    }
+  };
+  if (!model.is_plain_copy) with_doubles(exact, disturb);
+  if (!changed && !shadow.requires_grad()) return shadow;
+  if (in_place) {
+    const TensorView view = view_of(shadow);
+    PositionWalker positions(view);
+    double* storage = storage_doubles(shadow);
+    for (const double value : values) storage[positions.next()] = value;
+    return shadow;
+  }
   std::vector<double> cancellation;
   if (largest_gradient_) {
     for (size_t i = 0; i < model.element_cancellation.size(); ++i) {

@@ -39,6 +39,15 @@ class ShadowRun {
   /// cancel, so they get the rounding of a partial sum.
   at::Tensor shadow_cotangent(const at::Tensor& declared, bool overlaps);
 
+  /// For a flat tensor that the target has computed, and may have used before it was rounded.
+  void unround(const at::Tensor& declared);
+
+  /// Moves the elements of a dense tensor by about that share of their size. An integer, which
+  /// cannot move a little, becomes another.
+  void blur(const at::Tensor& declared, double share);
+
+  void release(const at::Tensor& declared) { entries_.erase(declared.unsafeGetTensorImpl()); }
+
   /// Drops the shadows of all other tensors.
   void keep_only(const std::vector<at::Tensor>& declared);
 
@@ -71,7 +80,7 @@ class ShadowRun {
   std::shared_ptr<double> largest_gradient_;
   std::unordered_map<const c10::TensorImpl*, Entry> entries_;
   /// For the declared storage of each exact elementwise sum, the largest of its terms.
-  std::unordered_map<const c10::StorageImpl*, double> exact_terms_;
+  std::unordered_map<const c10::StorageImpl*, std::pair<StorageIdentity, double>> exact_terms_;
 };
 
 }  // namespace strain::aten

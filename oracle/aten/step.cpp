@@ -55,8 +55,8 @@ std::vector<Product> classify_products(const Step& step) {
     if (view_of(tensor).extent() > storage_length(tensor)) {
       throw InputError("its result reaches outside its storage");
     }
-    if (tensor.numel() > static_cast<int64_t>(max_input_bytes) / tensor.element_size())
-      throw InputError("a tensor would take more than 1 GiB");
+    if (tensor.numel() > static_cast<int64_t>(max_computed_bytes) / tensor.element_size())
+      throw InputError("a tensor would take more than 2 GiB");
     const auto is_it = [&](const at::Tensor& other) { return other.is_same(tensor); };
     const auto shares = [&](const at::Tensor& other) { return other.is_alias_of(tensor); };
     Product::Kind kind = Product::Kind::Fresh;
@@ -153,7 +153,7 @@ Step run_declared(BoundCall call) {
     std::vector<TensorView> layouts;
     std::ranges::transform(outs, std::back_inserter(layouts), view_of);
     check_trusted_arguments(step.overload, step.arguments);
-    const BufferLimit limit(max_input_bytes);
+    const BufferLimit limit(max_computed_bytes);
     step.returns = call_without_randomness(step.overload, step.arguments);
     check_guard_zones(step.arguments);
     check_guard_zones(step.returns);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "graph/outcome.h"
 #include "oracle/aten/binding.h"
 
 namespace strain::aten {
@@ -35,12 +36,13 @@ struct Step {
   std::optional<DType> precision;
   /// Whether an `out` that had elements got another shape or other strides, which is deprecated.
   bool reshaped_out = false;
-  /// Whether the target promises eager's accuracy.
-  bool is_accurate = true;
+  Promises promises;
+  /// A large constant factor of a product. It is left undisturbed, and the others make up for it.
+  at::Tensor weight;
 
   /// What its intermediates are held in. It must have a `precision`.
   DType working_dtype() const {
-    return is_accurate && is_half(*precision) ? DType::F32 : *precision;
+    return promises.accuracy && is_half(*precision) ? DType::F32 : *precision;
   }
 
   /// The tensors in the arguments of those roles, wrapped numbers aside.

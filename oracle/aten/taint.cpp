@@ -34,7 +34,7 @@ Mask Taint::mask_of(const at::Tensor& tensor) const {
 void Taint::set(const at::Tensor& tensor, const Mask& mask) {
   if (!mask.defined() && !marks_.contains(storage_of(tensor))) return;
   Marks& marks = marks_[storage_of(tensor)];
-  marks.storage = tensor.storage();
+  marks.storage = identity_of(tensor);
   marks.bytes.resize(tensor.storage().nbytes());
   const Mask dense = mask.defined() ? mask.expand(tensor.sizes()).contiguous() : mask;
   const bool* next = dense.defined() ? dense.data_ptr<bool>() : nullptr;

@@ -29,8 +29,7 @@ class Taint {
 
  private:
   struct Marks {
-    /// Held so that its address is not reused.
-    c10::Storage storage;
+    std::optional<StorageIdentity> storage;
     std::vector<bool> bytes;
   };
 

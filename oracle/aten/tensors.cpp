@@ -23,7 +23,9 @@ std::vector<double> read_doubles(const at::Tensor& tensor) {
   if (tensor.is_contiguous()) {
     for_each_position(tensor, read);
   } else {
-    for (int64_t position : element_positions(view_of(tensor))) read(position);
+    const TensorView view = view_of(tensor);
+    PositionWalker positions(view);
+    for (size_t left = values.size(); left > 0; --left) read(positions.next());
   }
   return values;
 }
@@ -72,6 +74,13 @@ std::vector<double> doubles_of(const at::Tensor& tensor) {
   return read_doubles<double>(tensor);
 }
 
+void with_doubles(const at::Tensor& tensor,
+                  c10::function_ref<void(std::span<const double>)> visit) {
+  if (tensor.scalar_type() != at::kDouble || !tensor.is_contiguous() || tensor.numel() == 0)
+    return visit(doubles_of(tensor));
+  visit({storage_doubles(tensor) + tensor.storage_offset(), static_cast<size_t>(tensor.numel())});
+}
+
 void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
   if (value.isTensor()) {
     if (value.toTensor().defined()) tensors.push_back(value.toTensor());
@@ -96,6 +105,11 @@ std::optional<Number> number_in(const c10::IValue& value) {
   return std::nullopt;
 }
 
+void Observer::observe_unchanged(const at::Tensor& tensor, const Buffer& bytes) {
+  if (numbers_.try_emplace(storage_of(tensor), numbers_.size()).second)
+    result_.storages.push_back(bytes);
+}
+
 Value Observer::observe(const c10::IValue& value) {
   if (const std::optional<Number> number = number_in(value)) {
     return std::visit([](auto plain) { return Value{plain}; }, *number);
@@ -106,7 +120,7 @@ Value Observer::observe(const c10::IValue& value) {
   const auto [entry, is_new] = numbers_.try_emplace(storage_of(tensor), numbers_.size());
   if (is_new) {
     const auto* data = static_cast<const std::byte*>(tensor.storage().data());
-    result_.storages.emplace_back(data, data + tensor.storage().nbytes());
+    result_.storages.emplace_back(Bytes(data, data + tensor.storage().nbytes()));
   }
   view.storage = entry->second;
   return view;

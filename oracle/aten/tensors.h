@@ -5,6 +5,7 @@
 #include <ATen/core/ivalue.h>
 
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -26,6 +27,13 @@ inline const c10::StorageImpl* storage_of(const at::Tensor& tensor) {
   return tensor.storage().unsafeGetStorageImpl();
 }
 
+/// Keeps a storage's address from being reused, and not its memory from being freed.
+using StorageIdentity = c10::weak_intrusive_ptr<c10::StorageImpl>;
+
+inline StorageIdentity identity_of(const at::Tensor& tensor) {
+  return tensor.storage().getWeakStorageImpl();
+}
+
 /// How many elements of the tensor's dtype its storage holds.
 inline int64_t storage_length(const at::Tensor& tensor) {
   return static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize());
@@ -43,6 +51,9 @@ inline bool is_wrapped_number(const at::Tensor& tensor) {
 /// The elements in row-major order.
 std::vector<double> doubles_of(const at::Tensor& tensor);
 
+/// Calls `visit` with each of those, without a copy where it can.
+void with_doubles(const at::Tensor& tensor, c10::function_ref<void(std::span<const double>)> visit);
+
 /// Appends the defined tensors in `value`, those in lists too.
 void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors);
 
@@ -59,7 +70,9 @@ void for_each_position(const at::Tensor& tensor, const Visit& visit) {
     for (int64_t position = tensor.storage_offset(); position < end; ++position) visit(position);
     return;
   }
-  for (int64_t position : element_positions(view_of(tensor))) visit(position);
+  const TensorView view = view_of(tensor);
+  PositionWalker positions(view);
+  for (int64_t left = tensor.numel(); left > 0; --left) visit(positions.next());
 }
 
 /// The start of an f64 tensor's storage. Autograd does not notice writes through it.
@@ -77,6 +90,8 @@ class Observer {
   explicit Observer(CallResult& result) : result_(result) {}
 
   Value observe(const c10::IValue& value);
+  /// A storage that still holds `bytes`, which need not be copied then.
+  void observe_unchanged(const at::Tensor& tensor, const Buffer& bytes);
 
  private:
   CallResult& result_;

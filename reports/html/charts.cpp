@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "reports/escaping.h"
 
 namespace strain {
 namespace {
@@ -99,6 +100,23 @@ std::string draw_progress(const CampaignReport& report) {
   }
   if (speeds.empty()) return "";
   return chart("Graphs per second", speeds, 0.1) + chart("New and returned findings", findings, 2);
+}
+
+std::string draw_profile(const std::vector<PieceResult>& profile) {
+  if (profile.empty()) return "";
+  std::string rows;
+  for (const PieceResult& piece : profile) {
+    // From a hundredth of what is allowed to a hundred times it, with the limit in the middle.
+    const double percent = std::clamp(25 * (2 + std::log10(piece.strain)), 0.0, 100.0);
+    rows += fmt::format(
+        R"(<tr><td class="text">{}<td class="number">{:.2g}<td class="gauge"><div{} style="width:{:.1f}%"></div>)",
+        as_markup_text(piece.name), piece.strain, piece.strain > 1 ? R"( class="over")" : "",
+        percent);
+  }
+  return "<h4>Error by layer</h4><p class=\"faint\">Each piece's largest error on its own inputs, "
+         "as a share of what honest rounding allows. Past the line it leaves the envelope.</p>"
+         R"(<table class="profile"><thead><tr><th>Piece<th class="number">Share<th></thead><tbody>)" +
+         rows + "</tbody></table>";
 }
 
 }  // namespace strain

@@ -11,4 +11,7 @@ namespace strain {
 /// runs. Empty if they have no timeline.
 std::string draw_progress(const CampaignReport& report);
 
+/// A bar for each piece of a model: its error against what is allowed. Empty if there are none.
+std::string draw_profile(const std::vector<PieceResult>& profile);
+
 }  // namespace strain

@@ -89,6 +89,7 @@ std::string article_on(const CampaignReport& report, const Finding& finding) {
       preformatted(print_graph(graph), "graph"),
       preformatted(shell_command(report.command_for(finding)), "command"),
       heading_of_graph(finding.best()));
+  text += draw_profile(verdict.profile);
   if (!verdict.log.empty()) {
     text +=
         fmt::format("<details{}><summary>{}</summary>{}</details>", finding.is_new ? " open" : "",
@@ -164,17 +165,31 @@ std::string skips_of(const Tally& tally) {
                                   : table(R"(<th>Reason<th class="number">Graphs)", rows));
 }
 
-}  // namespace
-
-std::string html_report(const CampaignReport& report) {
+/// Both are markup.
+std::string page(const std::string& title, const std::string& body) {
   return fmt::format(
       "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
       R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">)"
       R"(<meta name="viewport" content="width=device-width, initial-scale=1">)"
-      "<title>Strain on {}: "
-      "{}</title>\n<style>\n{}</style></head>\n<body>{}\n{}\n{}\n{}\n{}\n</body></html>\n",
-      as_markup_text(report.subject.target), describe_standings(report), style, overview(report),
-      findings_of(report), progress_of(report), exercised_by(report.tally), skips_of(report.tally));
+      "<title>{}</title>\n<style>\n{}</style></head>\n<body>{}\n</body></html>\n",
+      title, style, body);
+}
+
+}  // namespace
+
+std::string html_report(const CampaignReport& report) {
+  return page(fmt::format("Strain on {}: {}", as_markup_text(report.subject.target),
+                          describe_standings(report)),
+              fmt::format("{}\n{}\n{}\n{}\n{}", overview(report), findings_of(report),
+                          progress_of(report), exercised_by(report.tally), skips_of(report.tally)));
+}
+
+std::string html_verdict(const std::string& file, const Subject& subject, const Verdict& verdict) {
+  const std::string title = as_markup_text(fmt::format("{}: {}", file, verdict.word()));
+  return page(title, fmt::format(R"(<h1>{}</h1><p class="faint">{}</p>{}{})", title,
+                                 as_markup_text(describe_subject(subject)),
+                                 preformatted(describe_verdict(verdict), "difference"),
+                                 draw_profile(verdict.profile)));
 }
 
 }  // namespace strain

@@ -23,7 +23,7 @@ class PlanWriter {
  public:
   void write_call(size_t call, const Test& test, const std::string& script,
                   const CallResult& compiled, const CallAllowance& allowed) {
-    const std::vector<Bytes>& parameters = test.inputs.parameters.storages;
+    const std::vector<Buffer>& parameters = test.inputs.parameters.storages;
     text += fmt::format("call {}\n", call == 0 ? 0 : parameters.size());
     if (call == 0) write_inputs(parameters);
     write_inputs(test.inputs.calls[call].storages);
@@ -61,7 +61,7 @@ class PlanWriter {
     data.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T));
   }
 
-  void write_inputs(const std::vector<Bytes>& storages) {
+  void write_inputs(const std::vector<Buffer>& storages) {
     for (const Bytes& storage : storages) {
       text += fmt::format("input {}\n", storage.size());
       append(storage);
@@ -75,7 +75,7 @@ class PlanWriter {
     for (size_t d = 0; d < got.shape.size(); ++d)
       text += fmt::format(" {} {}", got.shape[d], got.strides[d]);
     text += "\n";
-    append(packed_elements(wanted, eager.storages[wanted.storage]));
+    append(packed_elements(wanted, eager.storages[wanted.storage]).bytes());
     append(allowance.centers);
     append(allowance.tolerances);
   }

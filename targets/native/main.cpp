@@ -69,7 +69,8 @@ Message run(Message& request, const compiler::Options& options) {
   Json& outcomes = reply.header["outcomes"] = Json::array();
   for (const Json& json : request.header.at("tests")) {
     const Test test = decode_test(json, request.blobs);
-    outcomes.push_back(encode_outcome(run_test(test.graph, test.inputs, options), reply.blobs));
+    outcomes.push_back(
+        encode_outcome(run_test(test.graph, test.inputs, options), reply.blobs, test.inputs));
   }
   return reply;
 }

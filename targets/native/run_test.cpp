@@ -75,7 +75,7 @@ std::vector<CallResult> make_calls(
     CallResult& result = results.emplace_back();
     for (const Allocation& made : returned.storages) spans.push_back(made.bytes());
     for (const std::span<std::byte>& bytes : spans) {
-      result.storages.emplace_back(bytes.data(), bytes.data() + bytes.size());
+      result.storages.emplace_back(Bytes(bytes.data(), bytes.data() + bytes.size()));
     }
     result.inputs = std::move(returned.arguments);
     result.outputs = std::move(returned.outputs);

@@ -63,9 +63,9 @@ REFUSALS = {
         "n = tensor([999], i64)", 'y = segment_reduce(x, "sum", lengths=n, unsafe=True)'
     ),
     "memory outside its tensors": graph("y = fbgemm_linear_fp16_weight(x, x, x)"),
-    "a tensor would take more than 1 GiB": graph("y = zeros([100000, 100000])"),
+    "a tensor would take more than 2 GiB": graph("y = zeros([100000, 100000])"),
     "expand: a tensor would take more": graph("y = expand(x, [1000000000, 4])"),
-    "the inputs take more than 1 GiB": graph(call="f32([100000, 100000])"),
+    "the inputs take more than 8 GiB": graph(call="f32([100000, 100000])"),
     "nest more than 32": graph("y = view(x, " + "[" * 100_000),
     "more than 50000 operators": graph(*["sin(x)"] * 60_000),
 }

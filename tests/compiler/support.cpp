@@ -17,7 +17,8 @@ Elements elements_of(const CallResult& result, const Value& value) {
   const auto& view = std::get<TensorView>(value);
   Elements elements;
   for (int64_t position : element_positions(view)) {
-    const std::byte& first = result.storages.at(view.storage).at(position * size_of(view.dtype));
+    const std::byte& first =
+        result.storages.at(view.storage).bytes().at(position * size_of(view.dtype));
     elements.push_back(as_double(load_element(view.dtype, &first)));
   }
   return elements;

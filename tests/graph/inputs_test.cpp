@@ -87,7 +87,7 @@ TEST(Files, RecordingsTravelWithTheirGraph) {
   const ScratchFolder scratch;
   Graph graph = calling("u8([2], values='k'), 1");
   graph.recordings["k"] =
-      std::make_shared<Recording>(Recording{DType::U8, {2}, {std::byte{7}, std::byte{9}}});
+      std::make_shared<Recording>(Recording{DType::U8, {2}, Bytes{std::byte{7}, std::byte{9}}});
   Writer::of_outputs().write(scratch.path() / "a b.graph", graph);
   EXPECT_THAT(elements(make_inputs(load_graph(scratch.path() / "a b.graph")).calls[0], 0),
               ElementsAre(7, 9));

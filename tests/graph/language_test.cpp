@@ -99,8 +99,8 @@ TEST(Language, VerifierChecksCalls) {
       {"f32([1], range=[2, 1]), 1", "low end is above"},
       {"f32([1], range=[0.1, 0.2], step=1), 1", "no multiple of the step"},
       {"f32([1], storage='s'), i32([1], storage='s')", "already holds f32"},
-      {"f32([4000000000, 4000000000, 4000000000]), 1", "more than 1 GiB"},
-      {"f32([2], strides=[9223372036854775807]), 1", "more than 1 GiB"},
+      {"f32([4000000000, 4000000000, 4000000000]), 1", "more than 8 GiB"},
+      {"f32([2], strides=[9223372036854775807]), 1", "more than 8 GiB"},
       {"y, f32([1])", "not an earlier tensor"},
       {"f32([1], stride=[1]), 1", "unknown keyword 'stride'"},
   };

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <regex>
+
 #include "oracle/evaluation.h"
 #include "tests/oracle/harness.h"
 
@@ -52,7 +54,7 @@ INSTANTIATE_TEST_SUITE_P(
              "w = to(x, f32); m = mul(w, y); a = to(m, f16); return a",
              "f16([1], grad=True), f16([40])"},
         Case{
-            "saturated_attention_gradient", "agree",
+            "saturated_attention_gradient", "undecided",
             "p = transpose(x, 1, 2); k = transpose(y, 1, 2); s = scaled_dot_product_attention(p, "
             "k, k); a = mul(s, 30.1); return a",
             "p = transpose(x, 1, 2); k = transpose(y, 1, 2); f = flip(p, [3]); g = flip(k, [3]); r "
@@ -83,7 +85,7 @@ INSTANTIATE_TEST_SUITE_P(
              "p = mul(x, 3); n = rms_norm(p, [1], None, 9e-30); a = mul(n, 300.1); s = neg(x); "
              "return a, s",
              "f32([200, 1], grad=True)"},
-        Case{"gradient_at_a_near_tie", "agree", "s = sin(x); a = median(s); return a",
+        Case{"gradient_at_a_near_tie", "undecided", "s = sin(x); a = median(s); return a",
              "s = sin(x); p = add(s, y); a = median(p); return a",
              "f32([3], values=[0.1, 1, 1.0000001], grad=True), f32([3], values=[0, 1.2e-07, 0])"},
         Case{"cotangents_of_two_views_cancel", "agree",
@@ -93,11 +95,11 @@ INSTANTIATE_TEST_SUITE_P(
              "m = mul(x, 0.003); e = expand(x, [4, 200]); return e, m",
              "e = expand(x, [4, 200]); r = select(e, 0, 0); m = mul(r, 0.003); return e, m",
              "f16([200], grad=True)"},
-        Case{"nan_copied_through_f32", "agree", "c = flip(x, [0]); a = signbit(c); return a",
+        Case{"nan_copied_through_f32", "undecided", "c = flip(x, [0]); a = signbit(c); return a",
              "w = to(x, f32); f = flip(w, [0]); n = neg(f); m = isnan(f); c = where(m, n, f); a = "
              "signbit(c); return a",
              "bf16([3], values=[nan, 1, -1])"},
-        Case{"nan_converted", "agree", "c = to(x, f64); a = signbit(c); return a",
+        Case{"nan_converted", "undecided", "c = to(x, f64); a = signbit(c); return a",
              "n = neg(x); m = isnan(x); c = where(m, n, x); a = signbit(c); return a",
              "f32([3], values=[nan, 1, -1])"},
         Case{"rms_norm_default_epsilon", "agree", "a = rms_norm(x, [8]); return a",
@@ -181,8 +183,6 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"left_unwritten_by_eager", "undecided",
              "p = pad(x, [1, -1], 'circular'); a = gt(p, 2147483000); return a",
              "a = gt(x, 2147483000); return a", "i32([1, 1], values=[2147483647])"},
-        Case{"signed_overflow", "undecided", "a = add(x, 1); return a", "a = clone(x); return a",
-             "i32([1], values=[2147483647])"},
         Case{"half_overflow", "undecided", "a = mul(x, x); b = div(a, x); return b",
              "b = clone(x); return b", "f16([1], values=[300])"},
         Case{"sign_of_zero", "undecided", "a = maximum(x, y); b = reciprocal(a); return b",
@@ -275,8 +275,8 @@ TEST(Oracle, DoesNotBlameACompilerForReadingAnOperandRightly) {
 TEST(Oracle, UndecidedElementsAreCountedAndDoNotSpread) {
   const std::string source = "i = to(x, i32); f = flip(i, [0]); a = mul(f, 2); return a";
   const Verdict verdict = verdict_on(source, source, "f32([4], values=[nan, 1, 2, 3])");
-  EXPECT_EQ(verdict.elements, 4);
-  EXPECT_EQ(verdict.judged, 3);
+  EXPECT_EQ(verdict.coverage.elements, 4);
+  EXPECT_EQ(verdict.coverage.judged, 3);
 }
 
 TEST(Oracle, AChangeInEagerBetweenReleasesIsNoFinding) {
@@ -357,6 +357,69 @@ TEST(Promises, PiecesThatMoveWithTheLayoutOfATemporaryAreAMatterOfStrides) {
   };
   EXPECT_EQ(verdicts("a = select(n, 0, 1); return n, a"), "stride agree");
   EXPECT_EQ(verdicts("a = select_copy(n, 0, 1); return n, a"), "alias alias");
+}
+
+TEST(Promises, IntegersWrapAroundOnlyWhereThatIsPromised) {
+  const auto verdicts = [](const std::string& compiled) {
+    const std::string call = "i32([1], values=[2147483647])";
+    const Graph source = graph_of("a = add(x, 1); return a", call);
+    Outcome outcome = eager_outcome(graph_of(compiled, call));
+    const std::string promised(judge_outcome(source, outcome).word());
+    outcome.promises.wrapping = false;
+    return promised + " " + std::string(judge_outcome(source, outcome).word());
+  };
+  EXPECT_EQ(verdicts("a = clone(x); return a"), "value undecided");
+  EXPECT_EQ(verdicts("a = sub(x, -1); return a"), "agree undecided");
+}
+
+TEST(Promises, GrossErrorsAreFindingsWithoutAccuracy) {
+  const std::vector<std::pair<std::string, std::string>> graphs = {
+      {"r = matmul(x, y)", "@([8, 512]), @([512, 8])"},
+      {"r = softmax(x, 1)", "@([2, 1024])"},
+      {"r = sum(x, [1])", "@([16, 2048])"},
+      {"r = scaled_dot_product_attention(x, y, z)",
+       "@([1, 2, 16, 64], range=[-1, 1]), @([1, 2, 16, 64], range=[-1, 1]), @([1, 2, 16, 64])"},
+      {"h = linear(x, y); g = gelu(h); r = linear(g, z)",
+       "@([4, 128], range=[-1, 1]), @([256, 128], range=[-0.2, 0.2]), @([32, 256], range=[-1, "
+       "1])"}};
+  const std::vector<std::string> errors = {
+      "a = mul(r, nan)", "a = zeros_like(r)",
+      "a = mul(r, 2)",   "a = neg(r)",
+      "a = mul(r, inf)", "a = clone(r); f = view(a, [-1]); e = select(f, 0, 3); fill_(e, nan)"};
+  for (const std::string dtype : {"f16", "bf16"}) {
+    for (const auto& [statement, arguments] : graphs) {
+      const std::string call = std::regex_replace(arguments, std::regex("@"), dtype);
+      for (const std::string& error : errors) {
+        Outcome outcome = eager_outcome(graph_of(statement + "; " + error + "; return a", call));
+        outcome.promises = {false, false, false, false};
+        EXPECT_EQ(judge_outcome(graph_of(statement + "; return r", call), outcome).word(), "value")
+            << dtype << ": " << statement << "; " << error;
+      }
+    }
+  }
+}
+
+TEST(Oracle, AGrossMismatchInALargeGraphNeedsNoMoreRuns) {
+  const std::string call = "f32([2000, 2000])";
+  Graph graph = graph_of("s = sin(x); a = exp(s); return a", call);
+  const Inputs inputs = make_inputs(graph);
+  Expectations expected = expect(graph, inputs);
+  const Judgement judgement(graph, inputs, std::move(expected),
+                            eager_outcome(graph_of("a = exp(x); return a", call)), Rigor::Thorough);
+  EXPECT_TRUE(judgement.is_final());
+  EXPECT_EQ(judgement.verdict().word(), "value");
+}
+
+TEST(Oracle, AnUnknownOperatorPassesOnTheErrorOfItsOperands) {
+  const auto verdict = [](const std::string& slope, const std::string& factor) {
+    const std::string call = "bf16([200]), f32([200], range=[1, 2])";
+    return std::string(verdict_on("s = sin(x); a = opaque(y, " + slope + ", s); return a",
+                                  "a = mul(y, " + factor + "); return a", call)
+                           .word());
+  };
+  EXPECT_EQ(verdict("2", "1.002"), "agree");
+  EXPECT_EQ(verdict("2", "1.2"), "value");
+  EXPECT_EQ(verdict("0", "1.002"), "value");
 }
 
 TEST(Promises, WithoutAccuracyOnlyApproximationsAndHalfIntermediatesAreExcused) {

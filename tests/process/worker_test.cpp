@@ -98,7 +98,7 @@ TEST(Codec, TestsSurviveTheTrip) {
       parse_graph("def graph(a, b, c, d):\n return a\ncall(f16([2], offset=1), a, -inf, None)"),
       {}};
   test.inputs = make_inputs(test.graph);
-  std::vector<Bytes> blobs;
+  std::vector<Buffer> blobs;
   const Json json = encode_test(test, blobs);
   const strain::Test decoded = decode_test(json, blobs);
   EXPECT_EQ(decoded.graph, test.graph);
@@ -109,7 +109,7 @@ TEST(Codec, ASizeIsAWholeNumberInRangeHoweverItIsWritten) {
   const auto decode_with_size = [](const Json& size) {
     Outcome outcome;
     outcome.calls = {{{Bytes(8)}, {}, {TensorView{DType::F32, {2}, {0}}}}};
-    std::vector<Bytes> blobs;
+    std::vector<Buffer> blobs;
     Json json = encode_outcome(outcome, blobs);
     json["calls"][0]["outputs"][0]["shape"][0] = size;
     return std::get<TensorView>(decode_outcome(json, blobs).calls[0].outputs[0]).shape[0];
@@ -121,7 +121,7 @@ TEST(Codec, ASizeIsAWholeNumberInRangeHoweverItIsWritten) {
 TEST(Codec, ATensorOutsideItsStorageIsRefused) {
   Outcome outcome;
   outcome.calls = {{{Bytes(8)}, {}, {TensorView{DType::F32, {2}, {2}}}}};
-  std::vector<Bytes> blobs;
+  std::vector<Buffer> blobs;
   const Json json = encode_outcome(outcome, blobs);
   EXPECT_THROW(decode_outcome(json, blobs), ProtocolError);
 }

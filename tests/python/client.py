@@ -44,7 +44,7 @@ class Client:
 
 
 def frame(values):
-    writer = tensors.ResultWriter([])
+    writer = tensors.ResultWriter()
     described = [writer.describe(value) for value in values]
     return {"values": described, "storages": writer.storages()}
 

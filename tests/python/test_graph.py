@@ -99,7 +99,7 @@ def test_a_view_outside_its_storage_is_a_memory_fault():
     tensor = torch.zeros(8)
     tensor.untyped_storage().resize_(16)
     with pytest.raises(MemoryFault, match="need 32 bytes, and it has 16"):
-        tensors.ResultWriter([]).describe(tensor)
+        tensors.ResultWriter().describe(tensor)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])

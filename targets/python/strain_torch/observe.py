@@ -55,7 +55,7 @@ def run_calls(
     for call, frame in enumerate(test.calls):
         arguments = tensors.load_frame(frame, graph.call_grads[call], backend.device)
         inputs = parameters.values + arguments.values
-        writer = tensors.ResultWriter(parameters.storages + arguments.storages)
+        writer = tensors.ResultWriter(parameters, arguments)
         try:
             with torch.set_grad_enabled(not graph.options.get("no_grad", False)):
                 outputs = function(*arguments.values)

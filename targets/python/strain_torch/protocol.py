@@ -67,7 +67,7 @@ class Channel:
 
         def with_blobs(item: Json) -> Json:
             if "storages" in item:
-                item["storages"] = [blobs[index] for index in item["storages"]]
+                item["storages"] = [None if i is None else blobs[i] for i in item["storages"]]
             return item
 
         message: Json = json.loads(header, object_hook=with_blobs)

@@ -127,6 +127,8 @@ def _builtin_expression(statement: Statement, device: str, spell: Spell) -> str:
         case "tensor", [values, dtype]:
             placement = "" if device == "cpu" else f", device={device!r}"
             return f"torch.tensor({values}, dtype={dtype}{placement})"
+        case "opaque", [recorded, *_]:
+            return f"{recorded}.clone()"
         case "graph_break", []:
             return "torch._dynamo.graph_break()"
         case "neg", [number]:

@@ -1,6 +1,7 @@
 """Turns the protocol's frames into tensors, and tensors into call results."""
 
 import ctypes
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +13,16 @@ from .graph import DTYPE_NAMES, DTYPES, Test
 from .protocol import Json
 from .source import ParameterSubclass
 
+_LEAST_BYTES_LEFT_OUT = 1 << 16
+_LIBC = ctypes.CDLL(None)
+
 
 @dataclass
 class Frame:
     storages: list[torch.UntypedStorage]
     values: list[Any]
+    contents: list[bytes]
+    """What the storages held at first."""
 
 
 def storage_from(data: bytes, device: str = "cpu") -> torch.UntypedStorage:
@@ -79,7 +85,7 @@ def load_frame(frame: Json, grads: Sequence[bool], device: str) -> Frame:
             values.append(values[value["same"]] if "same" in value else float(value["float"]))
         else:
             values.append(value)
-    return Frame(storages, values)
+    return Frame(storages, values, frame["storages"])
 
 
 def load_parameters(test: Test, device: str) -> Frame:
@@ -99,15 +105,26 @@ def cotangent(output: torch.Tensor, position: int, call: int) -> torch.Tensor:
     return values.to(output.dtype).view(output.shape)
 
 
+def _is_large_and_holds(storage: Any, content: bytes) -> bool:
+    if storage.nbytes() != len(content) or len(content) < _LEAST_BYTES_LEFT_OUT:
+        return False
+    on_host = storage.cpu()
+    address, size = ctypes.c_void_p(on_host.data_ptr()), ctypes.c_size_t(len(content))
+    return bool(_LIBC.memcmp(address, content, size) == 0)
+
+
 class ResultWriter:
     """Describes values, numbering their storages after those that the call was given."""
 
-    def __init__(self, given: Sequence[torch.UntypedStorage]) -> None:
-        self._storages = list(given)
-        self._indices = {storage._cdata: index for index, storage in enumerate(given)}
+    def __init__(self, *given: Frame) -> None:
+        self._storages = [storage for frame in given for storage in frame.storages]
+        self._contents = [content for frame in given for content in frame.contents]
+        self._indices = {storage._cdata: index for index, storage in enumerate(self._storages)}
 
-    def storages(self) -> list[bytes]:
-        return [bytes_of(storage) for storage in self._storages]
+    def storages(self) -> list[bytes | None]:
+        """None stands for a large one that is as it was given."""
+        pairs = itertools.zip_longest(self._storages, self._contents, fillvalue=b"")
+        return [None if _is_large_and_holds(*pair) else bytes_of(pair[0]) for pair in pairs]
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, torch.Tensor):

@@ -21,7 +21,16 @@ from .observe import observe
 from .protocol import Channel, Json
 from .reproducer import write_reproducer
 
-_PROMISES = ("strides", "aliasing", "mutation", "gradients", "accuracy", "dtypes", "operators")
+_PROMISES = (
+    "strides",
+    "aliasing",
+    "mutation",
+    "gradients",
+    "accuracy",
+    "wrapping",
+    "dtypes",
+    "operators",
+)
 _CANARY = """\
 # strain 1
 

@@ -48,7 +48,7 @@ def with_wrong_relu(function: Function) -> Function:
 class Backend(abc.ABC):
     name: str
     batch = 8
-    strides = aliasing = mutation = gradients = accuracy = True
+    strides = aliasing = mutation = gradients = accuracy = wrapping = True
     """What it promises to keep of eager's behaviour (docs/targets.md)."""
     dtypes: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()

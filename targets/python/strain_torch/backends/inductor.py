@@ -26,6 +26,8 @@ class Inductor(TorchCompile):
     name = "inductor"
     batch = 32
     builds_kernels = True
+    # Its C++ has plain signed arithmetic, and is built without -fwrapv.
+    wrapping = False
 
     def __init__(self, device: str, scratch: Path) -> None:
         super().__init__(device, scratch)

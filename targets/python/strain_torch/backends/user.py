@@ -16,7 +16,7 @@ from ..graph import DTYPES, Test
 from .ahead_of_time import AheadOfTime, Tensors
 from .base import Function, ScriptPart, Variant
 
-_FLAGS = ("strides", "aliasing", "mutation", "gradients", "accuracy")
+_FLAGS = ("strides", "aliasing", "mutation", "gradients", "accuracy", "wrapping")
 
 
 class UserAdapter(AheadOfTime):

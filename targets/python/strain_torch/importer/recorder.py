@@ -185,7 +185,9 @@ class Recorder:
                 if problem := unrepresentable(value):
                     self._refuse(problem)
                 self._remember(value, variable)
-        self._trace.steps.append(Step(op, arguments, keywords, variables))
+        self._trace.steps.append(
+            Step(op, arguments, keywords, variables, self._recording.places.here())
+        )
 
     def _on_function(self, function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
         name = getattr(function, "__name__", "")

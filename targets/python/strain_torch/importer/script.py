@@ -190,6 +190,7 @@ def _record_call(recording: Recording, model: Any, arguments: Any, keywords: Any
     owner = getattr(model, "__self__", model)
     modules = [item for item in (owner, *arguments) if isinstance(item, torch.nn.Module)]
     for module in modules:
+        recording.places.name_modules_of(module)
         for name, tensor in [*module.named_parameters(), *module.named_buffers()]:
             recording.captured_names.setdefault(captured_variable(tensor), name)
 

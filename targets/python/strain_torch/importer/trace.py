@@ -7,6 +7,7 @@ import torch
 
 from ..graph import DTYPE_NAMES
 from ..tensors import bytes_of
+from .places import Place, Places
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Step:
     arguments: list[Any]
     keywords: dict[str, Any]
     results: list[Variable | None]
+    place: Place | None = None
 
 
 @dataclass
@@ -91,6 +93,7 @@ class Recording:
     traces: list[Trace] = field(default_factory=list)
     captured: dict[Variable, Snapshot] = field(default_factory=dict)
     captured_names: dict[Variable, str] = field(default_factory=dict)
+    places: Places = field(default_factory=Places)
     ran_backward: bool = False
     problems: list[str] = field(default_factory=list)
     """What the language cannot hold. Not raised at once, since the script might catch it."""

@@ -31,7 +31,8 @@ def write_graph(recording: Recording, source_name: str, output: Path) -> None:
     text = writer.text(source_name, weights.name)
     output.parent.mkdir(parents=True, exist_ok=True)
     if writer.recorded:
-        weights.write_bytes(_safetensors(writer.recorded))
+        with weights.open("wb") as file:
+            file.writelines(_safetensors(writer.recorded))
     output.write_text(text, encoding="utf-8", errors="replace")
     for remark in dict.fromkeys(recording.remarks):
         print(f"strain: note: {remark}", file=sys.stderr)
@@ -42,7 +43,7 @@ def _quoted(text: str) -> str:
     return '"' + "".join(escapes.get(character, character) for character in text) + '"'
 
 
-def _safetensors(entries: dict[str, Snapshot]) -> bytes:
+def _safetensors(entries: dict[str, Snapshot]) -> list[bytes]:
     header, offset = {}, 0
     for key, snapshot in entries.items():
         dtype = DTYPE_NAMES[snapshot.tensor.dtype].upper()
@@ -51,7 +52,7 @@ def _safetensors(entries: dict[str, Snapshot]) -> bytes:
         offset = span[1]
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-    return b"".join([struct.pack("<Q", len(text)), text, *(s.data for s in entries.values())])
+    return [struct.pack("<Q", len(text)), text, *(s.data for s in entries.values())]
 
 
 def _contiguous_strides(shape: Sequence[int]) -> list[int]:
@@ -148,7 +149,8 @@ class _Writer:
         hint = step.op.partition(".")[0]
         results = [self._define(result, hint) if result else "_" for result in step.results]
         targets = f"{', '.join(results)} = " if results else ""
-        self._body.append(f"{targets}{step.op}({', '.join(parts)})")
+        place = f"  # from {step.place}" if step.place else ""
+        self._body.append(f"{targets}{step.op}({', '.join(parts)}){place}")
 
     def _parameter(self, variable: Variable) -> str:
         snapshot = self._recording.captured[variable]

@@ -1,0 +1,19 @@
+// Envelopes widen with depth, so a deep graph is also judged piece by piece: each piece on what the
+// target itself gave the one before. docs/oracle.md has the method.
+#pragma once
+
+#include <functional>
+
+#include "fuzz/reference/reference.h"
+
+namespace strain {
+
+/// A plain run in the target.
+using RunTest = std::function<Outcome(const Test&)>;
+
+/// Improves on the verdict that a test got as a whole, where pieces can: they may find what that
+/// missed, judge what it could not, and name the first statement that goes wrong. `test` is
+/// resolved.
+Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& test, Verdict whole);
+
+}  // namespace strain
