@@ -24,7 +24,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "targets/python"))
 
-from strain_torch import environment  # noqa: E402
+from strain_torch.setup import environment  # noqa: E402
 
 ROUNDS = 3
 COLUMNS = ("eager", "inductor", "ours")
@@ -73,7 +73,7 @@ def arguments_of(text: str) -> list[Any]:
 def measure(program: Path, path: Path, threads: int, seconds: float) -> dict[str, float]:
     import torch
 
-    from strain_torch import graph, source
+    from strain_torch.language import graph, source
 
     text = path.read_text()
     arguments = arguments_of(text)

@@ -23,8 +23,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "targets/python"))
 
-from strain_torch import environment  # noqa: E402
 from strain_torch.protocol import Channel, Json  # noqa: E402
+from strain_torch.setup import environment  # noqa: E402
 
 GRAPHS = ["--operators", "10", "--without", "calls,gradients"]
 REQUIRED_RATIO = 2
@@ -89,8 +89,8 @@ def run_plainly(tests: list[Json], folder: Path) -> float:
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder)
     import torch
 
-    from strain_torch import source, tensors
-    from strain_torch.graph import Test
+    from strain_torch.language import source, tensors
+    from strain_torch.language.graph import Test
 
     torch.compile(lambda x: (x + 1).sum(0))(torch.ones(3, 19))
     total = 0.0

@@ -31,8 +31,8 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "targets/python"))
 
 from strain_torch.errors import Refused  # noqa: E402
-from strain_torch.graph import DTYPE_NAMES, DTYPES  # noqa: E402
-from strain_torch.importer.trace import (  # noqa: E402
+from strain_torch.language.graph import DTYPE_NAMES, DTYPES  # noqa: E402
+from strain_torch.recorder.trace import (  # noqa: E402
     Recording,
     Snapshot,
     Step,
@@ -40,7 +40,7 @@ from strain_torch.importer.trace import (  # noqa: E402
     Variable,
     unrepresentable,
 )
-from strain_torch.importer.writer import write_graph  # noqa: E402
+from strain_torch.recorder.writer import write_graph  # noqa: E402
 
 REQUIRED_SHARE = 0.9
 MAX_RANK = 16

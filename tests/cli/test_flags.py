@@ -20,7 +20,7 @@ def test_timeout_reaches_the_python_worker(strain):
     strain.write("g.graph", GRAPH)
     strain.write(
         "slow.py",
-        "from strain_torch import limits\n"
+        "from strain_torch.worker import limits\n"
         "import time\n"
         "def compile(model, examples):\n"
         "    time.sleep(0 if limits.seconds_or(60) == 300 else 600)\n"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import torch
 
-from strain_torch import tensors
-from strain_torch.graph import DTYPES
+from strain_torch.language import tensors
+from strain_torch.language.graph import DTYPES
 from strain_torch.protocol import Channel
 
 MAIN = Path(__file__).parents[2] / "targets/python/main.py"

@@ -5,8 +5,8 @@ import io
 import pytest
 import torch
 
-from strain_torch import graph, source, tensors
 from strain_torch.errors import MemoryFault, Refused, Unsupported
+from strain_torch.language import graph, source, tensors
 from strain_torch.protocol import Channel, ProtocolError
 
 

@@ -11,10 +11,10 @@ import pytest
 import torch
 
 from client import MAIN
-from strain_torch import graph, source
 from strain_torch.errors import Refused
-from strain_torch.forks import Forks
-from strain_torch.importer import import_file
+from strain_torch.language import graph, source
+from strain_torch.recorder import import_file
+from strain_torch.worker.forks import Forks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 

@@ -1,6 +1,6 @@
 import os
 
-from strain_torch import environment, installation
+from strain_torch.setup import environment, installation
 
 
 def test_a_changed_header_changes_the_installation(tmp_path):

@@ -8,9 +8,9 @@ import sys
 import pytest
 import torch
 
-from strain_torch import failures
-from strain_torch.forks import Forks, Job
-from strain_torch.guards import Guards
+from strain_torch.observation import failures
+from strain_torch.observation.guards import Guards
+from strain_torch.worker.forks import Forks, Job
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 

@@ -5,7 +5,7 @@ import torch
 
 import examples
 from client import make_test
-from strain_torch import graph
+from strain_torch.language import graph
 from strain_torch.reproducer.spelling import body_lines
 
 

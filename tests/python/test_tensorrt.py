@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from client import agrees, make_test
-from strain_torch import graph
 from strain_torch.backends.base import Variant
 from strain_torch.backends.tensorrt import TensorRt
-from strain_torch.observe import observe
+from strain_torch.language import graph
+from strain_torch.observation.observe import observe
 from strain_torch.reproducer.script import Style, script_text
 
 FUNCTION = "def graph(x, n):\n    y = add.Tensor(x, n)\n    return y"

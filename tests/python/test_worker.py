@@ -9,7 +9,7 @@ import torch
 
 import examples
 from client import Client, agrees, make_test, values_of
-from strain_torch import environment
+from strain_torch.setup import environment
 
 ADD = "def graph(x, n):\n    y = add.Tensor(x, n)\n    return y"
 

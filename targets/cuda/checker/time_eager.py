@@ -10,8 +10,8 @@ from pathlib import Path
 
 import torch
 
-from strain_torch import source, tensors
-from strain_torch.graph import Test
+from strain_torch.language import source, tensors
+from strain_torch.language.graph import Test
 from strain_torch.protocol import Channel
 
 RUNS = 5

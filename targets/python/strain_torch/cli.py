@@ -6,10 +6,11 @@ import os
 import sys
 from pathlib import Path
 
-from . import environment, limits, packages
 from .backends import tensor_device
 from .errors import Broken, Refused
 from .protocol import Channel, Json
+from .setup import environment, packages
+from .worker import limits
 
 
 def main() -> int:
@@ -70,7 +71,7 @@ def _serve(backend: str, device: str, sanitize: bool, installed: bool) -> int:
         environment.enter("cuda" if uses_gpu else "cpu", sanitize, python)
         channel = Channel.from_standard_streams()
         environment.require_torch()
-        from .worker import Worker
+        from .worker.server import Worker
 
         worker = Worker(backend, device, sanitize, channel)
     except Exception as error:
@@ -98,7 +99,7 @@ def _import(script: Path, output: Path) -> int:
         gc.disable()
         environment.require_torch()
         gc.enable()
-        from .importer import import_file
+        from .recorder import import_file
 
         import_file(script, output)
     except Refused as error:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ..errors import Unsupported
-from ..graph import Test
+from ..language.graph import Test
 from . import overhead
 from .base import Backend, Function, ScriptPart, Variant, with_wrong_relu
 

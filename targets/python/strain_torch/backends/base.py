@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from ..errors import Broken
-from ..forks import Ask
-from ..graph import Test
+from ..language.graph import Test
 from ..protocol import Json
+from ..worker.forks import Ask
 
 Function = Callable[..., Any]
 InFork = Callable[[Callable[[], Json]], Json]

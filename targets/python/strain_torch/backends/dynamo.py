@@ -12,9 +12,9 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.output_graph import OutputGraph
 
 from ..errors import Refused, Unsupported
-from ..forks import Ask
-from ..graph import Test
-from ..source import argument_list, literal
+from ..language.graph import Test
+from ..language.source import argument_list, literal
+from ..worker.forks import Ask
 from . import BACKENDS, overhead
 from .base import Backend, Function, ScriptPart, Variant, with_wrong_relu
 

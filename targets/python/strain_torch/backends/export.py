@@ -7,8 +7,8 @@ import torch
 import torch.export
 
 from ..errors import Refused, Unsupported
-from ..graph import Test
-from ..tensors import is_tensor
+from ..language.graph import Test
+from ..language.tensors import is_tensor
 from .base import Backend, Function, ScriptPart, Variant
 
 

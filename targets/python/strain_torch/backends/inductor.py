@@ -9,10 +9,10 @@ import torch._inductor.compile_fx
 from torch._inductor import config
 from torch._inductor.compiler_bisector import CompilerBisector
 
-from .. import environment
 from ..errors import Refused
-from ..forks import Ask
-from ..graph import Test
+from ..language.graph import Test
+from ..setup import environment
+from ..worker.forks import Ask
 from . import kernels, overhead, toolchain
 from .base import Function, Variant
 from .dynamo import TorchCompile, check_confined

@@ -24,9 +24,9 @@ import torch
 from torch._inductor import config
 from torch._inductor.async_compile import AsyncCompile
 
-from .. import cache
-from ..forks import Ask
-from ..installation import installation_key
+from ..setup import cache
+from ..setup.installation import installation_key
+from ..worker.forks import Ask
 from . import toolchain
 
 _HOOK = "cpp_pybinding"

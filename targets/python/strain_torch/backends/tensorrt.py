@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 
 from ..errors import Unsupported
-from ..graph import Test
-from ..source import argument_list
+from ..language.graph import Test
+from ..language.source import argument_list
 from .ahead_of_time import AheadOfTime, Tensors, export
 from .base import Function, ScriptPart, Variant
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from torch._inductor import codecache, cpu_vec_isa
 
-from .. import cache
-from ..installation import installation_key
+from ..setup import cache
+from ..setup.installation import installation_key
 
 # A precompiled header takes about 170 MB.
 _HEADERS_KEPT = 16

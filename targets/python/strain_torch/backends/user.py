@@ -10,9 +10,10 @@ from typing import Any
 
 import torch
 
-from .. import cache, failures
 from ..errors import Broken, Failed, Refused, Unsupported
-from ..graph import DTYPES, Test
+from ..language.graph import DTYPES, Test
+from ..observation import failures
+from ..setup import cache
 from .ahead_of_time import AheadOfTime, Tensors
 from .base import Function, ScriptPart, Variant
 

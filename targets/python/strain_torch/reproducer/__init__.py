@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ..backends.base import Backend, InFork
 from ..errors import Refused, Unsupported
-from ..graph import Test
+from ..language.graph import Test
+from ..language.tensors import is_tensor
 from ..protocol import Json
-from ..tensors import is_tensor
 from .report import draft_report
 from .script import Style, script_text
 

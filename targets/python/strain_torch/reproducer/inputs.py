@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 
-from .. import tensors
-from ..graph import DTYPES
+from ..language import tensors
+from ..language.graph import DTYPES
+from ..language.source import literal
 from ..protocol import Json
-from ..source import literal
 
 _MAX_LISTED = 256
 _MAX_LISTED_IF_RANDOM = 8

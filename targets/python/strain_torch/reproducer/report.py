@@ -5,7 +5,7 @@ import re
 
 import torch
 
-from ..graph import Test
+from ..language.graph import Test
 from ..protocol import Json
 
 _MAX_OUTPUT = 4000

@@ -4,10 +4,10 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from .. import environment
 from ..backends.base import Backend, ScriptPart
-from ..graph import Test
+from ..language.graph import Test
 from ..protocol import Json
+from ..setup import environment
 from . import inputs, snippets
 from .spelling import body_lines
 

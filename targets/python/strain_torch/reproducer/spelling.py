@@ -13,9 +13,9 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .. import source, tensors
-from ..graph import Name, Statement, Test
-from ..source import Operation, Spell, argument_list, literal
+from ..language import source, tensors
+from ..language.graph import Name, Statement, Test
+from ..language.source import Operation, Spell, argument_list, literal
 
 Template = Callable[[Spell], str]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import torch
 
-from ... import cache
 from ...errors import NotRun, Refused
-from ...graph import Test
+from ...language.graph import Test
 from ...protocol import Json
+from ...setup import cache
 from ..ahead_of_time import AheadOfTime, Tensors
 from ..base import Function, InFork, ScriptPart, Variant
 from . import importing, reproducer, runtime

@@ -10,9 +10,9 @@ from typing import Any
 
 from iree.compiler.tools.binaries import find_tool
 
-from ... import limits
 from ...errors import Broken, Failed, Refused, Unsupported
-from ...failures import normalize
+from ...observation.failures import normalize
+from ...worker import limits
 
 _DEFAULT_ARCHITECTURES = {"cuda": "sm_80", "rocm": "gfx942"}
 _ERROR = re.compile(r"\berror: (.*)")

@@ -12,8 +12,8 @@ from torch.export.graph_signature import OutputKind
 from torch.utils._pytree import tree_leaves
 
 from ...errors import Unsupported
-from ...failures import normalize
-from ...graph import Graph, Test
+from ...language.graph import Graph, Test
+from ...observation.failures import normalize
 from ..ahead_of_time import Tensors, export
 
 # How the importer declines a program.

@@ -9,9 +9,9 @@ from typing import Any
 import iree.runtime
 import torch
 
-from ... import source, tensors
 from ...errors import Failed, Unsupported
-from ...graph import DTYPE_NAMES, Test
+from ...language import source, tensors
+from ...language.graph import DTYPE_NAMES, Test
 from ...protocol import Json
 from ..ahead_of_time import Tensors, specialized
 from . import importing

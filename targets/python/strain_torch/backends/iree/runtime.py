@@ -10,7 +10,7 @@ import numpy
 import torch
 
 from ...errors import Failed
-from ...failures import normalize
+from ...observation.failures import normalize
 from ..base import Function
 
 _DRIVERS = {"cpu": "local-sync", "cuda": "cuda", "rocm": "hip"}

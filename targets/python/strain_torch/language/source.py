@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from .errors import Refused, Unsupported
+from ..errors import Refused, Unsupported
 from .graph import Graph, Name, Statement
 
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "floordiv": "//"}

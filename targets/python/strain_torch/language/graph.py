@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from .errors import Refused
-from .protocol import Json
+from ..errors import Refused
+from ..protocol import Json
 
 DTYPES = {
     "bool": torch.bool,

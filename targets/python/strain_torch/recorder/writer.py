@@ -13,8 +13,8 @@ from typing import Any
 import torch
 
 from ..errors import Refused
-from ..graph import DTYPE_NAMES, DTYPES
-from ..tensors import short_values
+from ..language.graph import DTYPE_NAMES, DTYPES
+from ..language.tensors import short_values
 from .merge import merge, merged_outputs
 from .trace import Formula, Recording, Snapshot, Step, Variable
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from ..graph import DTYPE_NAMES
-from ..tensors import bytes_of
+from ..language.graph import DTYPE_NAMES
+from ..language.tensors import bytes_of
 from .places import Place, Places
 
 

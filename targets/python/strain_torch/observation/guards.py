@@ -7,9 +7,9 @@ from pathlib import Path
 
 import torch
 
-from . import cache, environment
-from .errors import Broken, MemoryFault
-from .installation import installation_key
+from ..errors import Broken, MemoryFault
+from ..setup import cache, environment
+from ..setup.installation import installation_key
 
 _SOURCE = Path(__file__).with_name("guard_allocator.cpp")
 

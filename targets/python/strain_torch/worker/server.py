@@ -11,15 +11,17 @@ from pathlib import Path
 
 import torch
 
-from . import backends, cache, environment, limits, protocol
-from .backends.base import Variant
-from .errors import Broken, Refused
+from .. import backends, protocol
+from ..backends.base import Variant
+from ..errors import Broken, Refused
+from ..language.graph import Test
+from ..observation.guards import Guards
+from ..observation.observe import observe
+from ..protocol import Channel, Json
+from ..reproducer import write_reproducer
+from ..setup import cache, environment
+from . import limits
 from .forks import Ask, Forks, Job
-from .graph import Test
-from .guards import Guards
-from .observe import observe
-from .protocol import Channel, Json
-from .reproducer import write_reproducer
 
 _PROMISES = (
     "strides",

@@ -20,7 +20,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..graph import DTYPE_NAMES
+from ..language.graph import DTYPE_NAMES
 from .trace import (
     Formula,
     Number,

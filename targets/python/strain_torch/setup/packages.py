@@ -9,11 +9,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..backends import adapter_file
+from ..errors import Broken, Refused
 from . import cache
-from .backends import adapter_file
-from .errors import Broken, Refused
 
-_PROGRAM = "./strain" if (Path(__file__).parents[3] / "strain").is_file() else "strain"
+_PROGRAM = "./strain" if (Path(__file__).parents[4] / "strain").is_file() else "strain"
 
 
 @dataclass(frozen=True)

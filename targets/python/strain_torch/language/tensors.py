@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from .errors import MemoryFault
+from ..errors import MemoryFault
+from ..protocol import Json
 from .graph import DTYPE_NAMES, DTYPES, Test
-from .protocol import Json
 from .source import ParameterSubclass
 
 _LEAST_BYTES_LEFT_OUT = 1 << 16

@@ -21,8 +21,8 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-from . import failures
-from .protocol import Json
+from ..observation import failures
+from ..protocol import Json
 
 Ask = Callable[[Any], Any]
 AnswerAll = Callable[[list[Any]], list[Any]]

@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ..errors import Broken
 from . import cache
-from .errors import Broken
 
 OLDEST_RELEASE = (2, 7)
 _ARRANGED = "STRAIN_TORCH_ARRANGED"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import torch
 
-from .errors import Failed, MemoryFault, NotRun, Unsupported
-from .protocol import Json
+from ..errors import Failed, MemoryFault, NotRun, Unsupported
+from ..protocol import Json
 
 _MAX_LOG = 32_000
 _MAX_MESSAGE = 160

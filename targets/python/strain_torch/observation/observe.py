@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 
-from . import failures, source, tensors
-from .backends.base import Backend, Variant
-from .errors import Refused, Unsupported
-from .graph import Test
+from ..backends.base import Backend, Variant
+from ..errors import Refused, Unsupported
+from ..language import source, tensors
+from ..language.graph import Test
+from ..protocol import Json
+from . import failures
 from .guards import Guards
-from .protocol import Json
 
 Function = Callable[..., Any]
 

@@ -1,0 +1,1 @@
+"""Graphs and their tensors, as PyTorch runs them."""

@@ -1,0 +1,1 @@
+"""Runs a test and reports what happened. The supervisor judges it."""
