@@ -62,7 +62,7 @@ class Bench:
         path: Path = self.options.out / f"{model}-{dtype}.graph"
         if not path.exists():
             command = [self.options.strain, "import", ROOT / "bench/models/pretrained.py"]
-            command += ["--python", self.options.python, "-o", path]
+            command += ["--python", self.options.python, "-o", path, "--unchecked"]
             subprocess.run(command, env={**os.environ, "MODEL": model, "DTYPE": dtype}, check=True)
         return path
 

@@ -10,6 +10,7 @@ strain_library(strain_reducer
 strain_library(strain_fuzz
   SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp minimize.cpp probe.cpp replay.cpp
           pieces/anatomy.cpp pieces/piecewise.cpp pieces/tapped_graph.cpp reference/reference.cpp
+          programs/call_judge.cpp programs/imported.cpp programs/program.cpp
           campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp
           campaign/memory.cpp campaign/merge.cpp campaign/migration.cpp campaign/needs.cpp
           campaign/options.cpp campaign/queue.cpp campaign/recheck.cpp campaign/signature.cpp
@@ -17,7 +18,7 @@ strain_library(strain_fuzz
           cli/flag_values.cpp cluster/cluster.cpp guided/guided_search.cpp guided/working_corpus.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
   PRIVATE Boost::headers $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
-set_source_files_properties(checker.cpp cli/doctor.cpp cli/main.cpp PROPERTIES
+set_source_files_properties(checker.cpp cli/doctor.cpp cli/main.cpp programs/program.cpp PROPERTIES
   COMPILE_DEFINITIONS "STRAIN_VERSION=\"${PROJECT_VERSION}\"")
 
 find_package(LLVM 21.1 REQUIRED CONFIG)
@@ -28,7 +29,8 @@ set_source_files_properties(coverage.cpp PROPERTIES
 strain_program(strain
   SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/corpus_commands.cpp
           cli/doctor.cpp cli/examples.cpp cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp
-          cli/main.cpp cli/replay_command.cpp cli/report_commands.cpp cli/ticker.cpp
+          cli/main.cpp cli/program_commands.cpp cli/replay_command.cpp cli/report_commands.cpp
+          cli/ticker.cpp
   LIBRARIES strain_fuzz CLI11::CLI11)
 # Nothing in the command line is hot, and optimizing CLI11 takes longer than any other file.
 target_compile_options(strain PRIVATE -O0)

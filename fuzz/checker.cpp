@@ -1,7 +1,5 @@
 #include "fuzz/checker.h"
 
-#include <unistd.h>
-
 #include "fuzz/pieces/piecewise.h"
 #include "graph/verifier.h"
 #include "process/activity.h"
@@ -24,14 +22,6 @@ int64_t runs_for(const Graph& graph, double risk = Rate::usual_risk) {
 
 bool agrees(const Verdict& verdict) { return verdict.status == Verdict::Status::Agree; }
 
-/// The reference runs each graph many times over, so it gets no less than the default, and no less
-/// than half of the machine's memory.
-Limits reference_limits(const Limits& target) {
-  const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return {std::max(target.time, Limits().time),
-          std::max({target.resident_bytes, Limits().resident_bytes, machine / 2})};
-}
-
 void blame_no_compiler_for_a_full_disk(const Verdict& failure) {
   for (const char* complaint : {"No space left on device", "Disk quota exceeded"}) {
     if ((failure.detail + failure.log).find(complaint) != std::string::npos)
@@ -43,7 +33,7 @@ void blame_no_compiler_for_a_full_disk(const Verdict& failure) {
 }  // namespace
 
 Checker::Checker(const TargetOptions& options)
-    : target_(options), reference_(reference_limits(target_.plan().limits)) {}
+    : target_(options), reference_(target_.plan().limits) {}
 
 Subject Checker::subject() {
   const TargetInfo& info = target_.info();
@@ -104,6 +94,13 @@ Verdict Checker::confirm(Graph& graph) {
   int64_t runs = 1;
   for (; runs < runs_for(graph) && agrees(verdict); ++runs) verdict = confirm_once(graph);
   if (verdict.is_finding()) verdict.rate = {1, runs};
+  return verdict;
+}
+
+Verdict Checker::confirm_with_proof(Graph& graph) {
+  Verdict verdict = confirm(graph);
+  if (verdict.is_finding() && (verdict.kind == Kind::Error || verdict.kind == Kind::Crash))
+    prove_that_failures_show();
   return verdict;
 }
 

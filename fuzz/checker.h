@@ -34,6 +34,10 @@ class Checker {
   /// option is unknown.
   Verdict confirm(Graph& graph);
 
+  /// The same. A broken installation fails every graph, so the target must also vouch for a failure
+  /// that is not a wrong result.
+  Verdict confirm_with_proof(Graph& graph);
+
   /// One such run, whatever the graph's rate. A refusal is `undecided`.
   Verdict run_afresh(Graph& graph);
 

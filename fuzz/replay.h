@@ -12,6 +12,17 @@ namespace strain {
 /// The `.graph` files at or under those paths, sorted. Throws InputError when a path has none.
 std::vector<std::filesystem::path> find_graphs(const std::vector<std::string>& paths);
 
+struct ReplayCase {
+  std::string file;
+  /// Of a program, it has only the expectations.
+  Graph graph;
+  bool is_program = false;
+};
+
+/// The graphs at or under those paths, and then the programs. In a folder, a program counts only if
+/// it has a comment `# strain: expect(...)`.
+std::vector<ReplayCase> load_cases(const std::vector<std::string>& paths);
+
 /// The verdicts that are right for a graph on that subject; empty when its `expect` lines name the
 /// target but not this release or ISA, so that nothing is known.
 std::vector<std::string> expected_verdicts(const Graph& graph, const Subject& subject,
@@ -19,11 +30,6 @@ std::vector<std::string> expected_verdicts(const Graph& graph, const Subject& su
 
 inline constexpr std::string_view unexpected_failure = "unexpected failure";
 inline constexpr std::string_view unexpected_pass = "unexpected pass";
-
-struct ReplayCase {
-  std::string file;
-  Graph graph;
-};
 
 struct Replayed {
   /// As expected_verdicts gives them.
@@ -43,6 +49,9 @@ struct ReplayOptions {
   int jobs = 1;
   /// Each case runs at least so often, and one that surprises at least three times.
   int repeat = 1;
+  /// Otherwise programs are imported.
+  bool runs_programs = true;
+  bool judges_all_calls = false;
 };
 
 /// The observers are called on this thread, and for the cases in their order. Throws InputError,

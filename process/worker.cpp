@@ -10,6 +10,7 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/process/v2/environment.hpp>
+#include <boost/process/v2/posix/bind_fd.hpp>
 #include <boost/process/v2/process.hpp>
 #include <boost/process/v2/start_dir.hpp>
 #include <boost/process/v2/stdio.hpp>
@@ -31,6 +32,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto check_interval = std::chrono::milliseconds(50);
 constexpr auto scratch_check_interval = std::chrono::seconds(2);
+constexpr int users_input = 3;
 constexpr std::streamoff max_log_bytes = 64 << 10;
 
 /// A Boost.Process initializer that runs in the child.
@@ -48,8 +50,9 @@ struct Isolate {
 };
 
 /// Returns the command's keeper, which ends as the command does.
+template <typename... More>
 bp::process launch(boost::asio::io_context& context, const Command& command,
-                   bp::process_stdio stdio, Isolate isolate) {
+                   bp::process_stdio stdio, Isolate isolate, More... more) {
   const std::string& name = command.words.front();
   const std::string program =
       name.find('/') == std::string::npos ? bp::environment::find_executable(name).string() : name;
@@ -65,7 +68,8 @@ bp::process launch(boost::asio::io_context& context, const Command& command,
   try {
     return bp::process(
         context, sibling_program("strain-keeper").string(), arguments, std::move(stdio),
-        bp::process_start_dir(command.folder.empty() ? "." : command.folder.string()), isolate);
+        bp::process_start_dir(command.folder.empty() ? "." : command.folder.string()), isolate,
+        std::move(more)...);
   } catch (const boost::system::system_error& error) {
     throw EnvironmentError(fmt::format("cannot start {}: {}", name, error.code().message()));
   }
@@ -101,9 +105,17 @@ class Worker::Process {
       : log_(open(log_path().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
     auto [ours, theirs] = connected_sockets();
     channel_ = std::move(ours);
-    command.environment["STRAIN_SCRATCH"] = command.environment["TMPDIR"] =
-        scratch_.path().string();
-    child_.emplace(launch(context_, command, {theirs.get(), theirs.get(), log_.get()}, {true}));
+    command.environment["STRAIN_SCRATCH"] = scratch_.path().string();
+    const auto stdio = [&] { return bp::process_stdio{theirs.get(), theirs.get(), log_.get()}; };
+    if (command.is_users_program) {
+      const Descriptor input(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, users_input + 1));
+      shown_log_.emplace(log_path(), std::ios::binary);
+      child_.emplace(launch(context_, command, stdio(), {false},
+                            bp::posix::bind_fd(users_input, input.get())));
+    } else {
+      command.environment["TMPDIR"] = scratch_.path().string();
+      child_.emplace(launch(context_, command, stdio(), {true}));
+    }
   }
 
   Process(const Process&) = delete;
@@ -120,7 +132,8 @@ class Worker::Process {
         return transfer(POLLOUT, const_cast<std::byte*>(part.data()), part.size());
       };
       if (send_message(request, write) && decode_message(read, reply)) {
-        std::ignore = ftruncate(log_.get(), 0);
+        show_log();
+        if (!shown_log_) std::ignore = ftruncate(log_.get(), 0);
         return reply;
       }
     } catch (const ProtocolError& error) {
@@ -134,6 +147,13 @@ class Worker::Process {
 
  private:
   std::filesystem::path log_path() const { return scratch_.path() / "log"; }
+
+  void show_log() {
+    if (!shown_log_) return;
+    shown_log_->clear();
+    const std::string text(std::istreambuf_iterator<char>(*shown_log_), {});
+    std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
+  }
 
   bool transfer(short direction, std::byte* data, size_t size) {
     while (size > 0) {
@@ -158,13 +178,15 @@ class Worker::Process {
     const Clock::time_point now = Clock::now();
     if (now < next_check_) return true;
     next_check_ = now + check_interval;
+    show_log();
     if (now >= next_scratch_check_) {
       next_scratch_check_ = now + scratch_check_interval;
       scratch_bytes_ = scratch_.bytes();
     }
     if (now > deadline_) {
       death_ = {Death::Cause::Timeout, fmt::format("no answer in {:g} s", limits_.time.count())};
-    } else if (resident_bytes(child_->id()) > limits_.resident_bytes) {
+    } else if (limits_.resident_bytes < INT64_MAX &&
+               resident_bytes(child_->id()) > limits_.resident_bytes) {
       death_ = {Death::Cause::Memory,
                 fmt::format("more than {} MiB resident", limits_.resident_bytes >> 20)};
     } else if (scratch_bytes_ > limits_.scratch_bytes) {
@@ -191,6 +213,7 @@ class Worker::Process {
       death_.summary = signal != nullptr ? fmt::format("signal SIG{}", signal)
                                          : fmt::format("exit status {}", WEXITSTATUS(status));
     }
+    show_log();
     death_.log = tail_of(log_path());
     const std::string note = tail_of(scratch_.path() / "note");
     death_.note = note.substr(0, note.find('\0'));
@@ -209,6 +232,7 @@ class Worker::Process {
 
   ScratchFolder scratch_;
   Descriptor log_;
+  std::optional<std::ifstream> shown_log_;
   Descriptor channel_;
   boost::asio::io_context context_;
   std::optional<bp::process> child_;

@@ -24,6 +24,9 @@ struct Command {
   std::map<std::string, std::string> environment;
   /// Where it runs; empty for this process's folder.
   std::filesystem::path folder;
+  /// It then keeps this process's TMPDIR and terminal, has its standard input as descriptor 3, and
+  /// all that it prints is shown on standard error.
+  bool is_users_program = false;
 };
 
 struct Limits {

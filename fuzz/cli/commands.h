@@ -8,6 +8,7 @@
 
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/cluster/cluster.h"
+#include "fuzz/programs/program.h"
 #include "graph/writer.h"
 
 namespace strain::cli {
@@ -29,6 +30,12 @@ struct Arguments {
   bool json = false;
   bool force = false;
   std::string file;
+  /// Whether `file` is a module's name.
+  bool is_module = false;
+  std::vector<std::string> program_arguments;
+  bool all_calls = false;
+  /// Of import: whether the graph is not run.
+  bool unchecked = false;
   std::vector<std::string> paths;
   std::string out;
   std::string format;
@@ -40,12 +47,17 @@ struct Arguments {
 
   Writer writer() const { return Writer::of_outputs(force); }
   const TargetOptions& target() const { return campaign.target; }
+  Program program() const;
+  /// Whether a program is to be compiled as it is written, and not imported.
+  bool runs_programs() const;
 };
 
 int fuzz(const Arguments& arguments);
 int gen(const Arguments& arguments);
 int run(const Arguments& arguments);
 int reduce(const Arguments& arguments);
+int run_program(const Arguments& arguments);
+int reduce_program(const Arguments& arguments);
 int replay(const Arguments& arguments);
 int report(const Arguments& arguments);
 int merge(const Arguments& arguments);

@@ -1,6 +1,8 @@
 // import, export and compile: the commands that turn a graph into something else, or the reverse.
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "fuzz/cli/io.h"
 #include "fuzz/minimize.h"
 #include "graph/files.h"
@@ -12,17 +14,38 @@ namespace fs = std::filesystem;
 
 int import_script(const Arguments& arguments) {
   claim_output(arguments);
-  const Graph graph = import_input(arguments, arguments.file);
-  Checker checker({});
+  const Import import = import_program(arguments.program(), arguments.target().python);
+  const Graph graph = chosen_graph(import, arguments.file);
+  Checker reference({});
   Graph resolved = graph;
   // Its options are those of the PyTorch that ran the script, which may be later than any we know.
   std::erase_if(resolved.options, [](const Keyword& option) { return option.name != "backward"; });
-  const int operators = operator_count(prepare_file(checker, resolved, arguments.file).graph);
+  const int operators = operator_count(prepare_file(reference, resolved, arguments.file).graph);
   arguments.writer().write(arguments.out, graph);
-  print_result(arguments,
-               {{"graph", arguments.out}, {"operators", operators}, {"calls", graph.calls.size()}},
-               fmt::format("wrote {}: {} operators, {} calls\n", arguments.out, operators,
-                           graph.calls.size()));
+
+  Json json = {{"graph", arguments.out},
+               {"operators", operators},
+               {"calls", graph.calls.size()},
+               {"dropped", import.dropped}};
+  for (const FunctionReport& other : import.functions | std::views::drop(1))
+    json["dropped"].push_back("the function " + other.name);
+  std::string text = fmt::format("wrote {}: {} operators, {} calls\n", arguments.out, operators,
+                                 graph.calls.size());
+  if (!arguments.unchecked) {
+    TargetOptions options = arguments.target();
+    if (!arguments.has_target) options.name = "inductor";
+    Checker checker(options);
+    const Verdict verdict = confirm_file(checker, resolved = graph, arguments.file);
+    json.update(
+        {{"fails", verdict.is_finding()}, {"verdict", verdict_to_json(verdict)["verdict"]}});
+    text += verdict.is_finding()
+                ? fmt::format("the graph fails on {} ({})\n", options.name, verdict.word())
+                : fmt::format(
+                      "the graph does not fail on {} ({}); `strain run {}` tests the "
+                      "program itself\n",
+                      options.name, verdict.word(), arguments.file);
+  }
+  print_result(arguments, json, text);
   return nothing_found;
 }
 

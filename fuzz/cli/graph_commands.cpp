@@ -18,46 +18,41 @@ constexpr Seconds default_reduce_time{480};
 /// Candidates that follow a success are wasted, so more would gain little.
 constexpr int max_reducing_jobs = 8;
 
-/// A broken installation fails every graph, so the target must vouch for a failure that is not a
-/// wrong result.
-Verdict judge_file(Checker& checker, Graph& graph, const std::string& file) {
-  Verdict verdict = confirm_file(checker, graph, file);
-  if (verdict.is_finding() && (verdict.kind == Kind::Error || verdict.kind == Kind::Crash)) {
-    checker.prove_that_failures_show();
-  }
-  return verdict;
-}
-
 }  // namespace
 
 int run(const Arguments& arguments) {
   if (!arguments.out.empty()) claim_output(arguments);
+  if (is_program(arguments)) return run_program(arguments);
   Checker checker(arguments.target());
   Graph graph = load_input(arguments, arguments.file);
-  const Verdict verdict = judge_file(checker, graph, arguments.file);
+  const Verdict verdict = confirm_file(checker, graph, arguments.file);
   if (!arguments.out.empty())
     arguments.writer().write(arguments.out,
                              html_verdict(arguments.file, checker.subject(), verdict));
   Json json = verdict_to_json(verdict);
   json.update(subject_to_json(checker.subject()));
   print_result(arguments, json, describe_verdict(verdict));
-  if (verdict.is_finding()) return found;
-  return verdict.status == Verdict::Status::Agree ? nothing_found : no_verdict;
+  return status_of(verdict);
 }
 
 int reduce(const Arguments& arguments) {
   claim_output(arguments);
-  const Clock::time_point deadline = after(arguments.campaign.time.value_or(default_reduce_time));
+  if (is_program(arguments) && arguments.runs_programs()) return reduce_program(arguments);
   Checker checker(arguments.target());
   Failure failure{load_input(arguments, arguments.file), {}};
-  failure.verdict = judge_file(checker, failure.graph, arguments.file);
+  failure.verdict = confirm_file(checker, failure.graph, arguments.file);
   if (!failure.verdict.is_finding()) {
     throw InputError(fmt::format("{} does not fail on {}, so there is nothing to reduce ({}{}{})",
                                  arguments.file, arguments.target().name, failure.verdict.word(),
                                  failure.verdict.reason.empty() ? "" : ": ",
                                  failure.verdict.reason));
   }
+  return reduce_failure(arguments, checker, failure);
+}
 
+int reduce_failure(const Arguments& arguments, Checker& checker, const Failure& failure,
+                   const Json& more) {
+  const Clock::time_point deadline = after(arguments.campaign.time.value_or(default_reduce_time));
   int operators = operator_count(failure.graph);
   say(fmt::format("reducing a failure of kind {} in {} operators", failure.verdict.word(),
                   operators));
@@ -91,6 +86,7 @@ int reduce(const Arguments& arguments) {
   json.update({{"operators", operators},
                {"graph", arguments.out},
                {"title", title_of(reduced.verdict, operator_names(reduced.graph))}});
+  json.update(more);
   json["others"] = Json::array();
   for (size_t i = 0; i < other_paths.size(); ++i) {
     const std::string_view kind = others.all()[i].verdict.word();

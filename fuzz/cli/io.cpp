@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <ranges>
 
 #include "graph/files.h"
-#include "process/activity.h"
-#include "process/interrupt.h"
-#include "process/scratch.h"
 #include "reports/json.h"
 #include "reports/text.h"
 #include "targets/options.h"
@@ -26,23 +24,40 @@ InputError error_in(const std::string& file, const InputError& error) {
 
 }  // namespace
 
-Graph import_input(const Arguments& arguments, const std::string& file) {
-  if (!std::filesystem::is_regular_file(file)) throw InputError("there is no file " + file);
-  const std::string script = std::filesystem::absolute(file);
-  const Activity activity("importing " + file);
-  const ScratchFolder scratch;
-  const std::filesystem::path out = scratch.path() / "imported.graph";
-  const int status =
-      run_command(pytorch_adapter(arguments.target().python, {"import", script, "-o", out}));
-  if (interrupting_signal() != 0) throw Interrupted();
-  if (status == bad_input) throw InputError("cannot import " + file);
-  if (status != 0)
-    throw EnvironmentError(fmt::format("the importer stopped with status {}", status));
-  return load_graph(out);
+Program Arguments::program() const {
+  Program program{{file}, is_module};
+  program.words.insert(program.words.end(), program_arguments.begin(), program_arguments.end());
+  return program;
+}
+
+bool Arguments::runs_programs() const {
+  return has_target ? target().name == "inductor" : target().faults.empty();
+}
+
+bool is_program(const Arguments& arguments) {
+  return arguments.is_module || has_extension(arguments.file, ".py");
+}
+
+Graph chosen_graph(const Import& import, const std::string& file) {
+  const FunctionReport& chosen = import.functions.front();
+  if (!chosen.graph)
+    throw InputError(fmt::format("cannot import {}: {}", file, chosen.verdict.reason));
+  for (const std::string& dropped : import.dropped) say("the graph leaves out " + dropped);
+  for (const FunctionReport& other : import.functions | std::views::drop(1))
+    say(fmt::format("the graph is of {}, and leaves out the function {}", chosen.name, other.name));
+  return *chosen.graph;
 }
 
 Graph load_input(const Arguments& arguments, const std::string& file) {
-  return needs_import(file) ? import_input(arguments, file) : load_graph(file);
+  if (!arguments.is_module && !needs_import(file)) return load_graph(file);
+  Program program = arguments.program();
+  program.words.front() = file;
+  return chosen_graph(import_program(program, arguments.target().python), file);
+}
+
+int status_of(const Verdict& verdict) {
+  if (verdict.is_finding()) return found;
+  return verdict.status == Verdict::Status::Agree ? nothing_found : no_verdict;
 }
 
 void claim_output(const Arguments& arguments) {
@@ -57,7 +72,7 @@ void claim_output(const Arguments& arguments) {
 Verdict confirm_file(Checker& checker, Graph& graph, const std::string& file) {
   checker.target().info();  // Its refusal of a flag is not about the file.
   try {
-    return checker.confirm(graph);
+    return checker.confirm_with_proof(graph);
   } catch (const InputError& error) {
     throw error_in(file, error);
   }

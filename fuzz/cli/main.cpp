@@ -155,8 +155,8 @@ class CommandLine {
   }
 
   void define_replay() {
-    CLI::App& app =
-        add_jobs(add_command("replay", replay, "Check graphs against their expected verdicts"));
+    CLI::App& app = add_jobs(add_all_calls(add_command(
+        "replay", replay, "Check graphs and programs against their expected verdicts")));
     app.add_option("paths", arguments_.paths, "Files or folders (default: the bundled corpus)");
     app.remove_option(app.get_option("--python"));
     app.add_option("--python", arguments_.pythons,
@@ -237,25 +237,47 @@ class CommandLine {
   CLI::App& add_file_command(const std::string& name, Command command, const std::string& help,
                              bool writes) {
     CLI::App& app = add_command(name, command, help);
-    app.add_option("file", arguments_.file, "A .graph file, a Python script or a .pt2 archive")
-        ->required();
+    app.add_option(
+        "file", words_,
+        "A .graph file, a .pt2 archive, or a Python program and, after --, its arguments");
+    app.add_option("-m", arguments_.file, "A program that is run as with python -m")
+        ->type_name("MODULE");
+    app.parse_complete_callback([this] { take_words(); });
     if (!writes) return app;
     app.add_option("-o,--out", arguments_.out, "The file to write")->type_name("FILE")->required();
     add_force(app);
     return app;
   }
 
+  void take_words() {
+    arguments_.is_module = !arguments_.file.empty();
+    if (!arguments_.is_module && words_.empty()) throw CLI::RequiredError("file");
+    if (!arguments_.is_module) arguments_.file = words_.front();
+    arguments_.program_arguments.assign(words_.begin() + (arguments_.is_module ? 0 : 1),
+                                        words_.end());
+    if (!is_program(arguments_) && !arguments_.program_arguments.empty())
+      throw CLI::ExtrasError(arguments_.program_arguments);
+  }
+
+  CLI::App& add_all_calls(CLI::App& app) {
+    app.add_flag("--all-calls", arguments_.all_calls,
+                 "Judge every call of a program, and not a sample of the later ones");
+    return app;
+  }
+
   void define_file_commands() {
-    CLI::App& running = add_file_command("run", cli::run, "Give one graph's verdict", false);
+    CLI::App& running = add_all_calls(
+        add_file_command("run", cli::run, "Give a program's or a graph's verdict", false));
     running
         .add_option("--html", arguments_.out,
                     "Also write the verdict as a page, with each layer's error")
         ->type_name("FILE");
     add_force(running);
-    add_duration(add_jobs(add_file_command("reduce", reduce,
-                                           "Find the smallest graph with the same failure", true)),
+    add_duration(add_jobs(add_all_calls(add_file_command(
+                     "reduce", reduce, "Find the smallest graph with the same failure", true))),
                  "--time", arguments_.campaign.time, "How long to try (default 8m)");
-    add_file_command("import", import_script, "Write a script's or an archive's graph", true);
+    add_file_command("import", import_script, "Write a script's or an archive's graph", true)
+        .add_flag("--unchecked", arguments_.unchecked, "Do not see whether the graph fails");
     add_file_command("export", export_graph, "Write a reproducer that needs no Strain", true)
         .add_option("--as", arguments_.format, "The reproducer's format")
         ->required()
@@ -282,6 +304,7 @@ class CommandLine {
 
   CLI::App app_;
   Arguments arguments_;
+  std::vector<std::string> words_;
   Command command_ = nullptr;
 };
 

@@ -63,12 +63,10 @@ std::string table_of_releases(const Json& releases, const Json& results) {
 }  // namespace
 
 int replay(const Arguments& arguments) {
-  std::vector<ReplayCase> cases;
-  for (const auto& path : find_graphs(
-           arguments.paths.empty() ? std::vector{bundled_corpus().string()} : arguments.paths))
-    cases.push_back({path.string(), load_graph(path)});
-
-  ReplayOptions options{arguments.target(), arguments.campaign.jobs, arguments.repeat};
+  const std::vector<ReplayCase> cases = load_cases(
+      arguments.paths.empty() ? std::vector{bundled_corpus().string()} : arguments.paths);
+  ReplayOptions options{arguments.target(), arguments.campaign.jobs, arguments.repeat,
+                        arguments.runs_programs(), arguments.all_calls};
   if (arguments.pythons.size() > 1 && !arguments.has_target) options.target.name = "inductor";
   Json json = {{"passed", 0},
                {"failed", 0},

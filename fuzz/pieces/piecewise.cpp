@@ -27,13 +27,6 @@ struct Inspection {
   std::vector<PieceResult> profile;
 };
 
-const Statement& maker_of(const Graph& graph, const std::string& name) {
-  const auto maker = std::ranges::find_if(graph.statements, [&](const Statement& statement) {
-    return std::ranges::count(statement.results, name) != 0;
-  });
-  return maker != graph.statements.end() ? *maker : graph.statements.back();
-}
-
 std::string name_of_piece(const Statement& last) {
   if (!last.source.module.empty()) return last.source.module;
   return last.results.empty() ? last.op : last.results.front();
@@ -53,13 +46,14 @@ class Inspector {
   }
 
   /// In the fine pieces, and unless those show a failure in the coarse ones.
-  Verdict judge(Verdict whole) {
+  Verdict judge(Verdict whole, Overlap overlap) {
     std::optional<Inspection> found = inspect(anatomy_.fine_cuts(), differentiates_, "fine");
     if (found) {
       whole.profile = found->profile;
       if (!whole.is_finding()) credit(*found, whole);
     }
-    if ((!found || !found->failure) && depth_of(anatomy_.graph()) >= least_depth) {
+    if ((!found || !found->failure) && overlap == Overlap::Yes &&
+        depth_of(anatomy_.graph()) >= least_depth) {
       found = inspect(anatomy_.coarse_cuts(), differentiates_, "coarse");
       if (found && found->failure) whole.profile = found->profile;
     }
@@ -158,7 +152,15 @@ class Inspector {
 
 }  // namespace
 
-Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& test, Verdict whole) {
+const Statement& maker_of(const Graph& graph, const std::string& name) {
+  const auto maker = std::ranges::find_if(graph.statements, [&](const Statement& statement) {
+    return std::ranges::count(statement.results, name) != 0;
+  });
+  return maker != graph.statements.end() ? *maker : graph.statements.back();
+}
+
+Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& test, Verdict whole,
+                        Overlap overlap) {
   const Graph& graph = test.graph;
   const bool has_sources =
       std::ranges::any_of(graph.statements, &Source::is_known, &Statement::source);
@@ -174,7 +176,7 @@ Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& te
   if (!surveys) return whole;
   Inspector inspector(reference, run, test, std::move(*surveys));
   if (is_deep || !is_wrong_value || graph.statements.size() > most_single_statements)
-    return inspector.judge(std::move(whole));
+    return inspector.judge(std::move(whole), overlap);
   whole.culprit = maker_of(graph, whole.variable);
   inspector.narrow_down(0, graph.statements.size(), whole.kind, whole);
   return whole;

@@ -11,9 +11,16 @@ namespace strain {
 /// A plain run in the target.
 using RunTest = std::function<Outcome(const Test&)>;
 
+/// Whether a second set of pieces, which costs another compilation, spans the first one's cuts.
+enum class Overlap : uint8_t { No, Yes };
+
 /// Improves on the verdict that a test got as a whole, where pieces can: they may find what that
 /// missed, judge what it could not, and name the first statement that goes wrong. `test` is
 /// resolved.
-Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& test, Verdict whole);
+Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& test, Verdict whole,
+                        Overlap overlap = Overlap::Yes);
+
+/// The statement that gives that variable, or else the last.
+const Statement& maker_of(const Graph& graph, const std::string& name);
 
 }  // namespace strain

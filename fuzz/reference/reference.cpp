@@ -1,6 +1,7 @@
 #include "fuzz/reference/reference.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "fuzz/reference/allowance_json.h"
 #include "fuzz/reference/settings_json.h"
@@ -28,6 +29,14 @@ Location original_location(const Graph& graph, Location in_print) {
   return graph.location;
 }
 
+/// The reference runs each graph many times over, so it gets no less than the default, and no less
+/// than half of the machine's memory.
+Limits reference_limits(const Limits& target) {
+  const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return {std::max(target.time, Limits().time),
+          std::max({target.resident_bytes, Limits().resident_bytes, machine / 2})};
+}
+
 }  // namespace
 
 Verdict verdict_on_reference(const Death& death) {
@@ -37,8 +46,8 @@ Verdict verdict_on_reference(const Death& death) {
   return verdict;
 }
 
-Reference::Reference(Limits limits)
-    : limits_(limits),
+Reference::Reference(Limits of_target)
+    : limits_(reference_limits(of_target)),
       worker_({{sibling_program("strain-reference-worker")},
                {{"OMP_NUM_THREADS", "1"}, {"MKL_NUM_THREADS", "1"}}}) {}
 

@@ -29,7 +29,7 @@ Verdict verdict_on_reference(const Death& death);
 
 class Reference {
  public:
-  explicit Reference(Limits limits);
+  explicit Reference(Limits of_target);
 
   /// LibTorch's release. Throws EnvironmentError when the worker cannot start.
   std::string release();

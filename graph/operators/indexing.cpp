@@ -34,6 +34,8 @@ Rows indexing() {
       {Self, IndexList, Addend, maybe("accumulate", flag())}, duplicates);
   add(rows, "masked_scatter", family, Copy, any(1), {Self, Mask, Twin});
   add(rows, "put _index_put_impl _unsafe_index_put", family, Copy, any(), {}, duplicates);
+  add(rows, "_unsafe_index", family, Copy, any(), {});
+  add(rows, "embedding_dense_backward", family, Sum, floating(), {});
   return rows;
 }
 

@@ -24,6 +24,7 @@ void add_products(Rows& rows) {
   add(rows, "linear", Matmul, Sum, floating(1, 4), {Self, LinearWeight, maybe("bias", Addend)});
   add(rows, "scaled_dot_product_attention", Softmax, Composite, floating(3, 4),
       {Self, KeyAndValue, maybe("is_causal", flag()), maybe("scale", choice("0.5, 0.125, 1.0"))});
+  add(rows, "_scaled_dot_product_flash_attention_for_cpu", Softmax, Composite, floating(), {});
 }
 
 void add_convolutions(Rows& rows) {
@@ -33,7 +34,7 @@ void add_convolutions(Rows& rows) {
   add(rows, "conv_transpose1d", Convolution, Sum, floating(3, 3), {Self, TransposedFilter});
   add(rows, "conv_transpose2d", Convolution, Sum, floating(4, 4), {Self, TransposedFilter});
   add(rows, "conv_transpose3d", Convolution, Sum, floating(5, 5), {Self, TransposedFilter});
-  add(rows, "convolution _convolution", Convolution, Sum, floating(), {});
+  add(rows, "convolution _convolution convolution_backward", Convolution, Sum, floating(), {});
 }
 
 void add_pools(Rows& rows) {
@@ -55,6 +56,8 @@ void add_pools(Rows& rows) {
   add_of_rank(5, "max_pool3d max_pool3d_with_indices", "avg_pool3d", "adaptive_max_pool3d",
               "adaptive_avg_pool3d");
 
+  add(rows, "_adaptive_avg_pool2d _adaptive_avg_pool3d", Pool, Composite, floating(), {});
+  add(rows, "max_pool2d_with_indices_backward", Index, Sum, floating(), {});
   add(rows, "upsample_nearest1d", Interpolation, Copy, floating(3, 3), {Self, OutputSize});
   add(rows, "upsample_nearest2d", Interpolation, Copy, floating(4, 4), {Self, OutputSize});
   add(rows, "upsample_nearest3d", Interpolation, Copy, floating(5, 5), {Self, OutputSize});
@@ -84,6 +87,7 @@ void add_norms(Rows& rows) {
   add(rows, "batch_norm instance_norm", Norm, Composite, floating(3),
       {Self, PerChannel, PerChannel, none, none, choice("True"), choice("0.1"), eps,
        choice("False")});
+  add(rows, "native_batch_norm native_group_norm", Norm, Composite, floating(), {});
   add(rows, "cosine_similarity", Norm, Composite, floating(1), {Self, Twin, Dim});
   add(rows, "pairwise_distance", Norm, Composite, floating(1), {Self, Twin});
 }
@@ -104,6 +108,8 @@ void add_losses(Rows& rows) {
   add(rows, "nll_loss_nd", Loss, Composite, floating(2, 4),
       {Self, Classes, maybe("weight", {PerChannel, Domain::Positive}), reduction,
        maybe("ignore_index", choice("0, 1"))});
+  add(rows, "nll_loss_forward nll_loss2d_forward", Loss, Composite, floating(), {});
+  add(rows, "nll_loss_backward nll_loss2d_backward", Loss, Approximate, floating(), {});
   add(rows, "cross_entropy_loss", Loss, Composite, floating(2, 4),
       {Self, Classes, reduction, maybe("label_smoothing", choice("0.1, 0.5"))});
 }

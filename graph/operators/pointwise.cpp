@@ -95,6 +95,7 @@ void add_activations(Rows& rows) {
   add_pointwise(rows, "relu relu6", Exact, numeric(), {Self});
   add_pointwise(rows, "hardtanh", Exact, numeric(), {Self, choice("-1, 0, -2"), choice("1, 2, 6")});
   add_pointwise(rows, "threshold", Exact, numeric(), {Self, Scalar, Scalar});
+  add_pointwise(rows, "threshold_backward hardtanh_backward", Exact, floating(), {});
   add_pointwise(rows, "hardshrink", Exact, floating(), {Self, choice("0.5, 1, 2.25")});
   add_pointwise(rows, "softshrink", Sum, floating(), {Self, choice("0.5, 1, 2.25")});
   add_pointwise(rows, "leaky_relu", Once, floating(),

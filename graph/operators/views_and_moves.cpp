@@ -30,6 +30,8 @@ void add_views(Rows& rows) {
       {Self, keyword("dim", Dim), keyword("split_sizes", Partition)});
   add(rows, "split", View, Copy, any(1), {Self, keyword("dim", Dim), keyword("split_size", Count)});
   add(rows, "chunk tensor_split", View, Copy, any(1), {Self, choice("2, 3"), Dim});
+  add(rows, "_unsafe_view _reshape_alias unsafe_split unsafe_split_with_sizes", View, Copy, any(),
+      {});
   add(rows, "unbind", View, Copy, any(1), {Self, Dim});
 }
 
@@ -72,6 +74,7 @@ void add_moves(Rows& rows) {
   add(rows, "im2col", Move, Copy, floating(3, 4),
       {Self, choice("[2, 2], [1, 3]"), choice("[1, 1], [2, 1]"), choice("[0, 0], [1, 1]"),
        choice("[1, 1], [2, 1]")});
+  add(rows, "slice_backward select_backward diagonal_backward", Move, Copy, any(), {});
   add(rows, "slice_scatter", Move, Copy, any(1), {Self, Region, Dim, SliceBounds});
   add(rows, "select_scatter", Move, Copy, any(1), {Self, Region, Dim, Position});
   add(rows, "diagonal_scatter", Move, Copy, any(2), {Self, Region, DiagonalOf});

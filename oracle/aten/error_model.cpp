@@ -28,6 +28,19 @@ double terms_per_result(const Step& step) {
   if (family == Family::Reduction || family == Family::Pool || family == Family::Loss) {
     return std::max(1.0, count(operands[0]) / count(step.products.front().tensor));
   }
+  const std::string& op = step.overload.op;
+  if (op.find("_backward") == std::string::npos) {
+    const auto argument = [&](auto name) { return step.overload.argument(step.arguments, name); };
+    if (const c10::IValue* shape = argument("normalized_shape"))
+      return std::max<double>(1, element_count(shape->toIntVector()));
+    if (op.ends_with("batch_norm") && argument("training") != nullptr &&
+        !step.overload.flag(step.arguments, "training"))
+      return 1;
+    if (family == Family::Convolution && operands.size() > 1 && operands[1].dim() > 2) {
+      const at::Tensor& filter = operands[1];
+      return count(filter) / std::max<double>(1, std::min(filter.size(0), filter.size(1)));
+    }
+  }
   double most = 1;
   for (const at::Tensor& operand : operands) {
     for (int64_t size : operand.sizes()) most = std::max<double>(most, size);
@@ -153,6 +166,21 @@ bool may_cancel_at_one(const Step& step) {
   return op != "mean" && std::ranges::count(relative, op) == 0;
 }
 
+/// The size of the terms that its formula may cancel. It is 1, unless its results shrink with its
+/// operands, as gradients and an optimizer's averages do.
+double size_of_terms(const Step& step, const std::vector<at::Tensor>& operands) {
+  constexpr std::array<std::string_view, 4> linear = {"addcdiv", "lerp", "mean",
+                                                      "linalg_vector_norm"};
+  std::string_view op = without_in_place_suffix(step.overload.op);
+  if (op.starts_with("_foreach_")) op.remove_prefix(std::string_view("_foreach_").size());
+  if (op.find("_backward") != op.npos) return std::min(1.0, largest(operands.at(0)));
+  if (std::ranges::count(linear, op) == 0) return 1;
+  double most = 0;
+  for (const at::Tensor& operand : operands)
+    most = std::max(most, largest(operand.to(at::kDouble)));
+  return std::min(1.0, most);
+}
+
 bool keeps_dtype(const Step& step) {
   return std::ranges::all_of(step.operands(), [&](const at::Tensor& operand) {
     return operand.scalar_type() == step.products.front().tensor.scalar_type();
@@ -220,7 +248,8 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
     const double hidden_term = largest_scaled_mean(step, operands) +
                                largest_weighed_coordinate(step, operands) +
                                largest_gated_value(step, operands);
-    model.results = {model.operand_error, at_one + epsilon_of(compute) * hidden_term};
+    model.results = {model.operand_error,
+                     at_one * size_of_terms(step, operands) + epsilon_of(compute) * hidden_term};
   } else {
     return model;
   }

@@ -26,9 +26,21 @@ std::vector<Role> roles_in(const BoundCall& call) {
   return roles;
 }
 
+bool divides_by_a_power_of_two(const BoundCall& call) {
+  if (without_in_place_suffix(call.overload->op) != "div" || call.arguments.size() != 2)
+    return false;
+  const c10::IValue& divisor = call.arguments[1];
+  const bool is_wrapped = divisor.isTensor() && is_wrapped_number(divisor.toTensor());
+  if (!is_wrapped && !divisor.isScalar()) return false;
+  int exponent = 0;
+  const double number = (is_wrapped ? divisor.toTensor().item() : divisor.toScalar()).toDouble();
+  return std::fabs(std::frexp(number, &exponent)) == 0.5 && std::abs(exponent) < 14;
+}
+
 /// Scatters that add are listed as copies, since most of their forms are.
 Rounding rounding_of(const BoundCall& call) {
   if (call.overload->flag(call.arguments, "accumulate")) return Rounding::Sum;
+  if (divides_by_a_power_of_two(call)) return Rounding::Once;
   const bool reduces = call.overload->argument(call.arguments, "reduce") != nullptr;
   return reduces ? Rounding::Composite : call.overload->rounding;
 }

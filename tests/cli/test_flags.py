@@ -79,7 +79,7 @@ def test_a_script_that_is_a_link_imports_its_neighbours(strain):
     strain.write("project/layers.py", "def f(x):\n    return x.sin()\n")
     strain.write("project/m.py", "import layers, torch\ntorch.compile(layers.f)(torch.ones(2))\n")
     (strain.folder / "MODEL.PY").symlink_to("project/m.py")
-    assert strain.json("import", "MODEL.PY", "-o", "g.graph")["operators"] == 1
+    assert strain.json("import", "MODEL.PY", "-o", "g.graph", "--unchecked")["operators"] == 1
 
 
 @pytest.mark.parametrize(

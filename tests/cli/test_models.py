@@ -13,7 +13,7 @@ def assert_agrees(strain, graph):
 
 @pytest.mark.parametrize("model", ["resnet18", "llama_decoder"])
 def test_an_imported_model_agrees_on_our_compiler(strain, model):
-    strain.run("import", TESTS / f"models/{model}.py", "-o", "model.graph")
+    strain.run("import", TESTS / f"models/{model}.py", "-o", "model.graph", "--unchecked")
     assert_agrees(strain, "model.graph")
 
 
@@ -25,7 +25,7 @@ def test_a_model_that_breaks_inductor_agrees_on_our_compiler(strain, corpus, cas
 def plant(strain, model, kind, variable, command="run", *flags, status=1, **variables):
     strain.environment.update(variables, PLANT=f"{kind} {variable}")
     if not (strain.folder / "model.graph").exists():
-        strain.run("import", TESTS / f"models/{model}.py", "-o", "model.graph")
+        strain.run("import", TESTS / f"models/{model}.py", "-o", "model.graph", "--unchecked")
     target = TESTS / "models/planting.py"
     return strain.json(command, "model.graph", "--target", target, *flags, status=status)
 

@@ -30,7 +30,7 @@ def plant(strain, *names):
 @pytest.mark.parametrize(
     ("command", "status"),
     [
-        (["import", "model.py"], 0),
+        (["import", "model.py", "--unchecked"], 0),
         (["reduce", "model.py", *FAULT], 1),
         (["export", "g.graph", "--as", "python", "--target", "aot_eager"], 0),
         (["report", "n", "--as", "json"], 0),
@@ -72,7 +72,7 @@ def test_a_device_and_a_link_are_written_through(strain):
 def test_recordings_go_with_their_graph_unless_a_copy_needs_them(strain):
     def import_with(seed):
         strain.write("model.py", SCRIPT.replace("torch.rand(40, 30)", f"torch.rand(40, {seed})"))
-        strain.run("import", "model.py", "-o", "model.graph")
+        strain.run("import", "model.py", "-o", "model.graph", "--unchecked")
         return len(list(strain.folder.glob("model.*.safetensors")))
 
     assert (import_with(30), import_with(31)) == (1, 1)

@@ -13,7 +13,7 @@ import torch
 from client import MAIN
 from strain_torch.errors import Refused
 from strain_torch.language import graph, source
-from strain_torch.recorder import import_file
+from strain_torch.recorder.files import import_program
 from strain_torch.worker.forks import Forks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
@@ -32,18 +32,12 @@ def imported(tmp_path):
             (tmp_path / "script.py").write_text(PRELUDE + script)
             script = tmp_path / "script.py"
 
-        def work():
-            try:
-                import_file(script, tmp_path / "out.graph")
-            except Refused as error:
-                return {"refused": str(error)}
-            return {}
-
-        result = Forks(tmp_path).run_one(work, 120)
+        index = Forks(tmp_path).run_one(lambda: import_program([str(script)], False, tmp_path), 120)
+        assert "status" not in index, index["log"]
+        result = index.get("functions", [index])[0]
         if "refused" in result:
             raise Refused(result["refused"])
-        assert not result, result["log"]
-        return (tmp_path / "out.graph").read_text()
+        return Path(result["graph"]).read_text()
 
     return run
 
@@ -59,7 +53,7 @@ def test_composite_operators_stay_whole(imported, tmp_path):
     }
     assert "options(backward=False)" in text and text.count("call(") == 3
     assert "norm_running_var = buffer(" in text and "up_bias = parameter(" in text
-    content = (tmp_path / "out.safetensors").read_bytes()
+    content = (tmp_path / "0.safetensors").read_bytes()
     (size,) = struct.unpack_from("<Q", content)
     header = json.loads(content[8 : 8 + size])
     assert header["up_weight"]["shape"] == [6, 8, 3, 3] and header["x"]["dtype"] == "F32"
@@ -232,13 +226,13 @@ def test_what_cannot_be_imported_is_named(imported, script, cause):
 
 def test_exit_statuses(tmp_path):
     def run(script, **environment):
-        command = [sys.executable, MAIN, "import", script, "-o", tmp_path / "out.graph"]
+        command = [sys.executable, MAIN, "import", script, "-o", tmp_path]
         return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
     assert run(SCRIPTS / "stale_float_clamp.py").returncode == 0
     (tmp_path / "model.pt2").write_text("not an archive")
-    refused = run(tmp_path / "model.pt2")
-    assert refused.returncode == 2 and "cannot load it" in refused.stderr
+    assert run(tmp_path / "model.pt2").returncode == 0
+    assert "cannot load it" in json.loads((tmp_path / "index.json").read_text())["refused"]
     (tmp_path / "torch.py").write_text("raise ImportError('half installed')")
     broken = run(SCRIPTS / "stale_float_clamp.py", PYTHONPATH=str(tmp_path))
     assert broken.returncode == 3 and "half installed" in broken.stderr

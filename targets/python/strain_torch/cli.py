@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .backends import tensor_device
 from .errors import Broken, Refused
+from .programs.runner import run_program
 from .protocol import Channel, Json
 from .setup import environment, packages
 from .worker import limits
@@ -16,10 +17,13 @@ from .worker import limits
 def main() -> int:
     arguments = _parser().parse_args()
     if arguments.command == "import":
-        return _import(arguments.script, arguments.output)
+        return _import(arguments.words, arguments.module, arguments.output)
     if arguments.command == "install":
         return _install(arguments.backend)
     limits.chosen_seconds = arguments.timeout
+    if arguments.command == "program":
+        environment.enter_for_program(arguments.sanitize)
+        return run_program(arguments.words[0], arguments.module, arguments.words[1:])
     return _serve(arguments.backend, arguments.device, arguments.sanitize, arguments.installed)
 
 
@@ -32,10 +36,16 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--timeout", type=float, help="seconds for one test")
     serve.add_argument("--installed", action="store_true", help="use the target's own environment")
     serve.add_argument("--sanitize", action="store_true", help="build kernels with ASan")
+    program = commands.add_parser("program", help="run a program, and have its calls judged")
+    program.add_argument("--module", action="store_true")
+    program.add_argument("--sanitize", action="store_true")
+    program.add_argument("--timeout", type=float, help="seconds for one call")
+    program.add_argument("words", nargs="+", help="the program and its arguments")
     commands.add_parser("install", help="make a target's environment").add_argument("backend")
-    importer = commands.add_parser("import", help="write a script or a .pt2 archive as a graph")
-    importer.add_argument("script", type=Path)
-    importer.add_argument("-o", "--output", type=Path, required=True)
+    importer = commands.add_parser("import", help="write a script or a .pt2 archive as graphs")
+    importer.add_argument("--module", action="store_true")
+    importer.add_argument("words", nargs="+", help="the script and its arguments")
+    importer.add_argument("-o", "--output", type=Path, required=True, help="a folder")
     return parser
 
 
@@ -94,22 +104,15 @@ def _reply_to_failed_start(error: Exception, backend: str) -> Json:
     return {"broken": f"{sys.executable}: {cause}"}
 
 
-def _import(script: Path, output: Path) -> int:
+def _import(words: list[str], is_module: bool, output: Path) -> int:
     try:
         gc.disable()
         environment.require_torch()
         gc.enable()
-        from .recorder import import_file
+        from .recorder.files import import_program
 
-        import_file(script, output)
-    except Refused as error:
-        print(_printable(f"strain: cannot import {script}: {error}"), file=sys.stderr)
-        return 2
+        import_program(words, is_module, output)
     except Broken as error:
         print(f"strain: {sys.executable}: {error}", file=sys.stderr)
         return 3
     return 0
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

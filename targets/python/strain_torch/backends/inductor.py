@@ -17,7 +17,7 @@ from . import kernels, overhead, toolchain
 from .base import Function, Variant
 from .dynamo import TorchCompile, check_confined
 
-_GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
+GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
 _NO_FUSION = {"max_fusion_size": 1, "allow_buffer_reuse": False, "inplace_buffers": False}
 _SABOTAGE = {f"{code}.inject_relu_bug_TESTING_ONLY": "accuracy" for code in ("cpp", "triton")}
 
@@ -46,6 +46,8 @@ class Inductor(TorchCompile):
         for name, value in options.items():
             _check_type(name, value)
             check_confined(name, value)
+            if isinstance(config._config[name].default, dict):  # type: ignore[attr-defined]
+                options[name] = _as_dictionary(name, value)
         options.update(variant.settings.get("options", {}))
         options.update(_SABOTAGE if variant.sabotage else {})
         if (mode := given.get("mode")) not in (None, "default"):
@@ -59,30 +61,11 @@ class Inductor(TorchCompile):
         return {**arguments, "options": options} if options else arguments
 
     def compile(self, function: Function, test: Test, variant: Variant) -> Function:
-        if skipped := variant.settings.get("skip"):
-            CompilerBisector.disable_subsystem = staticmethod(  # type: ignore[method-assign]
-                lambda backend, subsystem, *rest, **keywords: subsystem in skipped
-            )
-        if not variant.settings.get("caches", True):
-            _disable_caches()
+        apply_globally(variant)
         return super().compile(function, test, variant)
 
     def variants(self) -> list[Variant]:
-        uncached = {"caches": False}
-        unfused = {**uncached, "options": _NO_FUSION}
-        stages = [
-            Variant("stage", "dynamo", {"backend": "eager"}),
-            Variant("stage", "aot_eager", {"backend": "aot_eager"}),
-            Variant("stage", "decompositions", {"backend": "aot_eager_decomp_partition"}),
-            Variant("stage", "inductor lowering", {**unfused, "skip": _GRAPH_PASSES}),
-            Variant("stage", "inductor passes", unfused),
-            Variant("stage", "inductor scheduling", uncached),
-            Variant("stage", "inductor caches"),
-        ]
-        if self.device != "cpu":
-            return stages
-        scalar = Variant("code", "scalar", {"options": {"cpp.simdlen": 1}})
-        return [*stages, scalar, Variant("code", "vector")]
+        return stages(self.device)
 
     def take_shortcuts(self, test: Test, ask: Ask) -> None:
         super().take_shortcuts(test, ask)
@@ -106,10 +89,49 @@ class Inductor(TorchCompile):
             super().rehearse(thoroughly)
 
 
+def stages(device: str) -> list[Variant]:
+    uncached = {"caches": False}
+    unfused = {**uncached, "options": _NO_FUSION}
+    steps = [
+        Variant("stage", "dynamo", {"backend": "eager"}),
+        Variant("stage", "aot_eager", {"backend": "aot_eager"}),
+        Variant("stage", "decompositions", {"backend": "aot_eager_decomp_partition"}),
+        Variant("stage", "inductor lowering", {**unfused, "skip": GRAPH_PASSES}),
+        Variant("stage", "inductor passes", unfused),
+        Variant("stage", "inductor scheduling", uncached),
+        Variant("stage", "inductor caches"),
+    ]
+    if device != "cpu":
+        return steps
+    scalar = Variant("code", "scalar", {"options": {"cpp.simdlen": 1}})
+    return [*steps, scalar, Variant("code", "vector")]
+
+
+def apply_globally(variant: Variant) -> None:
+    """Those of its settings that are no options of `torch.compile`."""
+    if skipped := variant.settings.get("skip"):
+        CompilerBisector.disable_subsystem = staticmethod(  # type: ignore[method-assign]
+            lambda backend, subsystem, *rest, **keywords: subsystem in skipped
+        )
+    if not variant.settings.get("caches", True):
+        _disable_caches()
+
+
 def _check_type(name: str, value: Any) -> None:
     default = config._config[name].default  # type: ignore[attr-defined]
     if isinstance(default, bool | int | str) and not isinstance(value, type(default) | None):
         raise Refused(f"the option {name} is like {default!r}, not {value!r}")
+
+
+def _as_dictionary(name: str, pairs: Any) -> dict[Any, Any]:
+    """A value that is a list of pairs is a dictionary too, and so is an empty list."""
+
+    def are_pairs(value: Any) -> bool:
+        return isinstance(value, list) and all(type(i) is list and len(i) == 2 for i in value)
+
+    if not are_pairs(pairs):
+        raise Refused(f"the option {name} is a list of pairs, not {pairs!r}")
+    return {key: _as_dictionary(name, one) if are_pairs(one) else one for key, one in pairs}
 
 
 def _disable_caches() -> None:

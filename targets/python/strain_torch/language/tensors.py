@@ -123,7 +123,9 @@ class ResultWriter:
 
     def storages(self) -> list[bytes | None]:
         """None stands for a large one that is as it was given."""
-        pairs = itertools.zip_longest(self._storages, self._contents, fillvalue=b"")
+        pairs = zip(
+            self._storages, itertools.chain(self._contents, itertools.repeat(b"")), strict=False
+        )
         return [None if _is_large_and_holds(*pair) else bytes_of(pair[0]) for pair in pairs]
 
     def describe(self, value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Turns exceptions and dead processes into outcomes whose messages group duplicates."""
 
+import errno
 import re
 import signal
 import traceback
@@ -83,6 +84,21 @@ def outcome_of_exception(error: BaseException) -> Json:
     if limitation := _limitation(error) or _limitation(cause):
         return {"status": "unsupported", "message": limitation, "log": log}
     return {"status": "error", "message": title_of(cause), "log": log}
+
+
+def passed_through_compiler(error: BaseException) -> bool:
+    """Whether it was raised while compiling, or within compiled code."""
+    parts = ("_dynamo/output_graph", "_dynamo/convert_frame", "_functorch/_aot", "_inductor/")
+    files = (frame.filename for frame in traceback.extract_tb(error.__traceback__))
+    is_dynamos = type(error).__module__.startswith(("torch._dynamo", "torch._inductor"))
+    return is_dynamos or any(file.removeprefix(_TORCH_FOLDER).startswith(parts) for file in files)
+
+
+def broken_environment(error: BaseException) -> str | None:
+    """The cause, if the machine is to blame and not the compiler."""
+    cause = _unwrap(error)
+    is_full = isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
+    return str(cause) if is_full or type(cause).__name__ == "InvalidCxxCompiler" else None
 
 
 def outcome_of_death(exit_code: int, log: str) -> Json:

@@ -12,6 +12,11 @@ from ..setup import cache, environment
 from ..setup.installation import installation_key
 
 _SOURCE = Path(__file__).with_name("guard_allocator.cpp")
+_installed: list["Guards"] = []
+
+
+def installed_guards() -> "Guards | None":
+    return _installed[0] if _installed else None
 
 
 class Guards:
@@ -23,11 +28,20 @@ class Guards:
     def install(self) -> None:
         """Guards all tensors that this process makes from now on."""
         self._library.strain_install_guards()
+        _installed[:] = [self]
+        self.widen(True)
 
-    def check(self) -> None:
-        """Raises MemoryFault if any guard zone has been written to."""
+    def widen(self, is_wide: bool, paint: int | None = None) -> None:
+        """Otherwise new tensors get short zones, and are not filled. `paint` refills all zones."""
+        self._library.strain_widen_guards(is_wide, -1 if paint is None else paint)
+
+    def check(self, is_thorough: bool = True) -> None:
+        """Raises MemoryFault, once, if a guard zone has been written to.
+
+        Unless it is thorough, only those of freed tensors count.
+        """
         offset = ctypes.c_int64()
-        size = self._library.strain_find_damage(ctypes.byref(offset))
+        size = self._library.strain_find_damage(ctypes.byref(offset), is_thorough)
         if size >= 0:
             side = "before the start" if offset.value < 0 else "past the end"
             raise MemoryFault(

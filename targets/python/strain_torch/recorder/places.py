@@ -1,11 +1,13 @@
 """Where in the user's program an operator is called: the file, the line and the module."""
 
 import functools
+import inspect
 import os
 import sys
 import types
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -44,7 +46,7 @@ class Places:
             if frame.f_code.co_name in ("forward", "_call_impl"):
                 module = self._name_of(frame.f_locals.get("self"), module)
         user = next((frame for frame in frames if _is_users(frame.f_code.co_filename)), None)
-        return user and Place(_shortened(user.f_code.co_filename), user.f_lineno, module)
+        return user and Place(shortened(user.f_code.co_filename), user.f_lineno, module)
 
     def name_modules_of(self, root: torch.nn.Module) -> None:
         for name, module in root.named_modules():
@@ -60,6 +62,11 @@ class Places:
         return self._names.get(id(module), outer)
 
 
+def is_own_code(file: str) -> bool:
+    """Whether it is the user's, and no installed library."""
+    return "site-packages" not in file and (_is_users(file) or file.startswith(("<std", "<string")))
+
+
 @functools.cache
 def _is_users(file: str) -> bool:
     is_installed = "site-packages" in file and not file.startswith(_NOT_THE_USERS[:2])
@@ -71,6 +78,27 @@ _START = Path.cwd()
 
 
 @functools.cache
-def _shortened(file: str) -> str:
+def shortened(file: str) -> str:
     path = Path(file).absolute()
     return str(path.relative_to(_START) if path.is_relative_to(_START) else path)
+
+
+def definition_of(model: object, site: tuple[str, int]) -> tuple[str, str, int]:
+    """A function's or a module's name, file and line. One of PyTorch's own is put at `site`."""
+    is_module = isinstance(model, torch.nn.Module)
+    function: Any = type(model).forward if isinstance(model, torch.nn.Module) else model
+    function = inspect.unwrap(function)
+    name = type(model).__name__ if is_module else getattr(function, "__qualname__", None)
+    code = getattr(function, "__code__", None)
+    is_defined = code is not None and _is_users(code.co_filename)
+    file, line = (code.co_filename, code.co_firstlineno) if code and is_defined else site
+    return (name or type(function).__name__).rpartition("<locals>.")[2], shortened(file), line
+
+
+def module_of(function: Any) -> torch.nn.Module | None:
+    """The module that it calls, if it is no more than that."""
+    if getattr(function, "__code__", None) and function.__code__.co_name == "inner":
+        function = getattr(function, "__wrapped__", function)
+    is_call = getattr(function, "__name__", "") in ("_call_impl", "_wrapped_call_impl", "__call__")
+    owner = getattr(function, "__self__", None) if is_call else function
+    return owner if isinstance(owner, torch.nn.Module) else None

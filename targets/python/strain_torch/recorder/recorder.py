@@ -247,9 +247,8 @@ class Recorder:
         if name.startswith(_CHECKS) or operator.namespace == "profiler" or name.startswith("sym_"):
             return self._execute(operator, arguments, keywords)
         if self._function in _BRANCHES + _CONVERSIONS:
-            self._recording.remarks.append(
-                f"Python code reads a tensor's value ({self._function}); "
-                "the graph keeps what the script's calls saw there"
+            self._recording.dropped.append(
+                f"that Python reads a tensor's value ({self._function}): it keeps what was read"
             )
             self.graph_break()
             return self._execute(operator, arguments, keywords)
@@ -306,7 +305,11 @@ class Recorder:
         return result
 
     def _execute(self, operator: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-        with torch._C._ForceDispatchKeyGuard(*self._keys), torch._C.DisableTorchFunction():
+        included, excluded = self._keys
+        # The function may have entered or left autocast since it began.
+        for key in (DispatchKey.AutocastCPU, DispatchKey.AutocastCUDA):
+            excluded = excluded.add(key)
+        with torch._C._ForceDispatchKeyGuard(included, excluded), torch._C.DisableTorchFunction():
             return operator(*arguments, **keywords)
 
     def _operand(self, value: Any, name: str, static: bool) -> Any:

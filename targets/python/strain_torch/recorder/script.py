@@ -1,6 +1,7 @@
 """Runs a user's script with PyTorch's compilers replaced by recorders."""
 
 import contextlib
+import copy
 import functools
 import inspect
 import random
@@ -19,6 +20,7 @@ import torch.export
 from torch.utils import _pytree as pytree
 
 from ..errors import Refused
+from .places import definition_of, is_own_code, module_of
 from .recorder import Recorder
 from .trace import Recording, captured_variable
 
@@ -32,18 +34,22 @@ class _Finished(BaseException):
     """The script needs a real exported program from here on."""
 
 
-def record_script(path: Path) -> Recording:
-    session = _Session()
+def record_script(words: list[str], is_module: bool) -> "Session":
+    """`words` are the program and its arguments."""
+    session, path = Session(), Path(words[0]).absolute()
     torch.manual_seed(_SEED)
     random.seed(_SEED)
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed(_SEED)
-    sys.argv = [str(path)]
+    sys.argv = list(words)
     # As Python does for a script that is a symbolic link.
-    sys.path.insert(0, str(path.resolve().parent))
+    sys.path.insert(0, str(Path.cwd() if is_module else path.resolve().parent))
     try:
         with session.intercepting(), contextlib.redirect_stdout(sys.stderr):
-            runpy.run_path(str(path), run_name="__main__")
+            if is_module:
+                runpy.run_module(words[0], run_name="__main__", alter_sys=True)
+            else:
+                runpy.run_path(str(path), run_name="__main__")
     except _Finished:
         pass
     except SystemExit as stop:
@@ -55,10 +61,10 @@ def record_script(path: Path) -> Recording:
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = f" at line {lines[-1]}" if lines else ""
         raise Refused(f"the script fails{place}: {type(error).__name__}: {error}") from error
-    return session.chosen()
+    return session
 
 
-def record_archive(path: Path) -> Recording:
+def record_archive(path: Path) -> "Session":
     try:
         program = torch.export.load(path)
         module = program.module()
@@ -66,20 +72,22 @@ def record_archive(path: Path) -> Recording:
         raise Refused(f"PyTorch {torch.__version__} cannot load it: {error}") from error
     if program.example_inputs is None:
         raise Refused("the archive holds no example inputs")
-    session = _Session()
+    session = Session()
     try:
         session.export(module, *program.example_inputs, dynamic_shapes=program.range_constraints)
     except Exception as error:
         session.raise_problem()
         raise Refused(f"its program fails: {type(error).__name__}: {error}") from error
-    return session.chosen()
+    return session
 
 
-class _Session:
+class Session:
     def __init__(self) -> None:
         self._recordings: dict[Any, Recording] = {}
         self._active = False
         self._defaults = _settings()
+        self._threads = torch.get_num_threads()
+        self._dropped: list[str] = []
 
     def intercepting(self) -> contextlib.ExitStack:
         from torch._dynamo.repro import after_aot
@@ -89,6 +97,7 @@ class _Session:
             (torch, "compile", self.compile),
             (torch.export, "export", self.export),
             (after_aot, "run_repro", self.run_repro),
+            (torch._inductor, "aoti_compile_and_package", self._package),
             (torch.autograd, "backward", self._noting_backward(torch.autograd.backward)),
             (torch.autograd, "grad", self._noting_backward(torch.autograd.grad)),
         ]
@@ -130,26 +139,58 @@ class _Session:
         for recording in self._recordings.values():
             _raise_problem(recording)
 
-    def chosen(self) -> Recording:
-        """Bug reports often try other back ends first, so Inductor's function is preferred."""
+    def recordings(self) -> list[Recording]:
+        """Bug reports often try other back ends first, so Inductor's functions come first."""
         called = [(key[1], r) for key, r in self._recordings.items() if r.traces or r.problems]
         if not called:
             raise Refused("it calls nothing that it has handed to torch.compile or torch.export")
-        recording = min(called, key=lambda entry: entry[0] != "inductor")[1]
-        if len(called) > 1:
-            recording.remarks.append(f"the script compiles {len(called)} functions; this is one")
-        _raise_problem(recording)
+        return [entry[1] for entry in sorted(called, key=lambda entry: entry[0] != "inductor")]
+
+    def dropped(self, recording: Recording) -> list[str]:
+        """What the script does, and that function's graph does not."""
+        dropped = [*recording.dropped, *self._dropped]
+        if torch.get_num_threads() != self._threads:
+            dropped.append(f"the number of threads, {torch.get_num_threads()}")
+        lowerings = getattr(sys.modules.get("torch._inductor.lowering"), "lowerings", {})
+        for operator, lowering in lowerings.items():
+            code = getattr(inspect.unwrap(lowering), "__code__", None)
+            if code is not None and is_own_code(code.co_filename):
+                dropped.append(f"the lowering of {operator}")
+        if recording.ran_backward:
+            dropped.append("the script's own backward pass, for which it has the language's")
+        captured = [one for one in recording.captured.values() if not one.tensor.is_inference()]
+        is_changed = any(one.tensor._version != one.version for one in captured)
+        if is_changed and not any(trace.writes for trace in recording.traces):
+            dropped.append("changes to parameters between calls, such as an optimizer's")
+        return list(dict.fromkeys(dropped))
+
+    def _package(self, *_: Any, **__: Any) -> None:
+        self._dropped.append("AOTInductor, and its settings")
+        raise _Finished
+
+    def _start(self, model: Any, options: dict[str, Any], backend: Any, site: Any) -> Recording:
+        changed = {k: v for k, v in _settings().items() if v != self._defaults.get(k)}
+        recording = Recording({}, definition=definition_of(module_of(model) or model, site))
+        for name, value in {**changed, **options}.items():
+            try:
+                recording.options[name] = _as_option(value)
+            except TypeError:
+                recording.dropped.append(f"the setting {name}, which is code")
+        if backend not in ("inductor", "export"):
+            recording.dropped.append(f"the back end {getattr(backend, '__name__', backend)}")
         return recording
 
     def _wrap(self, model: Any, options: dict[str, Any], backend: Any) -> Any:
+        own = [f for f in traceback.extract_stack() if is_own_code(f.filename)]
+        site = (own[-1].filename, own[-1].lineno) if own else ("", 0)
+
         def call(*arguments: Any, **keywords: Any) -> Any:
             if self._active:
                 return model(*arguments, **keywords)
             # Dynamo's cache is on the code, so compiling a function again continues its calls.
             key = (model, str(backend), repr(options))
             if key not in self._recordings:
-                changed = {k: v for k, v in _settings().items() if v != self._defaults.get(k)}
-                self._recordings[key] = Recording({**changed, **options})
+                self._recordings[key] = self._start(model, options, backend, site)
             self._active = True
             try:
                 return _record_call(self._recordings[key], model, arguments, keywords)
@@ -179,11 +220,23 @@ def _settings() -> dict[str, Any]:
     """The compilers' global settings, named as options."""
     settings = {}
     for prefix, config in _CONFIGS.items():
-        for name, value in config.get_config_copy().items():
-            is_literal = value is None or isinstance(value, int | float | str)
-            if is_literal and not name.startswith(_DEBUG_SETTINGS):
-                settings[prefix + name.replace(".", "__")] = value
+        for name in config._config:
+            value = config.__getattr__(name)
+            if not name.startswith(_DEBUG_SETTINGS) and not isinstance(value, set):
+                copied = copy.copy(value) if isinstance(value, dict | list) else value
+                settings[prefix + name.replace(".", "__")] = copied
     return settings
+
+
+def _as_option(value: Any) -> Any:
+    """A dictionary becomes a list of pairs. Raises TypeError for what is no literal."""
+    if isinstance(value, dict):
+        return [[_as_option(key), _as_option(item)] for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return [_as_option(item) for item in value]
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise TypeError(type(value))
 
 
 def _record_call(recording: Recording, model: Any, arguments: Any, keywords: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ..language.graph import DTYPE_NAMES
-from ..language.tensors import bytes_of
+from ..language.tensors import bytes_of, elements_of
 from .places import Place, Places
 
 
@@ -57,6 +57,7 @@ class Snapshot:
     grad: bool
     data: bytes
     """The elements, row-major."""
+    version: int = 0
 
     @classmethod
     def of(cls, tensor: torch.Tensor) -> "Snapshot":
@@ -69,7 +70,11 @@ class Snapshot:
             int(tensor.storage_offset()),
             tensor.requires_grad,
             bytes_of(copy.untyped_storage()),
+            0 if tensor.is_inference() else tensor._version,
         )
+
+    def values(self) -> torch.Tensor:
+        return elements_of(self.data, self.tensor.dtype).view(self.shape)
 
 
 @dataclass
@@ -91,13 +96,16 @@ class Recording:
 
     options: dict[str, Any]
     traces: list[Trace] = field(default_factory=list)
+    definition: tuple[str, str, int] = ("", "", 0)
+    """The function's name, file and line."""
     captured: dict[Variable, Snapshot] = field(default_factory=dict)
     captured_names: dict[Variable, str] = field(default_factory=dict)
     places: Places = field(default_factory=Places)
     ran_backward: bool = False
     problems: list[str] = field(default_factory=list)
     """What the language cannot hold. Not raised at once, since the script might catch it."""
-    remarks: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    """What the function does, and its graph does not."""
 
 
 def captured_variable(tensor: torch.Tensor) -> Variable:

@@ -1,11 +1,8 @@
 """Prints a recording as graph text, with large tensors in a safetensors file beside it."""
 
-import json
 import keyword
 import math
 import re
-import struct
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +13,7 @@ from ..errors import Refused
 from ..language.graph import DTYPE_NAMES, DTYPES
 from ..language.tensors import short_values
 from .merge import merge, merged_outputs
+from .text import literal, quoted, write_safetensors
 from .trace import Formula, Recording, Snapshot, Step, Variable
 
 _MAX_INLINE_ELEMENTS = 64
@@ -31,28 +29,8 @@ def write_graph(recording: Recording, source_name: str, output: Path) -> None:
     text = writer.text(source_name, weights.name)
     output.parent.mkdir(parents=True, exist_ok=True)
     if writer.recorded:
-        with weights.open("wb") as file:
-            file.writelines(_safetensors(writer.recorded))
+        write_safetensors(weights, {key: one.values() for key, one in writer.recorded.items()})
     output.write_text(text, encoding="utf-8", errors="replace")
-    for remark in dict.fromkeys(recording.remarks):
-        print(f"strain: note: {remark}", file=sys.stderr)
-
-
-def _quoted(text: str) -> str:
-    escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"}
-    return '"' + "".join(escapes.get(character, character) for character in text) + '"'
-
-
-def _safetensors(entries: dict[str, Snapshot]) -> list[bytes]:
-    header, offset = {}, 0
-    for key, snapshot in entries.items():
-        dtype = DTYPE_NAMES[snapshot.tensor.dtype].upper()
-        span = [offset, offset + len(snapshot.data)]
-        header[key] = {"dtype": dtype, "shape": snapshot.shape, "data_offsets": span}
-        offset = span[1]
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
-    return [struct.pack("<Q", len(text)), text, *(s.data for s in entries.values())]
 
 
 def _contiguous_strides(shape: Sequence[int]) -> list[int]:
@@ -85,7 +63,7 @@ class _Writer:
         if options := self._options():
             head.append(f"options({', '.join(options)})")
         if self.recorded:
-            head.append(f"recordings({_quoted(weights_name)})")
+            head.append(f"recordings({quoted(weights_name)})")
         function = [f"def graph({', '.join(inputs)}):", *(f"    {line}" for line in self._body)]
         return "\n\n".join("\n".join(p) for p in (head, parameters, function, calls) if p) + "\n"
 
@@ -113,11 +91,9 @@ class _Writer:
             snapshot.grad for snapshot in [*arguments, *recording.captured.values()]
         ):
             options["backward"] = False
-        for name, value in options.items():
+        for name in options:
             if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
                 raise Refused(f"the graph language cannot hold an option named {name!r}")
-            if not (value is None or isinstance(value, int | float | str)):
-                raise Refused(f"the graph language cannot hold the value of the option {name}")
         return [f"{name}={self._operand(value)}" for name, value in options.items()]
 
     def _define(self, key: Variable | Formula, hint: str) -> str:
@@ -139,9 +115,7 @@ class _Writer:
             return self._names[value]
         if isinstance(value, list):
             return f"[{', '.join(map(self._operand, value))}]"
-        if isinstance(value, torch.dtype):
-            return DTYPE_NAMES[value]
-        return _quoted(value) if isinstance(value, str) else repr(value)
+        return literal(value)
 
     def _add_statement(self, step: Step) -> None:
         parts = [self._operand(argument) for argument in step.arguments]
@@ -196,7 +170,7 @@ class _Writer:
         if len(sharers) > 1:
             parts.append(f'storage="s{[other.storage for other in frame].index(snapshot.storage)}"')
         if math.prod(snapshot.shape) > _MAX_INLINE_ELEMENTS:
-            parts.append(f"values={_quoted(self._record(snapshot, name))}")
+            parts.append(f"values={quoted(self._record(snapshot, name))}")
         elif snapshot.data:
             parts.append(f"values={self._operand(short_values(snapshot.data, dtype))}")
         if snapshot.grad and grad_enabled:

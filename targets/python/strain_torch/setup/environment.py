@@ -19,10 +19,18 @@ _ASAN_OPTIONS = "detect_leaks=0:alloc_dealloc_mismatch=0:detect_odr_violation=0:
 
 def enter(device: str, sanitize: bool, python: str = sys.executable) -> None:
     """Re-executes this process, once, in the Python and the environment that a worker needs."""
-    if os.environ.pop(_ARRANGED, None):
-        return
-    variables = {**os.environ, **_variables(device, sanitize), _ARRANGED: "1"}
-    os.execve(python, [python, *sys.argv], variables)
+    if not os.environ.pop(_ARRANGED, None):
+        _execute(python, {**_isolating_variables(device), **_toolchain_variables(sanitize)})
+
+
+def enter_for_program(sanitize: bool) -> None:
+    """The same for a user's program, whose threads and devices are its own affair."""
+    if not os.environ.pop(_ARRANGED, None):
+        _execute(sys.executable, _toolchain_variables(sanitize))
+
+
+def _execute(python: str, variables: dict[str, str]) -> None:
+    os.execve(python, [python, *sys.argv], {**os.environ, **variables, _ARRANGED: "1"})
 
 
 def require_torch() -> None:
@@ -64,7 +72,7 @@ def conda_sleef() -> Path | None:
     return library if library.exists() else None
 
 
-def _variables(device: str, sanitize: bool) -> dict[str, str]:
+def _isolating_variables(device: str) -> dict[str, str]:
     variables = {
         "OMP_NUM_THREADS": "1",
         "MKL_NUM_THREADS": "1",
@@ -72,14 +80,20 @@ def _variables(device: str, sanitize: bool) -> dict[str, str]:
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
         "PYTHONHASHSEED": "0",
         "PYTHONWARNINGS": "ignore",
-        "LIBC_FATAL_STDERR_": "1",
     }
     if device == "cpu":
         # Autograd starts a thread for each GPU that it sees, and then cannot be forked.
         variables["CUDA_VISIBLE_DEVICES"] = ""
+    return variables
+
+
+def _toolchain_variables(sanitize: bool) -> dict[str, str]:
+    variables = {"LIBC_FATAL_STDERR_": "1"}
     if Path(sys.base_prefix, "conda-meta").is_dir():
         variables["CONDA_PREFIX"] = sys.base_prefix
-        variables["PATH"] = os.pathsep.join([f"{sys.base_prefix}/bin", *os.get_exec_path()])
+        variables["PATH"] = os.pathsep.join(
+            [f"{sys.prefix}/bin", f"{sys.base_prefix}/bin", *os.get_exec_path()]
+        )
     if found := compiler():
         variables["CXX"] = variables[_REAL_COMPILER] = found
 
