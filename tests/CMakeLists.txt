@@ -33,8 +33,8 @@ strain_test(fuzz-tests
 
 # The command line, as users meet it.
 foreach(topic campaigns cluster cuda faults files flags flaky folders guided installation
-              interruptions models nights optional_targets own_targets replay reports
-              untrusted_files users_files)
+              interruptions models nights optional_targets own_targets programs replay
+              reports untrusted_files users_files)
   add_test(NAME command-line-${topic}
            COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

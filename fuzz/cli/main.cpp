@@ -32,6 +32,13 @@ class CommandLine {
   }
 
   int run(int argc, char** argv) {
+    // CLI11 would hand what follows `--` back to the top level.
+    const std::span<char*> words(argv, argc);
+    const auto dashes = std::ranges::find(words, std::string_view("--"));
+    if (dashes != words.end() && file_commands_.contains(words[1])) {
+      after_dashes_.assign(dashes + 1, words.end());
+      argc = static_cast<int>(dashes - words.begin());
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -242,6 +249,7 @@ class CommandLine {
         "A .graph file, a .pt2 archive, or a Python program and, after --, its arguments");
     app.add_option("-m", arguments_.file, "A program that is run as with python -m")
         ->type_name("MODULE");
+    file_commands_.insert(name);
     app.parse_complete_callback([this] { take_words(); });
     if (!writes) return app;
     app.add_option("-o,--out", arguments_.out, "The file to write")->type_name("FILE")->required();
@@ -250,6 +258,7 @@ class CommandLine {
   }
 
   void take_words() {
+    words_.insert(words_.end(), after_dashes_.begin(), after_dashes_.end());
     arguments_.is_module = !arguments_.file.empty();
     if (!arguments_.is_module && words_.empty()) throw CLI::RequiredError("file");
     if (!arguments_.is_module) arguments_.file = words_.front();
@@ -304,7 +313,9 @@ class CommandLine {
 
   CLI::App app_;
   Arguments arguments_;
+  std::set<std::string> file_commands_;
   std::vector<std::string> words_;
+  std::vector<std::string> after_dashes_;
   Command command_ = nullptr;
 };
 

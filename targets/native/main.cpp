@@ -87,20 +87,33 @@ compiler::Options in_interpreter(compiler::Options options) {
 
 /// Each variant runs one more optional pass, and is named after it. For CUDA the interpreter goes
 /// first, which tells a bug in its kernels from one in a decomposition.
+std::vector<std::pair<std::string, compiler::Options>> variants_of(const compiler::Options& asked) {
+  // A race shows in only some orders of the threads, and would be blamed on a pass by chance.
+  constexpr int thread_orders = 6;
+  const std::vector<std::string> passes = compiler::optional_passes(asked);
+  compiler::Options options = asked;
+  options.disabled_passes = passes;
+  const bool is_cuda = asked.backend == compiler::Backend::Cuda;
+  std::vector variants = {
+      std::pair(std::string("none"), is_cuda ? in_interpreter(asked) : options)};
+  for (int order = 0; is_cuda && order < thread_orders; ++order)
+    variants.emplace_back("cuda", options).second.thread_seed += order;
+  for (const std::string& pass : passes) {
+    options.disabled_passes.erase(options.disabled_passes.begin());
+    variants.emplace_back(pass, options);
+  }
+  return variants;
+}
+
 Message blame(Message& request, const compiler::Options& asked) {
   const Test test = decode_test(request.header.at("test"), request.blobs);
-  const std::vector<std::string> passes = compiler::optional_passes(asked);
   const int64_t only = request.header.value("variant", int64_t{-1});
-  const int64_t first = asked.backend == compiler::Backend::Cuda ? -1 : 0;
   Message reply;
   Json& variants = reply.header["variants"] = Json::array();
-  for (int64_t count = first; count <= std::ssize(passes); ++count) {
-    if (only >= 0 && count - first != only) continue;
-    compiler::Options options = count < 0 ? in_interpreter(asked) : asked;
-    if (count >= 0) options.disabled_passes.assign(passes.begin() + count, passes.end());
-    Json& variant = variants.emplace_back();
-    variant["note"] = "pass";
-    variant["value"] = count == first ? "none" : count == 0 ? "cuda" : passes[count - 1];
+  int64_t number = 0;
+  for (const auto& [pass, options] : variants_of(asked)) {
+    if (number++ != only && only >= 0) continue;
+    Json& variant = variants.emplace_back(Json{{"note", "pass"}, {"value", pass}});
     // The name alone is wanted once a pass is blamed, or after a variant has killed this process.
     if (!request.header.value("run", true) || !request.header["known"].empty()) continue;
     variant["outcome"] = encode_outcome(run_test(test.graph, test.inputs, options), reply.blobs);

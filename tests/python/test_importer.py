@@ -236,3 +236,23 @@ def test_exit_statuses(tmp_path):
     (tmp_path / "torch.py").write_text("raise ImportError('half installed')")
     broken = run(SCRIPTS / "stale_float_clamp.py", PYTHONPATH=str(tmp_path))
     assert broken.returncode == 3 and "half installed" in broken.stderr
+
+
+def test_autocast_can_be_left_within_the_function(imported):
+    text = imported(
+        "def f(x):\n"
+        "    with torch.autocast('cpu', enabled=False):\n"
+        "        y = x @ x\n"
+        "    return y.sin() @ x\n"
+        "with torch.autocast('cpu'):\n"
+        "    torch.compile(f)(torch.ones(2, 2))\n"
+    )
+    assert operators(text) == ["matmul", "sin", "to", "to", "matmul"]
+
+
+def test_an_option_that_is_a_dictionary_becomes_pairs(imported):
+    text = imported(
+        "options = {'post_grad_fusion_options': {'batch_linear_post_grad': {}}}\n"
+        "torch.compile(torch.sin, options=options)(torch.ones(2))\n"
+    )
+    assert 'post_grad_fusion_options=[["batch_linear_post_grad", []]]' in text
