@@ -119,7 +119,7 @@ def main() -> None:
     paths = sorted((ROOT / "bench/workloads").glob("*.graph"))
     if unknown := set(options.names) - {path.stem for path in paths}:
         parser.error(f"there is no workload {', '.join(sorted(unknown))}")
-    environment.enter("cpu", sanitize=False)
+    environment.enter(hides_gpus=True, sanitize=False)
     for name in [name for name in os.environ if name.endswith("_NUM_THREADS")]:
         os.environ[name] = str(options.threads)
     program = timer()

@@ -117,7 +117,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.count < 1:
         parser.error("--count must be positive")
-    environment.enter("cpu", sanitize=False)
+    environment.enter(hides_gpus=True, sanitize=False)
     # Workers that outlive their parent must still be charged to the campaign.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 

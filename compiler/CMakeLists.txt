@@ -83,7 +83,7 @@ endfunction()
 
 compiler_objects(compiler_faults
   SOURCES faults/cuda.cpp faults/faults.cpp faults/frontend.cpp faults/fusion.cpp faults/guards.cpp
-          faults/planner.cpp faults/vectorizer.cpp faults/views.cpp)
+          faults/planner.cpp faults/scale.cpp faults/vectorizer.cpp faults/views.cpp)
 compiler_objects(compiler_unsanitized SOURCES ${unsanitized_sources})
 
 compiler_objects(compiler_plain SOURCES ${sources})

@@ -8,7 +8,7 @@ strain_library(strain_reducer
   PUBLIC strain_graph)
 
 strain_library(strain_fuzz
-  SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp minimize.cpp probe.cpp replay.cpp
+  SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp gpu_check.cpp minimize.cpp probe.cpp replay.cpp
           pieces/anatomy.cpp pieces/piecewise.cpp pieces/tapped_graph.cpp reference/reference.cpp
           programs/call_judge.cpp programs/imported.cpp programs/program.cpp
           campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp

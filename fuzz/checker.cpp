@@ -131,7 +131,8 @@ Verdict Checker::confirm_once(Graph& graph) {
 
   // Guard zones say that something overran; the sanitizer says which line did.
   const bool can_say_more = target_.plan().isolates_plain_runs && !target_.options().sanitize;
-  if (verdict.is_finding() && verdict.kind == Kind::Memory && can_say_more) {
+  if (verdict.is_finding() && verdict.kind == Kind::Memory && can_say_more &&
+      !verdict.notes.contains("line")) {
     const Outcome sanitized = target_.run(alone, {.plain = true, .sanitize = true}).front();
     if (sanitized.status == Outcome::Status::Memory) {
       verdict.log += "\n" + sanitized.log;

@@ -35,11 +35,14 @@ GeneratorSettings fitted_to(Checker& checker, GeneratorSettings settings, int jo
                             const ProbeObserver& on_probe) {
   const TargetInfo& target = checker.target().info();
   settings = kept_to_promises(target, std::move(settings));
-  if (target.probe_key.empty()) return settings;
-  settings.supported =
-      probe_operators(checker, settings, kept_to_promises(target, {}), jobs, on_probe);
-  if (settings.supported.empty())
-    throw InputError("the target supports none of the operators that were chosen");
+  if (!target.probe_key.empty()) {
+    settings.supported =
+        probe_operators(checker, settings, kept_to_promises(target, {}), jobs, on_probe);
+    if (settings.supported.empty())
+      throw InputError("the target supports none of the operators that were chosen");
+  }
+  settings.large_share = checker.target().plan().large_share;
+  settings.large_elements = checker.target().plan().large_elements;
   return settings;
 }
 

@@ -43,8 +43,9 @@ class Minimizer {
     if (whole.verdict.rate.failed == 0) return whole;
     if (!suspect.graph.rate.is_flaky()) {
       measure_rate(checker_, whole, deadline_);
-      std::optional<Failure> fast;
-      if (whole.graph.rate.is_flaky() && (fast = reduce_on_the_fast_path(whole))) return *fast;
+      if (whole.graph.rate.is_flaky()) {
+        if (std::optional<Failure> fast = reduce_on_the_fast_path(whole)) return *fast;
+      }
     }
     // The fast path hides the failure, or led to one that the plain path does not have.
     const Failure plain = reduce_and_confirm(whole, {.plain = true});
@@ -60,7 +61,7 @@ class Minimizer {
       alone.front().rate = model.graph.rate;
       const Verdict verdict = checker_.screen(alone).front();
       if (!verdict.is_finding() || !may_be_rounding(verdict.kind)) continue;
-      const Failure failure{std::move(alone.front()), verdict};
+      Failure failure{std::move(alone.front()), verdict};
       if (observer_.on_progress) observer_.on_progress(failure);
       return failure;
     }

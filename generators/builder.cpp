@@ -16,6 +16,43 @@ constexpr size_t max_results = 4;
 constexpr double least_judged_share = 0.9;
 /// Beyond this, values overflow or lose their integers within a few more operators.
 constexpr double tame_magnitude = 1e5;
+/// A large graph's sums get further, and are still exact.
+constexpr double tame_large_magnitude = 8e6;
+/// Multiplications in a product of large tensors.
+constexpr int64_t max_large_work = 1 << 26;
+
+int64_t element_limit(const Palette& palette) {
+  return palette.has(Feature::Large) ? std::max(max_elements, palette.element_budget() * 3 / 2)
+                                     : max_elements;
+}
+
+/// At most: each element of the largest operand meets each of the next one's.
+bool is_too_much_work(const Builder& builder, const Statement& statement) {
+  const Operator* row = find_operator(statement.op);
+  if (row == nullptr) return false;
+  std::vector<int64_t> sizes = {1, 1};
+  int64_t longest = 1;
+  for_each_use(statement, [&](const Name& used, Location) {
+    const Tensor* tensor = builder.find(used.text);
+    if (tensor == nullptr) return;
+    sizes.push_back(most_elements(tensor->shape));
+    for (const Extent& extent : tensor->shape) longest = std::max(longest, extent.most());
+  });
+  std::ranges::sort(sizes, std::greater<>());
+  switch (row->family) {
+    case Family::Pointwise:
+    case Family::Cast:
+    case Family::View:
+    case Family::Move:
+    case Family::Factory:
+    case Family::Reduction:
+    case Family::Scan:
+    case Family::Softmax:
+    case Family::Norm: return false;
+    case Family::Matmul: return sizes[0] * (sizes[1] / longest + 1) > max_large_work;
+    default: return sizes[0] > 8 * max_elements;
+  }
+}
 
 }  // namespace
 
@@ -41,7 +78,8 @@ void Builder::bind_input(size_t position) {
 void Builder::replay_all() {
   evaluations_.clear();
   for (size_t call = 0; call < graph_.calls.size(); ++call)
-    evaluations_.emplace_back(first_disturbed_runs, call).limit_new_elements(max_tried_elements);
+    evaluations_.emplace_back(first_disturbed_runs, call)
+        .limit_new_elements(std::max(max_tried_elements, element_limit(palette_)));
   for (size_t position = 0; position < graph_.inputs.size(); ++position) bind_input(position);
   for (Evaluation& evaluation : evaluations_) {
     for (Statement& statement : graph_.statements) evaluation.execute(statement);
@@ -91,7 +129,7 @@ std::optional<Tensor> Builder::describe(const std::string& name) const {
     const TensorView& view = facts->view;
     const int64_t elements = element_count(view.shape);
     if (facts->judged_share < least_judged_share || facts->finite_share < least_finite_share ||
-        elements > max_elements || view.shape.size() > max_generated_rank ||
+        elements > element_limit(palette_) || view.shape.size() > max_generated_rank ||
         (elements == 0 && !palette_.has(Feature::Empty))) {
       return std::nullopt;
     }
@@ -125,11 +163,13 @@ bool Builder::is_dull(const Statement& statement, const Tensor& result) {
   const Operator* row = find_operator(statement.op);
   if (row == nullptr || row->rounding == Rounding::Copy) return false;
   const bool is_constant = result.lowest == result.highest && most_elements(result.shape) > 1;
-  const bool is_huge = std::max(-result.lowest, result.highest) > tame_magnitude;
+  const bool is_huge = std::max(-result.lowest, result.highest) >
+                       (palette_.has(Feature::Large) ? tame_large_magnitude : tame_magnitude);
   return (is_constant && random_.chance(0.8)) || (is_huge && !palette_.has(Feature::Edges));
 }
 
 std::optional<std::vector<std::string>> Builder::try_add(Statement statement) {
+  if (palette_.has(Feature::Large) && is_too_much_work(*this, statement)) return std::nullopt;
   if (statement_writes(statement)) ++writes_;
   try {
     if (hook_) hook_(statement);

@@ -12,6 +12,15 @@ constexpr uint64_t stretch_length = 4;
 constexpr int tries_per_operator = 12;
 constexpr int tries_per_graph = 40;
 constexpr double least_judged_share = 0.8;
+/// Each costs the reference a hundred times what a small one does.
+constexpr int most_large_operators = 4;
+
+/// By a stream of its own, so that the other graphs of a seed do not depend on the share.
+bool draws_large(const GeneratorSettings& settings, uint64_t seed, uint64_t index) {
+  if (std::ranges::count(settings.without, "large") != 0) return false;
+  return std::ranges::count(settings.only, "large") != 0 ||
+         Random(splitmix(splitmix(seed, 1), index)).chance(settings.large_share);
+}
 
 bool grow(Builder& builder, int operators) {
   const Palette& palette = builder.palette();
@@ -19,9 +28,11 @@ bool grow(Builder& builder, int operators) {
   for (int tries = tries_per_operator * operators + 20; tries > 0; --tries) {
     const int missing = operators - operator_count(builder.graph());
     if (missing == 0) return true;
-    if (palette.has(Feature::Models) && random.chance(0.2)) {
+    // Pieces of models and motifs bring small inputs of their own.
+    const bool needs_large_input = palette.has(Feature::Large) && builder.tensors().empty();
+    if (!needs_large_input && palette.has(Feature::Models) && random.chance(0.2)) {
       add_model_piece(builder, missing);
-    } else if (palette.has(Feature::Motifs) && random.chance(0.35)) {
+    } else if (!needs_large_input && palette.has(Feature::Motifs) && random.chance(0.35)) {
       add_motif(builder, missing);
     } else {
       add_operator(builder, palette.draw_operator(random));
@@ -49,10 +60,12 @@ std::optional<Generated> try_generate(const GeneratorSettings& settings, const P
   const size_t calls = palette.has(Feature::Calls) ? random.pick({1, 2, 3, 3}) : 1;
   Builder builder(palette, random, calls, hook);
   try {
-    if (!grow(builder,
-              static_cast<int>(random.between(settings.min_operators, settings.max_operators)))) {
+    const int most =
+        palette.has(Feature::Large)
+            ? std::clamp(most_large_operators, settings.min_operators, settings.max_operators)
+            : settings.max_operators;
+    if (!grow(builder, static_cast<int>(random.between(settings.min_operators, most))))
       return std::nullopt;
-    }
     const std::vector<std::string> outputs = choose_outputs(builder);
     auto [graph, expected] = std::move(builder).finish(outputs);
     if (!is_mostly_judged(expected)) return std::nullopt;
@@ -110,8 +123,8 @@ Generated generate(const GeneratorSettings& settings, uint64_t seed, uint64_t in
   Random random(splitmix(stream, index));
   for (uint64_t attempt = 0; attempt < tries_per_graph; ++attempt) {
     // A palette that keeps failing is given up for another.
-    const Palette palette(settings,
-                          Random(splitmix(~stream + attempt / 3, index / stretch_length)));
+    const Palette palette(settings, Random(splitmix(~stream + attempt / 3, index / stretch_length)),
+                          draws_large(settings, seed, index));
     std::optional<Generated> generated = try_generate(settings, palette, random, hook);
     if (!generated) continue;
     try_varying_calls(*generated, palette, random, hook);

@@ -1,5 +1,6 @@
 #include "generators/operands.h"
 
+#include <bit>
 #include <limits>
 #include <numeric>
 
@@ -7,6 +8,46 @@ namespace strain {
 namespace {
 
 constexpr int64_t max_constant_elements = 8;
+/// Indices that may not repeat are listed in the graph.
+constexpr int64_t max_listed_indices = 100'000;
+constexpr int64_t least_large_length = 256;
+
+/// A model's width, or one at or beside a power of two, where heuristics have their thresholds.
+int64_t draw_large_length(int64_t room, Random& random) {
+  int64_t power = least_large_length;
+  while (power * 2 <= room && random.chance(0.75)) power *= 2;
+  if (random.chance(0.25))
+    return std::min(room, random.pick<int64_t>({384, 576, 768, 1000, 1536, 3072, 5000, 50257}));
+  return power + random.pick<int64_t>({-1, 0, 0, 1, 1, 3, power / 4 + 1});
+}
+
+/// Some dimensions are long, and the last of them takes most of the room that is left.
+Extents draw_large_shape(Builder& builder, int rank) {
+  Random& random = builder.random();
+  Extents shape;
+  int64_t room = builder.palette().element_budget();
+  for (int left = rank; left > 1; --left) {
+    const bool is_long = room >= 2 * least_large_length && random.chance(0.45);
+    shape.push_back(is_long ? Extent(draw_large_length(room / 2, random))
+                            : draw_extent(builder, std::min<int64_t>(room, 33)));
+    room = std::max<int64_t>(room / std::max<int64_t>(1, shape.back().most()), 2);
+  }
+  const auto draw_last = [&] {
+    const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(room)));
+    return power + random.pick<int64_t>({-1, 0, 0, 1, 1, power / 4 + 1});
+  };
+  Extent& last = shape.emplace_back(draw_last());
+  if (builder.palette().has(Feature::Dynamic)) {
+    // What was compiled for one side of a threshold is then called on the other.
+    for (size_t call = 1; call < builder.calls(); ++call)
+      last.lengths[call] = std::max<int64_t>(draw_last() >> random.pick({0, 1, 4, 8}), 2);
+    if (builder.calls() > 1 && random.chance(0.5)) std::swap(last.lengths[0], last.lengths[1]);
+    for (size_t call = builder.calls(); call < max_grown_calls; ++call)
+      last.lengths[call] = last.lengths[0];
+  }
+  random.shuffle(shape);
+  return shape;
+}
 
 std::optional<Tensor> added(const Builder& builder, const std::string& name) {
   const Tensor* tensor = builder.find(name);
@@ -199,6 +240,7 @@ Extent draw_extent(Builder& builder, int64_t room) {
 }
 
 Extents draw_shape(Builder& builder, int rank) {
+  if (builder.palette().has(Feature::Large) && rank > 0) return draw_large_shape(builder, rank);
   Extents shape;
   int64_t room = builder.palette().element_budget() << std::max(0, rank - 3);
   for (int left = rank; left > 0; --left) {
@@ -255,6 +297,9 @@ std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& s
 std::optional<Tensor> new_indices(Builder& builder, const Extents& shape, const Extent& limit,
                                   std::optional<int> distinct) {
   if (limit.least() == 0) return std::nullopt;
+  if (distinct && builder.palette().has(Feature::Large) &&
+      most_elements(shape) * limit.most() > max_listed_indices)
+    return std::nullopt;
   Random& random = builder.random();
   if (!shape.empty() && may_be_constant(builder, shape)) {
     const Shape fixed = shape_in_call(shape, 0);

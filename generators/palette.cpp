@@ -7,7 +7,7 @@ namespace strain {
 namespace {
 
 /// The share of palettes that have each feature, in the order of Feature.
-constexpr std::array<double, feature_names.size()> feature_shares = {
+constexpr std::array<double, static_cast<size_t>(Feature::Large)> feature_shares = {
     0.5, 0.15, 0.6, 0.4, 0.25, 0.3, 0.5, 0.4, 0.45, 0.1, 0.1, 0.25, 0.15, 0.1, 0.08, 1.0, 0.6, 0.2};
 
 /// A family's share of the draws, whatever the number of its rows.
@@ -65,13 +65,18 @@ bool belongs_to(DType dtype, DTypes dtypes) {
   return true;
 }
 
-Palette::Palette(const GeneratorSettings& settings, Random random)
+Palette::Palette(const GeneratorSettings& settings, Random random, bool is_large)
     : settings_(settings), supported_(settings.supported.begin(), settings.supported.end()) {
   choose_features(random);
   choose_dtypes(random);
   choose_operators(random);
   step_ = random.pick({0.0, 0.0, 1.0, 0.25});
   element_budget_ = random.pick({24, 64, 64, 160, 160, 400, 400, 1200});
+  if (!is_large) return;
+  features_[static_cast<size_t>(Feature::Large)] = true;
+  element_budget_ = settings.large_elements >> random.pick({0, 1, 2, 2, 3, 3, 4, 5});
+  // A long sum of rounded terms has a wide envelope, and one of small integers is exact.
+  if (random.chance(0.7)) step_ = 1;
 }
 
 bool Palette::is_excluded(std::string_view name) const {
@@ -83,7 +88,7 @@ bool Palette::is_focused(std::string_view name) const {
 }
 
 void Palette::choose_features(Random& random) {
-  for (size_t i = 0; i < feature_names.size(); ++i) {
+  for (size_t i = 0; i < feature_shares.size(); ++i) {
     const bool drawn = random.chance(feature_shares[i]);
     features_[i] = !is_excluded(feature_names[i]) && (drawn || is_focused(feature_names[i]));
   }

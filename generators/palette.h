@@ -16,7 +16,7 @@ namespace strain {
 class Palette {
  public:
   /// Throws InputError when the settings leave no operator or no dtype.
-  Palette(const GeneratorSettings& settings, Random random);
+  Palette(const GeneratorSettings& settings, Random random, bool is_large = false);
 
   bool has(Feature feature) const { return features_[static_cast<size_t>(feature)]; }
 

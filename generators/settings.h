@@ -30,12 +30,13 @@ enum class Feature : uint8_t {
   Options,
   Motifs,  ///< Short chains aimed at functionalization, fusion and vectorization.
   Models,  ///< Pieces of real models.
+  Large,   ///< The sizes of real models. Its share is in the settings, and it comes last.
 };
 
-inline constexpr std::array<std::string_view, 18> feature_names = {
-    "mutation",  "out",        "layouts",   "offsets", "aliasing", "calls",
-    "dynamic",   "scalars",    "promotion", "edges",   "empty",    "constants",
-    "gradients", "parameters", "breaks",    "options", "motifs",   "models"};
+inline constexpr std::array<std::string_view, 19> feature_names = {
+    "mutation", "out",       "layouts", "offsets", "aliasing",  "calls",     "dynamic",
+    "scalars",  "promotion", "edges",   "empty",   "constants", "gradients", "parameters",
+    "breaks",   "options",   "motifs",  "models",  "large"};
 
 struct GeneratorSettings {
   int min_operators = 3;
@@ -50,6 +51,10 @@ struct GeneratorSettings {
   std::map<std::string, double> options;
   /// Factors on how often operators are drawn, by name.
   std::map<std::string, double> weights;
+  /// The share of graphs that have the feature `large`, and the elements that such an input may
+  /// have.
+  double large_share = 0;
+  int64_t large_elements = 1 << 20;
 
   bool operator==(const GeneratorSettings&) const = default;
 };

@@ -53,6 +53,15 @@ std::string why_unpredictable(const Expectations& expected) {
   return "";
 }
 
+bool has_undefined_elements(const Expectations& expected) {
+  const auto has_some = [](const Envelope& envelope) { return !envelope.undefined.empty(); };
+  return std::ranges::any_of(expected, [&](const CallExpectation& call) {
+    return std::ranges::any_of(call.outputs, has_some) ||
+           std::ranges::any_of(call.storages, has_some) ||
+           std::ranges::any_of(call.gradients, has_some);
+  });
+}
+
 Effort effort_of(const Expectations& expected) {
   Effort all;
   for (const CallExpectation& call : expected) {
@@ -191,6 +200,10 @@ Verdict Judgement::verdict() const {
     verdict.coverage = {.elements = elements, .disputed = elements};
   }
   verdict.notes = outcome_.notes;
+  // Such as a race, where the graph itself scatters twice to one element.
+  if (verdict.notes.erase("excused") != 0 && has_undefined_elements(expected_))
+    return Verdict::undecided("the graph's own undefined behaviour may explain a " +
+                              outcome_.message);
   return verdict;
 }
 

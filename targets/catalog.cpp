@@ -17,8 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 4> native_targets = {"cpu", "interp", "cuda", "cuda-sim"};
-constexpr std::array<std::string_view, 6> pytorch_targets = {"inductor", "aot_eager",   "export",
-                                                             "iree",     "onnxruntime", "tensorrt"};
+constexpr std::array<std::string_view, 8> pytorch_targets = {
+    "inductor", "inductor-sim", "aoti", "aot_eager", "export", "iree", "onnxruntime", "tensorrt"};
+constexpr int64_t simulated_elements = 1 << 17;
 
 /// ./strain builds the plain worker only where there is a GPU. The other one can say so as well.
 Command gpu_worker(bool sanitize) {
@@ -44,6 +45,9 @@ TargetPlan plan_native(const TargetOptions& options) {
     throw InputError(fmt::format("{} runs on the CPU only", options.name));
   TargetPlan plan{{{sibling_program("strain-native-worker"), options.name}},
                   {Seconds(is_cuda ? 120 : 30)}};
+  plan.large_share = options.name == "cpu" || options.name == "interp" ? 0.01 : 0.02;
+  if (options.name == "interp" || options.name == "cuda-sim")
+    plan.large_elements = simulated_elements;
   if (options.sanitize) plan.command.words[0] = sibling_program("strain-checked-worker");
   if (options.name == "cuda") plan.command = gpu_worker(options.sanitize);
   for (const std::string& fault : options.faults) {
@@ -88,9 +92,11 @@ TargetPlan plan_pytorch(const TargetOptions& options) {
                   true,
                   options.name == "iree" ? "mlir" : "python"};
   if (options.name == "export") plan.compile_options = {{"attention='math'", 0.5}};
-  if (options.name == "inductor") {
-    plan.compile_options = {{"cpp__simdlen=256", 0.1},
-                            {"cpp__enable_tiling_heuristics=False", 0.1}};
+  if (options.name == "inductor-sim") {
+    if (options.device != "cpu")
+      throw InputError(
+          "inductor-sim simulates its GPU; a real one is --target inductor --device cuda");
+    plan.large_elements = 2 * simulated_elements;
   }
   return plan;
 }
@@ -165,6 +171,14 @@ bool is_same_target(const std::string& one, const std::string& other) {
   std::error_code missing;
   return name_of_target(one) == name_of_target(other) ||
          (is_file(one) && is_file(other) && fs::equivalent(one, other, missing));
+}
+
+bool compiles_programs(const std::string& name) {
+  return name == "inductor" || name == "inductor-sim";
+}
+
+bool needs_gpu(const TargetOptions& options) {
+  return options.name == "cuda" || options.name == "tensorrt" || options.device != "cpu";
 }
 
 bool is_native_target(const std::string& name) {

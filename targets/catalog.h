@@ -38,6 +38,10 @@ struct TargetPlan {
   std::map<std::string, double> compile_options;
   /// Whether only starting the worker tells if the name stands for a target.
   bool may_not_exist = false;
+  /// The share of graphs with the sizes of real models, and their inputs' elements. They are to
+  /// take a minor part of the time, so a quick target gets few and a simulated one smaller ones.
+  double large_share = 0.05;
+  int64_t large_elements = 1 << 20;
 };
 
 /// Throws InputError for an unknown target, and for options that it does not take.
@@ -50,6 +54,12 @@ std::vector<std::string> target_names();
 std::string name_of_target(const std::string& given);
 
 bool is_same_target(const std::string& one, const std::string& other);
+
+/// Whether a program is compiled for it as it is written, and is not imported.
+bool compiles_programs(const std::string& name);
+
+/// Whether PyTorch, or our compiler, needs a GPU for it.
+bool needs_gpu(const TargetOptions& options);
 
 /// Whether it is one of our own compiler's.
 bool is_native_target(const std::string& name);

@@ -33,14 +33,19 @@ strain_test(fuzz-tests
 
 # The command line, as users meet it.
 foreach(topic campaigns cluster cuda faults files flags flaky folders guided installation
-              interruptions models nights optional_targets own_targets programs replay
-              reports untrusted_files users_files)
+              interruptions models nights optional_targets own_targets production programs
+              replay reports untrusted_files users_files)
   add_test(NAME command-line-${topic}
            COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(command-line-${topic} PROPERTIES
     ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>;CMAKE=${CMAKE_COMMAND}" TIMEOUT 1800)
 endforeach()
+# Triton takes 0.9 GB, so this runs only with `tests/run -C triton`.
+add_test(NAME inductor-sim CONFIGURATIONS triton
+         COMMAND "${STRAIN_PYTHON}" -m pytest -q -p no:cacheprovider cli/test_inductor_sim.py
+         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(inductor-sim PROPERTIES ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>" TIMEOUT 1800)
 add_dependencies(tests strain-checked-worker strain-coverage-worker strain-guided-fuzzer
                        strain-graph-text-fuzzer strain-protocol-fuzzer)
 

@@ -13,7 +13,7 @@ const std::vector<ExtraPass>& faults() {
   static const std::vector<ExtraPass> all = [] {
     std::vector<ExtraPass> table;
     for (const auto part : {frontend_faults, guard_faults, view_faults, fusion_faults,
-                            vectorizer_faults, planner_faults, cuda_faults})
+                            vectorizer_faults, planner_faults, scale_faults, cuda_faults})
       std::ranges::move(part(), std::back_inserter(table));
     return table;
   }();

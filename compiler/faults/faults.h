@@ -23,6 +23,7 @@ std::vector<ExtraPass> view_faults();
 std::vector<ExtraPass> fusion_faults();
 std::vector<ExtraPass> vectorizer_faults();
 std::vector<ExtraPass> planner_faults();
+std::vector<ExtraPass> scale_faults();
 std::vector<ExtraPass> cuda_faults();
 
 }  // namespace strain::compiler

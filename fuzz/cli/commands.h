@@ -36,6 +36,8 @@ struct Arguments {
   bool all_calls = false;
   /// Of import: whether the graph is not run.
   bool unchecked = false;
+  /// Of doctor.
+  bool gpu = false;
   std::vector<std::string> paths;
   std::string out;
   std::string format;

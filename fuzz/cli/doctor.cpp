@@ -5,6 +5,7 @@
 #include <set>
 
 #include "fuzz/cli/io.h"
+#include "fuzz/gpu_check.h"
 #include "graph/operators.h"
 #include "process/interrupt.h"
 #include "reports/json.h"
@@ -24,7 +25,9 @@ size_t generated_operator_count() {
 }  // namespace
 
 int install(const Arguments& arguments) {
-  const int status = run_command(pytorch_adapter("", {"install", "--", arguments.file}));
+  // The others get an environment of their own, which is made from the bundled Python.
+  const std::string python = arguments.file == "inductor-sim" ? arguments.target().python : "";
+  const int status = run_command(pytorch_adapter(python, {"install", "--", arguments.file}));
   if (interrupting_signal() != 0) throw Interrupted();
   if (status != 0) return status == bad_input ? bad_input : broken_environment;
   print_result(arguments, {{"installed", arguments.file}}, "");
@@ -67,6 +70,14 @@ int doctor(const Arguments& arguments) {
       is_broken = true;
       entry = {{"ok", false}, {"error", error.what()}};
       text += printable(fmt::format("BROKEN  {}: {}\n", target.name, error.what()));
+    }
+  }
+  if (arguments.gpu) {
+    for (const GpuCheck& check : check_gpu(named.python)) {
+      is_broken |= !check.is_ok;
+      json["gpu"].push_back({{"check", check.name}, {"ok", check.is_ok}, {"detail", check.detail}});
+      text += printable(
+          fmt::format("{:8}{}: {}\n", check.is_ok ? "ok" : "BROKEN", check.name, check.detail));
     }
   }
   json["faults"] = faults;

@@ -31,7 +31,7 @@ Program Arguments::program() const {
 }
 
 bool Arguments::runs_programs() const {
-  return has_target ? target().name == "inductor" : target().faults.empty();
+  return has_target ? compiles_programs(target().name) : target().faults.empty();
 }
 
 bool is_program(const Arguments& arguments) {

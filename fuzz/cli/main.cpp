@@ -82,14 +82,14 @@ class CommandLine {
   CLI::App& add_command(const std::string& name, Command command, const std::string& help) {
     CLI::App& app = add_plain_command(name, command, help);
     TargetOptions& target = arguments_.campaign.target;
-    add_text(
-        app, "--target", "NAME",
-        "cpu (the default), interp, cuda, cuda-sim, inductor, aot_eager, export, iree, "
-        "onnxruntime, tensorrt, a back end of torch.compile, an adapter.py, or a worker program",
-        [this](const std::string& text) {
-          arguments_.campaign.target.name = text;
-          arguments_.has_target = true;
-        });
+    add_text(app, "--target", "NAME",
+             "cpu (the default), interp, cuda, cuda-sim, inductor, inductor-sim, aoti, aot_eager, "
+             "export, iree, onnxruntime, tensorrt, a back end of torch.compile, an adapter.py, or "
+             "a worker program",
+             [this](const std::string& text) {
+               arguments_.campaign.target.name = text;
+               arguments_.has_target = true;
+             });
     app.add_option("--python", target.python,
                    "The Python, and so the PyTorch, of the Python targets")
         ->type_name("EXE");
@@ -306,9 +306,11 @@ class CommandLine {
         ->type_name("DIR");
     add_force(covering);
     add_command("install", install, "Install an optional target, in an environment of its own")
-        .add_option("name", arguments_.file, "iree, onnxruntime, tensorrt or an adapter.py")
+        .add_option("name", arguments_.file,
+                    "inductor-sim, iree, onnxruntime, tensorrt or an adapter.py")
         ->required();
-    add_command("doctor", doctor, "Say what is installed, and what is really being tested");
+    add_command("doctor", doctor, "Say what is installed, and what is really being tested")
+        .add_flag("--gpu", arguments_.gpu, "Also try each target that uses a GPU, on a few graphs");
   }
 
   CLI::App app_;

@@ -10,7 +10,7 @@ namespace {
 
 TargetOptions inductor_for(const Arguments& arguments) {
   TargetOptions options = arguments.target();
-  options.name = "inductor";
+  if (!compiles_programs(options.name)) options.name = "inductor";
   return options;
 }
 

@@ -49,6 +49,7 @@ Command driver(const CampaignOptions& options, const ClusterOptions& cluster, ui
   add("--address", cluster.address);
   add("--campaign", fs::absolute(options.folder).string());
   add("--slice", cluster.slice.value_or(default_slice).count());
+  if (needs_gpu(options.target)) words.emplace_back("--gpu");
   if (cluster.shards) add("--shards", *cluster.shards);
   if (options.time) add("--time", options.time->count());
   if (options.count) add("--count", *options.count);

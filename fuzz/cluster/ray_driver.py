@@ -88,7 +88,9 @@ class Driver:
     def __init__(self, ray: Any, options: argparse.Namespace) -> None:
         self._ray = ray
         self._options = options
-        self._task = ray.remote(num_cpus=1, max_retries=0)(run_slice)
+        # Ray hides the GPUs from a task that asks for none.
+        self._resource = "GPU" if options.gpu else "CPU"
+        self._task = ray.remote(num_cpus=1, num_gpus=int(options.gpu), max_retries=0)(run_slice)
         self._count = options.shards or self._processors()
         self._deadline = time.monotonic() + (options.time or 0)
         self._running: dict[Any, Shard] = {}
@@ -108,9 +110,9 @@ class Driver:
             self._processors()
 
     def _processors(self) -> int:
-        if count := int(self._ray.cluster_resources().get("CPU", 0)):
+        if count := int(self._ray.cluster_resources().get(self._resource, 0)):
             return count
-        raise Stopped("the cluster has no processors")
+        raise Stopped(f"the cluster has no {'GPUs' if self._options.gpu else 'processors'}")
 
     def _start(self, shard: Shard) -> None:
         command = [*self._options.command, "--part", "--jobs", "1"]
@@ -169,6 +171,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--address", required=True)
     parser.add_argument("--campaign", type=Path, required=True)
     parser.add_argument("--slice", type=float, required=True)
+    parser.add_argument("--gpu", action="store_true", help="each task needs one")
     parser.add_argument("--shards", type=int)
     parser.add_argument("--time", type=float)
     parser.add_argument("--count", type=int)

@@ -90,7 +90,9 @@ Json judge_call(Reference& reference, const RunTest& run, Message event) {
     is_predictable = false;
     verdict = Verdict::undecided(doubt.what());
   }
-  return {{"verdict", verdict_to_json(verdict)}, {"is_predictable", is_predictable}};
+  return {{"verdict", verdict_to_json(verdict)},
+          {"strain", std::min(verdict.strain, 1e300)},
+          {"is_predictable", is_predictable}};
 }
 
 }  // namespace strain

@@ -36,7 +36,7 @@ class Attendant {
         options_(options),
         reference_({options.target.timeout.value_or(Seconds(0)), options.target.memory_mib << 20}) {
     TargetOptions target = options.target;
-    target.name = "inductor";
+    if (!compiles_programs(target.name)) target.name = "inductor";
     report_.subject = {target.name, "unknown", {}, target.flags(), STRAIN_VERSION};
   }
 
@@ -158,6 +158,7 @@ ProgramReport run_program(const Program& program, const ProgramOptions& options)
     throw InputError("there is no file " + program.words.front());
   std::vector<std::string> arguments = {"program"};
   if (program.is_module) arguments.emplace_back("--module");
+  if (target.name == "inductor-sim") arguments.emplace_back("--simulate");
   if (target.sanitize) arguments.emplace_back("--sanitize");
   if (target.timeout) arguments.push_back(fmt::format("--timeout={}", target.timeout->count()));
   arguments.emplace_back("--");

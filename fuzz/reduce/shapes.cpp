@@ -10,6 +10,9 @@
 namespace strain::reduce {
 namespace {
 
+/// Below it, a few elements more or less make a graph no harder to read.
+constexpr int64_t least_threshold = 64;
+
 /// Dense strides for `shape` that order the dimensions as `old` does, and keep its zeros.
 Shape strides_like(const Shape& old, const Shape& shape) {
   std::vector<size_t> innermost_first(shape.size());
@@ -80,6 +83,9 @@ std::vector<int64_t> smaller_lengths(int64_t length) {
     if (smaller > 0 && smaller < length && std::ranges::count(lengths, smaller) == 0)
       lengths.push_back(smaller);
   }
+  // A failure that needs a size has a threshold, which ever smaller steps close in on.
+  for (int64_t step = length / 4; length > least_threshold && step > 0; step /= 2)
+    lengths.push_back(length - step);
   return lengths;
 }
 

@@ -8,6 +8,7 @@ constexpr int first_spatial_dim = 2;
 
 Extent draw_width(Draft& draft) {
   const int64_t longest = std::max<int64_t>(most_elements(draft.self.shape), 1);
+  if (draft.builder.palette().has(Feature::Large)) return draw_extent(draft.builder, 300);
   return draw_extent(draft.builder, std::clamp<int64_t>(4096 / longest, 2, 33));
 }
 

@@ -24,11 +24,17 @@ void apply_graph_options(const Graph& graph, compiler::Options& options) {
     if (!option_flag(graph, option_of_pass(pass), true)) options.disabled_passes.push_back(pass);
   }
   if (const Argument* threads = find_keyword(graph.options, "threads")) {
-    const auto* count = threads->get_if<int64_t>();
-    if (count == nullptr || *count < 1 || *count > max_threads)
-      throw InputError("threads must be from 1 to " + std::to_string(max_threads),
-                       threads->location);
-    options.threads = static_cast<int>(*count);
+    // Our code does not depend on the count, so of two only the one for the calls matters.
+    const auto* both = threads->get_if<Argument::List>();
+    for (const Argument& given :
+         both != nullptr && both->size() == 2 ? *both : Argument::List{*threads}) {
+      const auto* count = given.get_if<int64_t>();
+      if (count == nullptr || *count < 1 || *count > max_threads)
+        throw InputError("threads must be from 1 to " + std::to_string(max_threads) +
+                             ", or a list of two such counts",
+                         threads->location);
+      options.threads = static_cast<int>(*count);
+    }
   }
   if (const Argument* seed = find_keyword(graph.options, "thread_seed")) {
     if (!seed->is<int64_t>()) throw InputError("thread_seed must be an integer", seed->location);

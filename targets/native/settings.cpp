@@ -1,5 +1,7 @@
 #include "targets/native/settings.h"
 
+#include <thread>
+
 #include "compiler/cuda/device.h"
 #include "compiler/faults/faults.h"
 #include "compiler/function.h"
@@ -30,7 +32,11 @@ std::map<std::string, double> option_shares(const compiler::Options& options) {
   std::map<std::string, double> shares = {
       {"as_if_large=True", options.backend == Backend::Cuda ? 0.5 : 0.3}};
   if (options.backend != Backend::Interpreter) shares["opt_level=2"] = 0.05;
-  if (options.backend == Backend::Cpu) shares["threads=3"] = 0.3;
+  if (options.backend == Backend::Cpu) {
+    const unsigned too_many = std::min(std::thread::hardware_concurrency() + 3, 256U);
+    shares.insert(
+        {{"threads=2", 0.1}, {"threads=3", 0.25}, {"threads=" + std::to_string(too_many), 0.05}});
+  }
   for (const std::string& pass : compiler::optional_passes(options))
     shares[option_of_pass(pass) + "=False"] = 0.02;
   return shares;

@@ -8,7 +8,7 @@ CASES = sorted((Path(__file__).resolve().parents[2] / "corpus/faults").glob("*.g
 def test_each_fault_that_doctor_lists_has_a_case(strain):
     faults = strain.json("doctor")["faults"]
     assert sorted(faults) == sorted(case.stem for case in CASES)
-    assert len(faults) >= 24
+    assert len(faults) >= 28
 
 
 # That they agree without the fault is the whole corpus's replay to show.

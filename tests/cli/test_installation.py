@@ -38,5 +38,5 @@ def test_every_command_has_examples_with_flags_that_exist(strain):
         flags, _, examples = strain.run(command, "--help")[0].partition("Examples:")
         lines = re.findall(rf"^  strain {command}\b.*", examples, re.MULTILINE)
         assert lines
-        for word in shlex.split(" ".join(lines)):
+        for word in shlex.split(" ".join(line.partition(" -- ")[0] for line in lines)):
             assert not word.startswith("-") or word in flags

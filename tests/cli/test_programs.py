@@ -23,6 +23,9 @@ def test_each_miscompiled_function_gets_its_own_finding(strain):
         **{kind: kind for kind in kinds},
         "number": "value",
         "unchecked": "missing-error",
+        "cut_off": "gradient",
+        "twins": "alias",
+        "order": "mutation",
         "third_call": "value",
         "Sequential": "value",
     }

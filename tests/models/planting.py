@@ -9,7 +9,7 @@ import re
 
 import torch
 
-PROMISES = {"accuracy": "ROUGH" not in os.environ, "gradients": True}
+PROMISES = {"accuracy": "ROUGH" not in os.environ, "gradients": True, "mutation": True}
 
 
 def changed(result, change):

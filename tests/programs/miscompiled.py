@@ -1,5 +1,6 @@
 """Each function is miscompiled in its own way, by a back end that the program brings."""
 
+import collections
 import ctypes
 
 import torch
@@ -54,11 +55,28 @@ def unchecked(x, index):
 
 
 CALLS = []
+TABLE = collections.OrderedDict(a=1, b=2)
 
 
 @wrong(lambda outputs, x: (outputs[0] * (1 + (len(CALLS) == 3)),))
 def third_call(x):
     return x.exp()
+
+
+@wrong(lambda outputs, x: (outputs[0].detach().requires_grad_(),))
+def cut_off(x):
+    return x.sigmoid()
+
+
+@wrong(lambda outputs, x: (outputs[0], outputs[0]))
+def twins(x):
+    y = x.cos()
+    return y, y.view(y.shape)
+
+
+@wrong(lambda outputs, x: (TABLE.move_to_end("a"), outputs)[1])
+def order(x, table):
+    return x.abs()
 
 
 def slow_gelu(graph, examples):
@@ -74,6 +92,9 @@ for function in (value, stride, alias, mutation, number, memory):
     function(torch.randn(3, 4))
 gradient(torch.randn(5, requires_grad=True)).square().sum().backward()
 unchecked(torch.randn(3, 4), torch.tensor([7]))
+cut_off(torch.randn(5, requires_grad=True))
+twins(torch.randn(4))
+order(torch.randn(4), TABLE)
 for call in range(4):
     CALLS.append(call)
     third_call(torch.randn(4))

@@ -6,11 +6,11 @@ import os
 import sys
 from pathlib import Path
 
-from .backends import tensor_device
+from .backends import adapter_file, tensor_device
 from .errors import Broken, Refused
 from .programs.runner import run_program
 from .protocol import Channel, Json
-from .setup import environment, packages
+from .setup import environment, packages, triton_package
 from .worker import limits
 
 
@@ -23,7 +23,9 @@ def main() -> int:
     limits.chosen_seconds = arguments.timeout
     if arguments.command == "program":
         environment.enter_for_program(arguments.sanitize)
-        return run_program(arguments.words[0], arguments.module, arguments.words[1:])
+        return run_program(
+            arguments.words[0], arguments.module, arguments.words[1:], arguments.simulate
+        )
     return _serve(arguments.backend, arguments.device, arguments.sanitize, arguments.installed)
 
 
@@ -38,6 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--sanitize", action="store_true", help="build kernels with ASan")
     program = commands.add_parser("program", help="run a program, and have its calls judged")
     program.add_argument("--module", action="store_true")
+    program.add_argument("--simulate", action="store_true", help="compile as inductor-sim does")
     program.add_argument("--sanitize", action="store_true")
     program.add_argument("--timeout", type=float, help="seconds for one call")
     program.add_argument("words", nargs="+", help="the program and its arguments")
@@ -51,16 +54,20 @@ def _parser() -> argparse.ArgumentParser:
 
 def _install(backend: str) -> int:
     try:
-        if (needed := packages.environment_of(backend)) is None:
+        if backend == triton_package.TARGET:
+            folder = triton_package.install()
+        elif needed := packages.environment_of(backend):
+            needed.install()
+            folder = needed.folder
+        else:
             raise Refused(
-                f"there is nothing to install for '{backend}'. Choose iree, onnxruntime, "
-                "tensorrt, or an adapter's .py file that lists what it REQUIRES"
+                f"there is nothing to install for '{backend}'. Choose inductor-sim, iree, "
+                "onnxruntime, tensorrt, or an adapter's .py file that lists what it REQUIRES"
             )
-        needed.install()
     except (Refused, Broken, OSError) as error:
         print(f"strain: {error}", file=sys.stderr)
         return 2 if isinstance(error, Refused) else 3
-    print(f"strain: {backend} is installed in {needed.folder}", file=sys.stderr)
+    print(f"strain: {backend} is installed in {folder}", file=sys.stderr)
     return 0
 
 
@@ -78,8 +85,11 @@ def _serve(backend: str, device: str, sanitize: bool, installed: bool) -> int:
     try:
         python = _python_for(backend) if installed else sys.executable
         uses_gpu = device != "cpu" or tensor_device(backend, device) != "cpu"
-        environment.enter("cuda" if uses_gpu else "cpu", sanitize, python)
+        # An adapter may move its tensors to a GPU by itself.
+        environment.enter(not uses_gpu and adapter_file(backend) is None, sanitize, python)
         channel = Channel.from_standard_streams()
+        if backend == triton_package.TARGET:
+            triton_package.add_to_path()
         environment.require_torch()
         from .worker.server import Worker
 

@@ -20,6 +20,7 @@ class Failed(Exception):
         super().__init__(title)
         self.cause = cause
         """If it is known, what tells this bug from others, whichever operators led to it."""
+        self.notes: dict[str, str] = {}
         self.status = status
         self.log = log
 

@@ -10,8 +10,10 @@ if TYPE_CHECKING:
 # By name, since each needs imports that take seconds or may not be installed.
 BACKENDS = {
     "aot_eager": ("dynamo", "AotEager"),
+    "aoti": ("aoti", "Aoti"),
     "export": ("export", "Export"),
     "inductor": ("inductor", "Inductor"),
+    "inductor-sim": ("sim.target", "InductorSim"),
     "iree": ("iree", "Iree"),
     "tensorrt": ("tensorrt", "TensorRt"),
 }

@@ -33,6 +33,12 @@ class OnTensors(torch.nn.Module):
         return results if isinstance(results, tuple) else (results,)
 
 
+def copies_of(tensors: Any) -> Any:
+    """With the same layouts and sharing. `deepcopy` alone refuses what is no leaf of autograd."""
+    copies = copy.deepcopy({id(x): x.detach() for x in tensors})
+    return tuple(copies[id(x)].requires_grad_(x.requires_grad) for x in tensors)
+
+
 def specialized(model: Any, build: Any, keeps_layouts: bool) -> Any:
     """Builds a program for each new form of call."""
     programs = {}
@@ -49,7 +55,7 @@ def specialized(model: Any, build: Any, keeps_layouts: bool) -> Any:
             for x, storage in zip(tensors, storages, strict=True)
         )
         if form not in programs:
-            programs[form] = build(module, copy.deepcopy(tensors))
+            programs[form] = build(module, copies_of(tensors))
         results = programs[form](*tensors)
         return tuple(results) if isinstance(results, list | tuple) else (results,)
 
@@ -101,7 +107,7 @@ class AheadOfTime(Backend):
 
     def script_around(self, build: str, setup: list[str]) -> ScriptPart:
         """`build` is an expression for a function of the model and the examples."""
-        parts: list[Callable[..., Any]] = [OnTensors, specialized]
+        parts: list[Callable[..., Any]] = [OnTensors, copies_of, specialized]
         sources = [inspect.getsource(part).replace("Any", "object").strip() for part in parts]
         return ScriptPart(
             f"specialized({{}}, {build}, {self.keeps_layouts})", sources + setup, True
@@ -110,7 +116,7 @@ class AheadOfTime(Backend):
 
 def _require_tensor_results(model: torch.nn.Module, examples: Tensors) -> None:
     try:
-        results = copy.deepcopy(model)(*copy.deepcopy(examples))
+        results = copy.deepcopy(model)(*copies_of(examples))
     except Exception as error:
         raise Unsupported("it is valid only on inputs that are not contiguous") from error
     if not results or not all(map(torch.is_tensor, results)):

@@ -48,6 +48,8 @@ def with_wrong_relu(function: Function) -> Function:
 class Backend(abc.ABC):
     name: str
     batch = 8
+    seconds = 60
+    """What a graph of no operators may take."""
     strides = aliasing = mutation = gradients = accuracy = wrapping = True
     """What it promises to keep of eager's behaviour (docs/targets.md)."""
     dtypes: tuple[str, ...] = ()
@@ -61,6 +63,8 @@ class Backend(abc.ABC):
     """Whether `compile` must get an `nn.Module` even for a graph without parameters."""
     builds_kernels = False
     """Whether it generates C++, which AddressSanitizer can check."""
+    simulates = ""
+    """The device that its reproducers are for, if nothing here can run them."""
 
     def __init__(self, device: str, scratch: Path) -> None:
         self.device = device

@@ -26,6 +26,10 @@ _DYNAMO_PREFIX = "dynamo__"
 class TorchCompile(Backend):
     """`torch.compile` with the registered back end that `name` names."""
 
+    @property
+    def registered_name(self) -> str:
+        return self.name
+
     def compile_arguments(self, test: Test, variant: Variant) -> dict[str, Any]:
         """The keyword arguments of `torch.compile`."""
         options = test.graph.options
@@ -33,7 +37,7 @@ class TorchCompile(Backend):
         for name, value in arguments.items():
             if value is not None and not isinstance(value, bool):
                 raise Refused(f"the option {name} is True or False, not {value!r}")
-        return {"backend": variant.settings.get("backend", self.name), **arguments}
+        return {"backend": variant.settings.get("backend", self.registered_name), **arguments}
 
     def compile(self, function: Function, test: Test, variant: Variant) -> Function:
         for name, value in _dynamo_settings(test).items():
@@ -73,10 +77,10 @@ class TorchCompile(Backend):
             y = torch.ops.aten.mul_.Tensor(x, 2).t()[1:] @ weight
             return torch.cat([y.softmax(1), y.to(torch.float16).sin()]).amax(0), x.view(-1)
 
-        torch.compile(small, backend=self.name)(torch.ones(3, 19))
+        torch.compile(small, backend=self.registered_name)(torch.ones(3, 19))
         for dynamic in (False, True) if thoroughly else ():
             weight = torch.ones(3, 19, requires_grad=not dynamic)
-            output, _ = torch.compile(varied, backend=self.name, dynamic=dynamic)(
+            output, _ = torch.compile(varied, backend=self.registered_name, dynamic=dynamic)(
                 torch.ones(3, 5), weight
             )
             if output.requires_grad:

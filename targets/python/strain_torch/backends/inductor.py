@@ -1,5 +1,6 @@
 """Inductor, the default back end of `torch.compile`."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -13,44 +14,30 @@ from ..errors import Refused
 from ..language.graph import Test
 from ..setup import environment
 from ..worker.forks import Ask
-from . import kernels, overhead, toolchain
-from .base import Function, Variant
+from . import kernels, overhead, threads, toolchain
+from .base import Function, ScriptPart, Variant
 from .dynamo import TorchCompile, check_confined
 
 GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
-_NO_FUSION = {"max_fusion_size": 1, "allow_buffer_reuse": False, "inplace_buffers": False}
+NO_FUSION = {"max_fusion_size": 1, "allow_buffer_reuse": False, "inplace_buffers": False}
 _SABOTAGE = {f"{code}.inject_relu_bug_TESTING_ONLY": "accuracy" for code in ("cpp", "triton")}
 
 
-class Inductor(TorchCompile):
-    name = "inductor"
-    batch = 32
-    builds_kernels = True
-    # Its C++ has plain signed arithmetic, and is built without -fwrapv.
+class InductorSettings(TorchCompile):
+    """What its C++ and its Triton generators have in common."""
+
+    registered_name = "inductor"
+    # Its C++ has plain signed arithmetic, and is built without -fwrapv. Triton's may be wider.
     wrapping = False
-
-    def __init__(self, device: str, scratch: Path) -> None:
-        super().__init__(device, scratch)
-        self._facts = {"compiler": environment.compiler_version(), "isa": toolchain.prepare()}
-        self._builder = kernels.BatchBuilder(scratch / "kernels")
-
-    def facts(self) -> dict[str, str]:
-        return self._facts
 
     def compile_arguments(self, test: Test, variant: Variant) -> dict[str, Any]:
         arguments = super().compile_arguments(test, variant)
-        if arguments["backend"] != self.name:
+        if arguments["backend"] != self.registered_name:
             return arguments
-        given = {name.replace("__", "."): value for name, value in test.graph.options.items()}
-        options = {name: value for name, value in given.items() if name in config._config}  # type: ignore[attr-defined]
-        for name, value in options.items():
-            _check_type(name, value)
-            check_confined(name, value)
-            if isinstance(config._config[name].default, dict):  # type: ignore[attr-defined]
-                options[name] = _as_dictionary(name, value)
+        options = given_options(test)
         options.update(variant.settings.get("options", {}))
         options.update(_SABOTAGE if variant.sabotage else {})
-        if (mode := given.get("mode")) not in (None, "default"):
+        if (mode := test.graph.options.get("mode")) not in (None, "default"):
             modes = torch._inductor.list_mode_options()
             if not isinstance(mode, str) or mode not in modes:
                 raise Refused(f"the option mode is one of {', '.join(modes)}, not {mode!r}")
@@ -63,6 +50,39 @@ class Inductor(TorchCompile):
     def compile(self, function: Function, test: Test, variant: Variant) -> Function:
         apply_globally(variant)
         return super().compile(function, test, variant)
+
+
+class Inductor(InductorSettings):
+    name = "inductor"
+    batch = 32
+    builds_kernels = True
+
+    def __init__(self, device: str, scratch: Path) -> None:
+        super().__init__(device, scratch)
+        self._facts = {"compiler": environment.compiler_version(), "isa": toolchain.prepare()}
+        self._builder = kernels.BatchBuilder(scratch / "kernels")
+        if device == "cpu":
+            self.options = {"cpp__simdlen=256": 0.1, "cpp__enable_tiling_heuristics=False": 0.1}
+            self.options.update(threads.shares())
+
+    def facts(self) -> dict[str, str]:
+        return self._facts
+
+    def compile(self, function: Function, test: Test, variant: Variant) -> Function:
+        compiled = super().compile(function, test, variant)
+        if "threads" in test.graph.options:
+            compiled = threads.on_threads(compiled, *threads.counts_of(test))
+        return compiled
+
+    def script_compile(self, test: Test) -> ScriptPart:
+        part = super().script_compile(test)
+        if "threads" not in test.graph.options:
+            return part
+        first, later = threads.counts_of(test)
+        if first == later:
+            return ScriptPart(part.expression, [*part.setup, f"torch.set_num_threads({first})"])
+        helper = inspect.getsource(threads.on_threads).replace("Any", "object").strip()
+        return ScriptPart(f"on_threads({part.expression}, {first}, {later})", [*part.setup, helper])
 
     def variants(self) -> list[Variant]:
         return stages(self.device)
@@ -89,9 +109,22 @@ class Inductor(TorchCompile):
             super().rehearse(thoroughly)
 
 
+def given_options(test: Test) -> dict[str, Any]:
+    """Those of the graph's options that are settings of this release's Inductor."""
+    known = config._config  # type: ignore[attr-defined]
+    given = {name.replace("__", "."): value for name, value in test.graph.options.items()}
+    options = {name: value for name, value in given.items() if name in known}
+    for name, value in options.items():
+        _check_type(name, value)
+        check_confined(name, value)
+        if isinstance(known[name].default, dict):
+            options[name] = _as_dictionary(name, value)
+    return options
+
+
 def stages(device: str) -> list[Variant]:
     uncached = {"caches": False}
-    unfused = {**uncached, "options": _NO_FUSION}
+    unfused = {**uncached, "options": NO_FUSION}
     steps = [
         Variant("stage", "dynamo", {"backend": "eager"}),
         Variant("stage", "aot_eager", {"backend": "aot_eager"}),

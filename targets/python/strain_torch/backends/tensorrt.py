@@ -1,20 +1,23 @@
 """Torch-TensorRT, on its dynamo path."""
 
 import importlib.metadata
+import re
+import sys
+import traceback
 from pathlib import Path
 
 import torch
 
-from ..errors import Unsupported
+from ..errors import Failed, Unsupported
 from ..language.graph import Test
 from ..language.source import argument_list
+from ..observation import failures
 from .ahead_of_time import AheadOfTime, Tensors, export
 from .base import Function, ScriptPart, Variant
 
 # TF32 rounds operands to 10 bits, and PyTorch's half-precision products accumulate in f32. By
 # default, fewer than five operators in a row stay in PyTorch.
 _SETTINGS = {"ir": "dynamo", "disable_tf32": True, "use_fp32_acc": True, "min_block_size": 1}
-_NO_TF32 = "torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False"
 
 
 class TensorRt(AheadOfTime):
@@ -26,8 +29,6 @@ class TensorRt(AheadOfTime):
     def __init__(self, device: str, scratch: Path) -> None:
         super().__init__(device, scratch)
         self._release = importlib.metadata.version("torch-tensorrt")
-        # For eager, and for the parts of a graph that fall back to it.
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
 
     def release(self) -> str:
         return self._release
@@ -45,9 +46,12 @@ class TensorRt(AheadOfTime):
             raise Unsupported("TensorRT needs inputs that are not empty")
         # Its own tracer matches inputs to the names in `forward`, which has none.
         program = export(model, examples, dynamic=False)
-        compiled: torch.nn.Module = torch_tensorrt.compile(
-            program, arg_inputs=list(examples), **_SETTINGS
-        )
+        try:
+            compiled: torch.nn.Module = torch_tensorrt.compile(
+                program, arg_inputs=list(examples), **_SETTINGS
+            )
+        except AssertionError as error:
+            raise _failure_to_build(error) from error
         # The partitioner gives this name to each part that becomes an engine.
         if not any("_run_on_acc" in name for name, _ in compiled.named_modules()):
             raise Unsupported("the whole graph fell back to PyTorch")
@@ -62,4 +66,13 @@ class TensorRt(AheadOfTime):
             "    program = torch.export.export(model, examples, strict=False)",
             "    return torch_tensorrt.compile(program, arg_inputs=[*examples], **settings)",
         ]
-        return self.script_around("with_tensorrt", [_NO_TF32, "\n".join(lines)])
+        return self.script_around("with_tensorrt", ["\n".join(lines)])
+
+
+def _failure_to_build(error: AssertionError) -> Failed:
+    """Torch-TensorRT only asserts that it has an engine. The job's log has TensorRT's reason."""
+    sys.stderr.flush()
+    log = Path("/proc/self/fd/2").read_text(errors="replace")
+    reason = re.search(r"Error Code \d+: (.*)", log)
+    title = failures.title_of(error) + (f": {failures.normalize(reason[1])}" if reason else "")
+    return Failed("error", title, log + "".join(traceback.format_exception(error)))

@@ -32,6 +32,7 @@ _LIMITATION_TYPES = {
     "Unsupported": "Dynamo cannot capture the whole graph",
     "UserError": "Dynamo cannot capture the whole graph",
 }
+_INDUCTOR_READS_A_VALUE = ("InductorError", "DataDependentOutputException")
 _LIMITATION_TEXTS = {
     r"aot_autograd\(\) does not yet handle": "AOTAutograd does not handle these aliased inputs",
     r"aliased inputs that are mutated in the graph|mutation on a view chain": (
@@ -44,6 +45,9 @@ _LIMITATION_TEXTS = {
     ),
     r"\bis banned\b|not allowed in the functionalization pass": "functionalization bans this write",
     r"(?:in|during) the backward(?: pass)?\. This is not supported": "a write in the backward pass",
+    r"CUDA(?: error:)? out of memory|\[CUDA\]: out of memory|CU\w+_STATUS_ALLOC_FAILED": (
+        "the GPU's memory is full"
+    ),
     r"does not currently support double backward": "double backward",
 }
 _ALLOCATOR_ABORT = re.compile(
@@ -51,6 +55,7 @@ _ALLOCATOR_ABORT = re.compile(
     r"|double free or corruption.*|Fatal glibc error: malloc.*|\*\*\* stack smashing detected.*)",
     re.MULTILINE,
 )
+_GPU_ACCESS = re.compile(r"illegal memory access|misaligned address")
 _FATAL_SIGNALS = {"Floating-point exception": signal.SIGFPE, "Segmentation fault": signal.SIGSEGV}
 # In order: each replacement sees the text that the earlier ones left.
 _VARYING = [
@@ -69,6 +74,8 @@ _ARITHMETIC = re.compile(r"(?:\bN\b|\0)(?:\s*(?:[-+*/,%]+|[<>=!]=?)\s*(?:N\b|\0)
 
 
 def outcome_of_exception(error: BaseException) -> Json:
+    if isinstance(inner := _unwrap(error), Unsupported | Failed):
+        error = inner
     if isinstance(error, Unsupported):
         log = "".join(traceback.format_exception(error.__cause__)) if error.__cause__ else ""
         return {"status": "unsupported", "message": str(error), "log": shorten(log)}
@@ -76,13 +83,18 @@ def outcome_of_exception(error: BaseException) -> Json:
         return {"status": "compiled"}
     if isinstance(error, Failed):
         outcome = {"status": error.status, "message": str(error), "log": shorten(error.log)}
-        return {**outcome, "notes": {"cause": error.cause}} if error.cause else outcome
+        notes = {**error.notes, **({"cause": error.cause} if error.cause else {})}
+        return {**outcome, "notes": notes} if notes else outcome
     if isinstance(error, MemoryFault):
         return {"status": "memory", "message": error.title, "log": str(error)}
     log = shorten("".join(traceback.format_exception(error)))
     cause = _unwrap(error)
-    if limitation := _limitation(error) or _limitation(cause):
+    # Dynamo has accepted the function by then, so it is Inductor's own code that reads a value.
+    is_own_read = (type(error).__name__, type(cause).__name__) == _INDUCTOR_READS_A_VALUE
+    if not is_own_read and (limitation := _limitation(error) or _limitation(cause)):
         return {"status": "unsupported", "message": limitation, "log": log}
+    if access := _GPU_ACCESS.search(str(cause)):
+        return {"status": "memory", "message": f"CUDA: {access[0]}", "log": log}
     return {"status": "error", "message": title_of(cause), "log": log}
 
 
@@ -123,6 +135,11 @@ def title_of(error: BaseException) -> str:
     if kind == "CppCompileError":
         first = re.search(r"\berror: (.*)", text.partition("Output:")[2] or text)
         return f"{kind}: {normalize(first[1] if first else text)}"
+    if type(error).__module__.startswith("triton.compiler"):
+        # Its text quotes the kernel first.
+        while error.__cause__ is not None:
+            error = error.__cause__
+        return f"Triton's {kind}: {normalize(str(error).strip().rpartition(chr(10))[2])}"
     if kind.startswith("Observed") and (quoted := _FAKE_TENSOR_ERROR.search(text)):
         # Dynamo has kept only the text of the real exception.
         first_line = re.sub(r"""['"]\)['"]\)$""", "", quoted[2].partition("\\")[0])

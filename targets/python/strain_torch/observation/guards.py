@@ -1,15 +1,10 @@
 """Guard zones around every CPU tensor: inputs, Inductor's buffers and library results alike."""
 
 import ctypes
-import subprocess
-import sys
 from pathlib import Path
 
-import torch
-
-from ..errors import Broken, MemoryFault
-from ..setup import cache, environment
-from ..setup.installation import installation_key
+from ..errors import MemoryFault
+from ..setup.native import library_from
 
 _SOURCE = Path(__file__).with_name("guard_allocator.cpp")
 _installed: list["Guards"] = []
@@ -21,8 +16,7 @@ def installed_guards() -> "Guards | None":
 
 class Guards:
     def __init__(self) -> None:
-        name = f"guards-{cache.digest(installation_key(), _SOURCE.read_text())}.so"
-        self._library = ctypes.CDLL(str(cache.built_once(cache.folder() / name, _build)))
+        self._library = library_from(_SOURCE)
         self._library.strain_find_damage.restype = ctypes.c_int64
 
     def install(self) -> None:
@@ -48,15 +42,3 @@ class Guards:
                 f"write {side} of a buffer",
                 f"byte {offset.value} of a buffer of {size} bytes was written",
             )
-
-
-def _build(output: Path) -> None:
-    package = Path(torch.__file__).parent
-    command = [environment.require_compiler(), str(_SOURCE), "-o", str(output)]
-    command += ["-std=c++20", "-O2", "-shared", "-fPIC", "-w"]
-    command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
-    for root in (package, Path(sys.base_prefix)):
-        command += [f"-I{root / 'include'}", f"-L{root / 'lib'}"]
-    result = subprocess.run([*command, "-lc10"], capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        raise Broken(f"{command[0]} cannot build against this PyTorch:\n{result.stderr[-2000:]}")

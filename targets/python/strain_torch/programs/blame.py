@@ -18,7 +18,7 @@ def notes_on(examination: Examination, call: Call, verdict: Json, narrows: bool)
     if narrows and call.compiled.backend == "inductor":
         from ..backends.inductor import GRAPH_PASSES
 
-        variants = {
+        variants: dict[str, dict[str, Json]] = {
             "settings": {name: {"revert": name} for name in changed_settings(call)},
             "passes": {name: {"skip": [name]} for name in GRAPH_PASSES},
         }

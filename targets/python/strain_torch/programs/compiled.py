@@ -87,7 +87,7 @@ def _differs(value: Any, default: Any) -> bool:
 def _setting(name: str) -> Any:
     from torch._inductor import config
 
-    return config.__getattr__(name)  # type: ignore[attr-defined]
+    return config.__getattr__(name)
 
 
 def _apply(call: Call, variant: Variant) -> None:

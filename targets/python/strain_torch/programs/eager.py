@@ -46,7 +46,9 @@ class Backward:
         # The newest node goes first, so all of the call's have run by then.
         for node in tap.outside:
             node.register_prehook(stop)
-        with contextlib.suppress(_LeftTheCall), self.autocast.again():
+        # The generator's state then tells whether two forward passes drew alike.
+        rewinding = torch.random.fork_rng(devices=[])
+        with rewinding, contextlib.suppress(_LeftTheCall), self.autocast.again():
             torch.autograd.backward([tensors[path] for path in given], list(given.values()))
 
 
@@ -185,7 +187,7 @@ def _stop_compiling(claims_to_compile: bool) -> None:
             return kernel(*arguments, **keywords)
 
     dispatch = torch._ops.HigherOrderOperator.__call__
-    torch._ops.HigherOrderOperator.__call__ = run_in_python  # type: ignore[method-assign,assignment]
+    torch._ops.HigherOrderOperator.__call__ = run_in_python  # type: ignore[method-assign]
     torch.compiler.set_stance("force_eager")
     torch.compiler._is_compiling_flag = claims_to_compile
 

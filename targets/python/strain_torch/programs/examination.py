@@ -17,6 +17,8 @@ from .snapshot import Snapshot
 from .supervisor import Supervisor
 from .verdicts import is_finding, undecided, word_of
 
+_GROSS_STRAIN = 100
+"""Times what honest rounding allows."""
 _MOST_UNKNOWN_OPERATORS = 12
 # In another layout, the same draws would go to other elements.
 _EAGERS_DRAWS = {"fallback_random": True, "layout_optimization": False}
@@ -224,6 +226,9 @@ class Examination:
         if "unknown" in answer:
             raise _Unknown(answer["unknown"], answer["cause"])
         verdict = verdicts.in_words_of(trace, answer["verdict"], self._manner.backward is not None)
+        is_slight = word_of(verdict) == "value" and answer["strain"] < _GROSS_STRAIN
+        if is_slight and "writes elsewhere" in trace.facts:
+            return undecided("it differs slightly, and so may a tensor that it keeps hidden")
         if answer["is_predictable"] and others:
             counts = {name: verdict[name] for name in ("elements", "judged")}
             return verdicts.gravest(verdict, *({**other, **counts} for other in others))

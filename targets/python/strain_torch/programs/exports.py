@@ -3,6 +3,7 @@
 They are judged against the module that was exported, as it was then.
 """
 
+import contextlib
 import copy
 import functools
 import io
@@ -16,6 +17,7 @@ from typing import Any
 
 import torch
 import torch.export
+from torch.utils import _pytree as pytree
 
 from ..backends.base import Function
 from . import hooks
@@ -34,6 +36,8 @@ class _Source:
     examples: tuple[Any, Any]
     export: Callable[[Any, Any], Any]
     """Does to a module and its arguments what was done to this one."""
+    has_state: bool = False
+    """Whether a call changes its buffers."""
 
 
 class Exports:
@@ -149,6 +153,7 @@ class Exports:
         source = replace(
             source,
             origin=origin,
+            has_state=_writes_to_buffers(program),
             module=_copy_of(source.module, shares_tensors=False) or source.module,
             export=lambda *given: package(first(*given), inductor_configs=dict(settings or {})),
         )
@@ -170,7 +175,9 @@ class Exports:
                 return lambda *given: load(source.export(piece, given))(*given)
 
             promises = {"aliasing": False, "wrapping": False}
-            eager = torch.no_grad()(source.module)
+            twin = _copy_of(source.module, shares_tensors=not source.has_state) or source.module
+            eager = torch.no_grad()(twin)
+            run = _in_step_with(eager, run) if source.has_state else run
             compiled = Compiled(source.origin, run, eager, tuple, alike, "", list, promises)
         call = staticmethod(hooks.watching(self._watcher, compiled))
         runner.__class__ = type(type(runner).__name__, (type(runner),), {"__call__": call})
@@ -180,10 +187,28 @@ class Exports:
         number = next(_NUMBERS)
 
         def numbered(*arguments: Any, **keywords: Any) -> Any:
-            getattr(self._watcher.local, "graphs", set()).add(number)
+            self._watcher.note_graph(number)
             return function(*arguments, **keywords)
 
         return numbered
+
+
+def _writes_to_buffers(program: Any) -> bool:
+    has_buffers = bool(program.graph_signature.buffers)
+    return has_buffers and bool(program.run_decompositions({}).graph_signature.buffers_to_mutate)
+
+
+def _in_step_with(eager: Function, run: Function) -> Function:
+    """A package hides its buffers, so eager's copy of them has to go through each call too."""
+
+    def run_both(*arguments: Any, **keywords: Any) -> Any:
+        copies = pytree.tree_map_only(torch.Tensor, torch.clone, (arguments, keywords))
+        result = run(*arguments, **keywords)
+        with torch.random.fork_rng(devices=[]), contextlib.suppress(Exception):
+            eager(*copies[0], **copies[1])
+        return result
+
+    return run_both
 
 
 def _tensors_of(module: torch.nn.Module) -> dict[str, torch.Tensor]:
@@ -204,5 +229,5 @@ def _copy_of(module: Any, shares_tensors: bool) -> torch.nn.Module | None:
 def _digest_of(file: Any) -> int:
     if isinstance(file, io.BytesIO):
         return zlib.crc32(file.getvalue())
-    path = Path(getattr(file, "name", file) if isinstance(file, io.IOBase) else file)
+    path = Path(str(getattr(file, "name", "") if isinstance(file, io.IOBase) else file))
     return zlib.crc32(path.read_bytes()) if path.is_file() else 0

@@ -10,7 +10,7 @@ Edge = tuple[str, int, int]
 
 
 def next_node_number() -> int:
-    return int(torch._C._autograd._get_sequence_nr())  # type: ignore[attr-defined]
+    return int(torch._C._autograd._get_sequence_nr())
 
 
 def edge_of(tensor: torch.Tensor) -> Edge:

@@ -45,7 +45,7 @@ def watch_backward(watcher: Watcher) -> None:
             return run(*arguments, **keywords)
         return watcher.backward(lambda: run(*arguments, **keywords), is_partial=bool(arguments[4]))
 
-    torch.autograd._engine_run_backward = run_backward  # type: ignore[assignment]
+    torch.autograd._engine_run_backward = run_backward
 
 
 def watch_dynamo(watcher: Watcher) -> None:
@@ -120,7 +120,7 @@ def _backend_of(context: Any) -> tuple[str, dict[str, Any]]:
     return (
         ("inductor", backend.config)
         if isinstance(backend, torch._TorchCompileInductorWrapper)
-        else (name, {})
+        else (str(name), {})
     )
 
 
@@ -142,11 +142,11 @@ def _number_graphs(watcher: Watcher) -> None:
     def compile_and_number(*arguments: Any, **keywords: Any) -> Function:
         graph, number = call_user_compiler(*arguments, **keywords), next(numbers)
         if not hasattr(watcher.local, "graphs") or torch.compiler.is_exporting():
-            return graph  # type: ignore[no-any-return]
+            return graph
 
         @functools.wraps(graph, updated=())
         def numbered(*inputs: Any) -> Any:
-            getattr(watcher.local, "graphs", set()).add(number)
+            watcher.note_graph(number)
             return graph(*inputs)
 
         return numbered

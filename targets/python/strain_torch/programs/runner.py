@@ -11,7 +11,9 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from ..errors import Broken, Failed, Unsupported
 from ..protocol import Channel, Json
+from ..setup import triton_package
 from .attach import Attachment
 from .supervisor import Supervisor
 
@@ -20,7 +22,7 @@ _USERS_INPUT = 3
 _SEED = 0
 
 
-def run_program(program: str, is_module: bool, arguments: list[str]) -> int:
+def run_program(program: str, is_module: bool, arguments: list[str], simulates: bool) -> int:
     supervisor = Supervisor(Channel.from_standard_streams())
     os.dup2(_USERS_INPUT, 0)
     os.close(_USERS_INPUT)
@@ -31,6 +33,8 @@ def run_program(program: str, is_module: bool, arguments: list[str]) -> int:
     sys.argv = [program, *arguments]
     if importlib.util.find_spec("torch") is None:
         supervisor.tell({"broken": f"{sys.executable}: cannot import torch: it is not installed"})
+    if simulates:
+        _simulate_gpu(supervisor)
     random.seed(_SEED)
     attachment = Attachment(supervisor, _seed)
     ending: Json = {"event": "end"}
@@ -58,9 +62,23 @@ def run_program(program: str, is_module: bool, arguments: list[str]) -> int:
         if is_module and not frames:
             supervisor.tell({"refused": str(error)})
         traceback.print_exception(error)
-        if error is not getattr(attachment.watcher, "last_failure", None):
+        if attachment.watcher is not None and error is attachment.watcher.last_failure:
+            return 0
+        if attachment.watcher is not None and isinstance(error, Failed | Unsupported) and frames:
+            attachment.watcher.note_launch(error, frames[-1])
+        else:
             ending["failure"] = f"the program raised {_describe(error, frames)}"
     return 0
+
+
+def _simulate_gpu(supervisor: Supervisor) -> None:
+    try:
+        triton_package.add_to_path()
+        from ..backends.sim import target
+
+        target.simulate_for_program()
+    except Broken as error:
+        supervisor.tell({"broken": str(error)})
 
 
 def _seed(_: Any) -> None:

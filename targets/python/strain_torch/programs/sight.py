@@ -23,10 +23,13 @@ class Sight:
     call_result: Json = field(default_factory=dict)
     """The protocol's. Its outputs are the tensors that were asked for, or None."""
     random_state: int = 0
+    objects: dict[str, str] = field(default_factory=dict)
+    """For each tensor of the result, the first path to that very object."""
 
 
 def sight_of(state: State, result: State, wanted: list[str]) -> Sight:
     everything = {**state.tensors, **result.tensors}
+    firsts = {id(tensor): path for path, tensor in reversed(result.tensors.items())}
     writer = tensors.ResultWriter()
     with torch._C.DisableTorchFunction():
         outputs = [everything.get(path) for path in wanted]
@@ -37,6 +40,7 @@ def sight_of(state: State, result: State, wanted: list[str]) -> Sight:
             _sharing(state, result),
             {"inputs": [], "outputs": described, "storages": writer.storages()},
             zlib.crc32(tensors.bytes_of(torch.get_rng_state().untyped_storage())),
+            {path: firsts[id(tensor)] for path, tensor in result.tensors.items()},
         )
 
 

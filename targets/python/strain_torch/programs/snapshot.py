@@ -134,4 +134,4 @@ def _divert_writes(into: Path, allowed: list[Any]) -> None:
             file = copies.get(path, file)
         return original(file, mode, *arguments, **keywords)
 
-    builtins.open = io.open = divert  # type: ignore[assignment]
+    builtins.open = io.open = divert

@@ -21,8 +21,10 @@ _MOST_OBJECTS = 300_000
 _DEEPEST = 40
 _LARGEST_BASE = 64 << 20
 _PLAIN = (type(None), int, complex, str, bytes, range, slice, enum.Enum, torch.dtype, torch.device)
-_MACHINERY = ("_", "asyncio", "concurrent", "logging", "multiprocessing", "strain", "threading")
-_MACHINERY += ("torch._", "torch.export", "torch.fx", "torch.utils", "tqdm", "typing", "weakref")
+_MACHINERY = (
+    *("_", "asyncio", "concurrent", "logging", "multiprocessing", "strain", "threading", "tqdm"),
+    *("torch._", "torch.export", "torch.fx", "torch.utils", "triton", "typing", "weakref"),
+)
 _MODULE_PARTS = ("_parameters", "_buffers", "_modules")
 
 Children = Iterator[tuple[str, Any]]
@@ -42,7 +44,7 @@ def state_of(roots: Iterable[tuple[str, Any]]) -> State:
 
 
 def result_of(result: Any) -> State:
-    """Whether two of its parts are one object is no matter, and modules are not entered."""
+    """A container that it has twice is entered twice, and modules are not entered."""
     return _Walk(is_result=True).run([("result", result)])
 
 
@@ -59,6 +61,13 @@ class _Walk:
         with torch._C.DisableTorchFunction():
             while pending and len(self._state.values) < _MOST_OBJECTS:
                 path, value, depth = pending.popleft()
+                # Many objects lead to one class.
+                if (
+                    not self._is_result
+                    and path == _name_of_class(value)
+                    and id(value) in self._seen
+                ):
+                    continue
                 while path in self._state.values:
                     path += "'"
                 children = self._visit(path, value)
@@ -82,6 +91,8 @@ class _Walk:
         else:
             if issubclass(kind, list | tuple | dict | collections.deque):
                 values[path] += f" of {len(value)}"
+            if issubclass(kind, dict):
+                values[path] += f", in the order {_keys_of(value)}"
             if self._is_result or issubclass(kind, tuple) or id(value) not in self._seen:
                 self._seen[id(value)] = value
                 return list(self._children(path, value))
@@ -91,7 +102,8 @@ class _Walk:
         self._tensor_paths.setdefault(id(tensor), path)
         self._state.values[path] = "a tensor"
         if self._is_result and tensor.requires_grad:
-            self._state.values[path] += " that requires a gradient"
+            role = "passes its gradient on" if tensor.grad_fn else "is a leaf of autograd"
+            self._state.values[path] += f" that requires a gradient and {role}"
         if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             parts = vars(tensor).items()
             yield from ((f"{path}.{k}", v) for k, v in parts if isinstance(v, torch.Tensor))
@@ -114,6 +126,8 @@ class _Walk:
             for i, (key, item) in enumerate(dict.items(value)):
                 name = repr(key) if isinstance(key, _PLAIN) else self._tensor_paths.get(id(key), i)
                 yield f"{path}[{name}]", item
+        if issubclass(kind, type) and not self._is_result:
+            yield from _members(value)
         if issubclass(kind, types.ModuleType | type):
             return
         if issubclass(kind, torch.nn.Module) or callable(value):
@@ -121,7 +135,7 @@ class _Walk:
                 yield from _parts_of_callable(path, value)
         elif kind.__module__ == "__main__" or not kind.__module__.startswith(_MACHINERY):
             yield from ((f"{path}.{name}", part) for name, part in _attributes(value).items())
-            yield from _methods(kind, is_wanted=not self._is_result)
+            yield from () if self._is_result else [(kind.__name__, kind)]
 
 
 def _as_tensor(value: Any) -> torch.Tensor | None:
@@ -147,11 +161,22 @@ def _attributes(value: Any) -> dict[str, Any]:
     return found
 
 
-def _methods(kind: type, is_wanted: bool = True) -> Children:
-    """They lead to the globals that they use."""
-    for base in kind.__mro__ if is_wanted else ():
+def _name_of_class(value: Any) -> str | None:
+    return value.__name__ if issubclass(type(value), type) else None
+
+
+def _keys_of(mapping: Any) -> list[Any]:
+    keys = (collections.OrderedDict if isinstance(mapping, collections.OrderedDict) else dict).keys
+    return [key for key in keys(mapping) if isinstance(key, _PLAIN)]
+
+
+def _members(kind: type) -> Children:
+    """Of the program's own classes. Methods lead to the globals and closures that they use."""
+    for base in filter(_is_own_namespace, kind.__mro__):
         for name, member in vars(base).items():
-            if type(member) is types.FunctionType and is_own_code(member.__code__.co_filename):
+            if isinstance(member, staticmethod | classmethod):
+                member = member.__func__
+            if type(member) is types.FunctionType or not name.startswith("__"):
                 yield f"{base.__name__}.{name}", member
 
 
@@ -163,13 +188,15 @@ def _parts_of_callable(path: str, value: Any) -> Children:
         yield f"{path}.__func__", value.__func__
     elif type(value) is functools.partial:
         yield from ((f"{path}.{n}", getattr(value, n)) for n in ("func", "args", "keywords"))
-    elif isinstance(value, torch.nn.Module) or not type(value).__module__.startswith("torch"):
+    elif isinstance(value, torch.nn.Module) or not type(value).__module__.startswith(
+        ("torch", "triton")
+    ):
         for name, part in _attributes(value).items():
             if name in _MODULE_PARTS:
                 yield from ((f"{path}.{key}", item) for key, item in part.items())
             elif not (isinstance(part, dict) and name.startswith("_") and not part):
                 yield f"{path}.{name}", part
-        yield from _methods(type(value))
+        yield type(value).__name__, type(value)
 
 
 def _parts_of_function(path: str, function: types.FunctionType) -> Children:

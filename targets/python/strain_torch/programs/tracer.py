@@ -33,6 +33,7 @@ _WITHOUT_F64 = ("mkldnn", "onednn", "_fused_", "_int_mm", "_weight_int", "_scale
 _LEAVING = ("tolist", "numpy", "__array__")
 # NumPy's own roundings are not seen, and Dynamo compiles them too.
 _NUMPY_SLOPE = 64.0
+_UNWRITTEN_BYTE = 0xFF
 
 
 @dataclass
@@ -165,6 +166,8 @@ class Tracer(TorchDispatchMode):
             for tensor in made:
                 self._record(tensor, lambda: 1.0, list(names.values()), written)
             return result
+        if name.removeprefix("new_").startswith("empty"):
+            torch.empty(0, dtype=torch.uint8).set_(made[0].untyped_storage()).fill_(_UNWRITTEN_BYTE)
         for tensor, (layout, size) in zip(written, sizes, strict=True):
             if tensor.untyped_storage().nbytes() != size:
                 names[id(tensor)] = draft.renew(tensor)
@@ -230,12 +233,9 @@ class Tracer(TorchDispatchMode):
         read = tensors_in([arguments, keywords])
         if is_sampler and (written or "_like" in operator._schema.name):
             read = read[1:]
-        # What is about to be overwritten may be uninitialized.
-        sources = [
-            self._name_of(tensor)
-            for tensor in read
-            if not (any(tensor is other for other in written) and _is_unwritten(tensor))
-        ]
+        blank = [t for t in written if is_plain(t) and _unwritten_elements(t).all()]
+        blank_names = [self._name_of(tensor) for tensor in blank]
+        sources = [self._name_of(t) for t in read if not any(t is other for other in blank)]
         for tensor in filter(is_plain, written):
             self.draft.note_write(tensor)
         trial = Trial(operator, (arguments, keywords), written) if sources else None
@@ -243,6 +243,8 @@ class Tracer(TorchDispatchMode):
         result = operator(*arguments, **keywords)
         has_drawn = not torch.equal(state, torch.get_rng_state())
         self.has_drawn |= has_drawn
+        if not is_sampler and any(_unwritten_elements(tensor).any() for tensor in blank):
+            sources += blank_names
 
         products = tensors_in(result) + written
         for position, tensor in enumerate(products):
@@ -342,9 +344,9 @@ def _written_by(operator: Any, given: dict[str, Any]) -> list[torch.Tensor]:
     )
 
 
-def _is_unwritten(tensor: torch.Tensor) -> bool:
-    """The guards' allocator fills new memory with bytes ff."""
-    return is_plain(tensor) and bool(tensor.flatten().contiguous().view(torch.uint8).eq(255).all())
+def _unwritten_elements(tensor: torch.Tensor) -> torch.Tensor:
+    elements = tensor.detach().flatten().clone(memory_format=torch.contiguous_format)
+    return elements.view(torch.uint8).view(-1, tensor.itemsize).eq(_UNWRITTEN_BYTE).all(1)
 
 
 def _is_in_source(number: float) -> bool:

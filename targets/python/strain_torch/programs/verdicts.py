@@ -68,7 +68,9 @@ def differences(trace: Trace, seen: Sight, compares_sharing: bool) -> Iterator[t
         if got == value or (before.get(path) == value and (is_private or got == "missing")):
             continue
         if _is_result(path):
-            yield path, finding("value", f"{path} is {_short(got)}; eager's is {_short(value)}")
+            are_tensors = got.startswith("a tensor") and value.startswith("a tensor")
+            detail = f"{path} is {_short(got)}; eager's is {_short(value)}"
+            yield path, finding("gradient" if are_tensors else "value", detail)
         else:
             detail = f"after the call, {path} is {_short(got)}; eager's is {_short(value)}"
             yield path, finding("mutation", detail)
@@ -80,6 +82,10 @@ def differences(trace: Trace, seen: Sight, compares_sharing: bool) -> Iterator[t
         wanted, got = eager.sharing.get(path, nothing), seen.sharing.get(path, nothing)
         if wanted != got:
             yield path, finding("alias", f"{path} {got}; eager's {wanted}")
+    # A later change of one's shape, or a hook on it, would reach the other.
+    for path, first in seen.objects.items() if compares_sharing else ():
+        if eager.objects.get(path) != eager.objects.get(first):
+            yield path, finding("alias", f"{path} is the same object as {first}; eager's is not")
 
 
 def _is_result(path: str) -> bool:

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from ..errors import MemoryFault
 from ..observation import failures
 from ..observation.guards import installed_guards
 from ..protocol import Json
+from ..recorder.places import shortened
 from ..worker import limits
 from . import blame, compiled, gradients, verdicts
 from .calls import Call, Origin
@@ -106,6 +108,19 @@ class Watcher:
                 raise
             self._judge_gradients(autocast, is_partial, self._damage(bool(self._waiting)), False)
             return result
+
+    def note_graph(self, number: int) -> None:
+        """That compiled graph is running."""
+        if hasattr(self.local, "graphs"):
+            self.local.graphs.add(number)
+
+    def note_launch(self, error: Exception, place: traceback.FrameSummary) -> None:
+        """A simulated kernel has failed that the program launched outside any compiled call."""
+        origin = Origin(place.name, shortened(place.filename), place.lineno or 0, "")
+        function = self._function(origin)
+        function.calls += 1
+        verdict = verdicts.of_failure(failures.outcome_of_exception(error))
+        self._conclude(function, verdict, None, True)
 
     def finish(self) -> None:
         with self._lock, self._busy():

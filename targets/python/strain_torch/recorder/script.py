@@ -8,6 +8,7 @@ import random
 import runpy
 import sys
 import traceback
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -221,7 +222,9 @@ def _settings() -> dict[str, Any]:
     settings = {}
     for prefix, config in _CONFIGS.items():
         for name in config._config:
-            value = config.__getattr__(name)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", FutureWarning)
+                value = config.__getattr__(name)
             if not name.startswith(_DEBUG_SETTINGS) and not isinstance(value, set):
                 copied = copy.copy(value) if isinstance(value, dict | list) else value
                 settings[prefix + name.replace(".", "__")] = copied

@@ -34,13 +34,16 @@ def write_reproducer(
     """The reply to a `reproducer` request: of the scripts that fail, the most readable one."""
     chosen: Json | None = None
     tried = set()
-    for style in dict.fromkeys(_styles(test, finding)):
+    for style in dict.fromkeys(_styles(test, None if backend.simulates else finding)):
         draft = in_fork(lambda style=style: _draft(test, backend, finding, style))  # type: ignore[misc]
         if "refused" in draft:
             raise Refused(draft["refused"])
         if "text" not in draft or draft["text"] in tried:
             continue
         tried.add(draft["text"])
+        if backend.simulates:
+            chosen = draft
+            break
         if finding or check:
             draft.update(_try_script(draft["text"], in_fork))
         if chosen is None or draft.get("fails"):
@@ -53,7 +56,7 @@ def write_reproducer(
     reply: Json = {"main": _MAIN, "files": {_MAIN: chosen["text"]}}
     if finding:
         reply["files"]["report.md"] = draft_report(test, backend.name, finding, facts, chosen)
-    if check:
+    if check and "fails" in chosen:
         reply["fails"] = chosen["fails"]
     return reply
 

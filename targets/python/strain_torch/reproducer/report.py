@@ -11,13 +11,21 @@ from ..protocol import Json
 _MAX_OUTPUT = 4000
 _BACK_ENDS = ("eager", "aot_eager", "inductor")
 _FIRST_FAILING = {"dynamo": "eager", "aot_eager": "aot_eager"}
+_SIMULATED = (
+    "**This was simulated: the kernels for an H100 ran in Triton's interpreter. The script has not "
+    "been run on a GPU. Do that before you file this.**"
+)
+_UNDER_SANITIZER = (
+    "A stray access need not change a result. Set `PYTORCH_NO_CUDA_MEMORY_CACHING=1`, and run it "
+    "under `compute-sanitizer`, with `--tool initcheck` for unwritten memory."
+)
 _RANKING = re.compile(r"sort|topk|argm(ax|in)|kthvalue|median|mode|^(cum)?(max|min)$|with_indices")
 
 
 def draft_report(
     test: Test, target: str, finding: Json, facts: dict[str, str], script: Json
 ) -> str:
-    """`script` has the reproducer's `text`, whether it `fails`, and its `output`."""
+    """`script` has its `text`; and unless it is for a simulated device, `fails` and `output`."""
     notes = finding.get("notes", {})
     versions = {"PyTorch": torch.__version__, **facts}
     versions["system"] = f"{platform.system()} {platform.machine()}"
@@ -27,10 +35,7 @@ def draft_report(
         "## Describe the bug",
         _fenced(finding["detail"]) if finding.get("detail") else "",
         _fenced(script["text"], "python"),
-        "In a fresh process the script fails:"
-        if script["fails"]
-        else "**The script did not fail by itself, so this report is not ready to file.**",
-        _fenced(_tail(script["output"])) if script["output"].strip() else "",
+        *_outcome_of(script, finding["kind"]),
         "## Checks",
         "\n".join(f"- {line}" for line in _checks(test, target, finding, script)),
         _fenced(notes["line"]) if "line" in notes else "",
@@ -38,6 +43,17 @@ def draft_report(
         "\n".join(f"- {name}: {_plain(value)}" for name, value in versions.items()),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _outcome_of(script: Json, kind: str) -> list[str]:
+    if "fails" not in script:
+        return [_SIMULATED, _UNDER_SANITIZER if kind == "memory" else ""]
+    return [
+        "In a fresh process the script fails:"
+        if script["fails"]
+        else "**The script did not fail by itself, so this report is not ready to file.**",
+        _fenced(_tail(script["output"])) if script["output"].strip() else "",
+    ]
 
 
 def _checks(test: Test, target: str, finding: Json, script: Json) -> list[str]:
@@ -68,7 +84,8 @@ def _checks(test: Test, target: str, finding: Json, script: Json) -> list[str]:
                 "Strain leaves tied indices unjudged, so the finding does not rest on them."
             )
     if "line" in notes:
-        lines.append("AddressSanitizer names this line:")
+        checker = "AddressSanitizer" if "fails" in script else "The simulation"
+        lines.append(f"{checker} names this line:")
     return lines
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..backends.base import Backend, ScriptPart
 from ..language.graph import Test
 from ..protocol import Json
-from ..setup import environment
+from ..setup import environment, gpu
 from . import inputs, snippets
 from .spelling import body_lines
 
@@ -47,12 +47,15 @@ def script_text(
 ) -> str:
     """Without a finding, the script checks everything. Without `compiles`, eager stands in."""
     kind = finding["kind"] if finding else None
+    if backend.simulates and kind == "memory":
+        kind = None  # Nothing in the script sees an access, so it checks all that one could spoil.
     is_module = bool(test.graph.parameters) or backend.needs_module
-    speller = inputs.InputSpeller(backend.device, style.random_inputs, style.baseline)
+    device = backend.simulates if compiles and backend.simulates else backend.device
+    speller = inputs.InputSpeller(device, style.random_inputs, style.baseline)
     compiler = backend.script_compile(test) if compiles else ScriptPart("{}")
     guard_zones = style.guard_zones and backend.builds_kernels and backend.device == "cpu"
 
-    body = body_lines(test, backend.device, style.everyday)
+    body = body_lines(test, device, style.everyday)
     parts = [
         _module(test, body, speller)
         if is_module
@@ -66,6 +69,8 @@ def script_text(
     parts[-1:-1] = [text for marker, text in helpers.items() if marker in used]
     if any(parameter.is_subclass for parameter in test.graph.parameters):
         parts.insert(0, "class Weight(torch.nn.Parameter):\n    pass")
+    if device == "cuda":
+        parts.insert(0, gpu.FULL_PRECISION)
     if compiles and backend.builds_kernels:
         parts[:0] = _preamble(finding, style)
 

@@ -15,12 +15,14 @@ OLDEST_RELEASE = (2, 7)
 _ARRANGED = "STRAIN_TORCH_ARRANGED"
 _REAL_COMPILER = "STRAIN_TORCH_CXX"
 _ASAN_OPTIONS = "detect_leaks=0:alloc_dealloc_mismatch=0:detect_odr_violation=0:handle_abort=1"
+# CUDA maps memory in that gap.
+_ASAN_OPTIONS += ":protect_shadow_gap=0"
 
 
-def enter(device: str, sanitize: bool, python: str = sys.executable) -> None:
+def enter(hides_gpus: bool, sanitize: bool, python: str = sys.executable) -> None:
     """Re-executes this process, once, in the Python and the environment that a worker needs."""
     if not os.environ.pop(_ARRANGED, None):
-        _execute(python, {**_isolating_variables(device), **_toolchain_variables(sanitize)})
+        _execute(python, {**_isolating_variables(hides_gpus), **_toolchain_variables(sanitize)})
 
 
 def enter_for_program(sanitize: bool) -> None:
@@ -72,18 +74,22 @@ def conda_sleef() -> Path | None:
     return library if library.exists() else None
 
 
-def _isolating_variables(device: str) -> dict[str, str]:
+def _isolating_variables(hides_gpus: bool) -> dict[str, str]:
     variables = {
         "OMP_NUM_THREADS": "1",
         "MKL_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        "OMP_WAIT_POLICY": "passive",
         "PYTHONHASHSEED": "0",
         "PYTHONWARNINGS": "ignore",
     }
-    if device == "cpu":
+    if hides_gpus:
         # Autograd starts a thread for each GPU that it sees, and then cannot be forked.
         variables["CUDA_VISIBLE_DEVICES"] = ""
+    else:
+        # Otherwise asking whether there is a GPU initializes CUDA, which no fork can then use.
+        variables["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     return variables
 
 

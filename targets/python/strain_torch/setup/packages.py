@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ..backends import adapter_file
 from ..errors import Broken, Refused
 from . import cache
 
-_PROGRAM = "./strain" if (Path(__file__).parents[4] / "strain").is_file() else "strain"
+PROGRAM = "./strain" if (Path(__file__).parents[4] / "strain").is_file() else "strain"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Environment:
     def missing(self) -> Broken:
         return Broken(
             f"{self.target} is not installed. This installs it in an environment of its own:\n"
-            f"  {_PROGRAM} install {shlex.quote(self.target)}"
+            f"  {PROGRAM} install {shlex.quote(self.target)}"
         )
 
     def install(self) -> None:
@@ -50,14 +51,19 @@ class Environment:
                 return
             shutil.rmtree(self.folder, ignore_errors=True)
             shared = ["--system-site-packages"] if self.shares_torch else []
-            pip = [str(self.python), "-m", "pip", "install", "--disable-pip-version-check"]
-            for command in (
-                [sys.executable, "-m", "venv", *shared, str(self.folder)],
-                [*pip, "--no-cache-dir", "--", *self.requirements],
-            ):
-                if subprocess.run(command, check=False).returncode != 0:
-                    raise Broken(f"{shlex.join(command)} failed; its message is above")
+            _run([sys.executable, "-m", "venv", *shared, str(self.folder)])
+            pip_install(str(self.python), [], self.requirements)
             (self.folder / ".installed").touch()
+
+
+def pip_install(python: str, flags: list[str], requirements: Sequence[str]) -> None:
+    quiet = ["--disable-pip-version-check", "--no-cache-dir"]
+    _run([python, "-m", "pip", "install", *quiet, *flags, "--", *requirements])
+
+
+def _run(command: list[str]) -> None:
+    if subprocess.run(command, check=False).returncode != 0:
+        raise Broken(f"{shlex.join(command)} failed; its message is above")
 
 
 _BUILT_IN = [

@@ -19,7 +19,7 @@ from ..observation.guards import Guards
 from ..observation.observe import observe
 from ..protocol import Channel, Json
 from ..reproducer import write_reproducer
-from ..setup import cache, environment
+from ..setup import cache, environment, gpu
 from . import limits
 from .forks import Ask, Forks, Job
 
@@ -56,6 +56,8 @@ class Worker(contextlib.ExitStack):
         self._forks = Forks(self._scratch, on_fork=channel.close)
         place = backends.tensor_device(backend, device)
         self._facts = {"python": platform.python_version(), "device": self._name_device(place)}
+        if place != "cpu":
+            gpu.use_full_precision()
         self._backend = backends.load(backend, device if place == "cpu" else place, self._scratch)
         self._guards = Guards() if environment.compiler() else None
         self._facts["guard zones"] = "yes" if self._guards and place == "cpu" else "no"
@@ -142,7 +144,7 @@ class Worker(contextlib.ExitStack):
         return outcomes
 
     def _time_limit(self, test: Test) -> float:
-        usual = 60 + 2 * len(test.graph.statements)
+        usual = self._backend.seconds + 2 * len(test.graph.statements)
         return limits.seconds_or(usual * (3 if self._sanitize else 1))
 
     def _blame(self, request: Json) -> Json:

@@ -1,0 +1,1 @@
+"""Inductor's GPU kernels, run without a GPU (docs/inductor-sim.md)."""

@@ -1,0 +1,11 @@
+"""What eager and compiled code on a GPU need, before their numbers can be compared."""
+
+FULL_PRECISION = """\
+torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False"""
+"""TF32 rounds operands to 10 bits, and the others let a product's partial sums be rounded."""
+
+
+def use_full_precision() -> None:
+    exec(f"import torch\n{FULL_PRECISION}")
