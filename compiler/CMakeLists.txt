@@ -5,9 +5,11 @@ else()
   llvm_map_components_to_libnames(llvm_libraries orcjit passes instrumentation native)
 endif()
 
-# conda-forge's LibTorch brings these three.
+# conda-forge's LibTorch brings these four.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_library(CBLAS_LIBRARY NAMES cblas openblas mkl_rt blas REQUIRED)
+find_library(ONEDNN_LIBRARY NAMES dnnl REQUIRED)
+find_path(ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 find_library(SLEEF_LIBRARY NAMES sleef REQUIRED)
 find_path(SLEEF_INCLUDE_DIR sleef.h REQUIRED)
 find_package(Boost 1.88 REQUIRED CONFIG COMPONENTS context)
@@ -38,7 +40,8 @@ set(sources
   operators/shaping.cpp operators/softmax.cpp operators/sorting.cpp operators/special.cpp
   operators/statistics.cpp operators/subscripts.cpp operators/views.cpp
   passes/choose_layouts.cpp passes/fold_constants.cpp passes/functionalize.cpp passes/fuse.cpp
-  passes/join_steps.cpp passes/kernel_builder.cpp passes/lower.cpp passes/lower_product.cpp
+  passes/join_steps.cpp passes/kernel_builder.cpp passes/lower.cpp
+  passes/lower_convolution.cpp passes/lower_product.cpp
   passes/merge_axes.cpp passes/order_loops.cpp passes/parallelize.cpp passes/remove_dead_code.cpp
   passes/reuse_buffers.cpp passes/share_subexpressions.cpp passes/simplify_addresses.cpp
   passes/simplify_algebra.cpp passes/simplify_views.cpp passes/tile_loops.cpp
@@ -47,10 +50,11 @@ set(sources
   runtime/memory.cpp)
 
 # These are never sanitized. LLVM's inline allocators poison memory when they are, and the library's
-# own copies of them do not unpoison it; and the simulator leaves fibers' stacks without unwinding.
+# own copies of them do not unpoison it; the simulator leaves fibers' stacks without unwinding; and
+# oneDNN's header is slow to compile.
 set(unsanitized_sources
   cpu/accesses.cpp cpu/codegen.cpp cpu/function_builder.cpp cpu/jit.cpp cpu/scalar_emitter.cpp
-  cpu/transposed_tile.cpp
+  cpu/transposed_tile.cpp runtime/convolution.cpp
   cuda/sim/block_runner.cpp cuda/sim/host_compiler.cpp cuda/sim/shared_memory.cpp cuda/sim/simt.cpp)
 
 # compiler_objects(NAME SOURCES ... OPTIONS ...)
@@ -58,7 +62,8 @@ function(compiler_objects name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;OPTIONS")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
   target_compile_options(${name} PRIVATE ${arg_OPTIONS})
-  target_include_directories(${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${SLEEF_INCLUDE_DIR})
+  target_include_directories(${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${SLEEF_INCLUDE_DIR}
+                                                    ${ONEDNN_INCLUDE_DIR})
   target_link_libraries(${name} PRIVATE strain_graph OpenMP::OpenMP_CXX Boost::context Cuda::headers)
   strain_embed(${name} cuda/library/atomics.cuh cuda/library/base.cuh cuda/library/groups.cuh
     cuda/library/matmul.cuh cuda/library/packs.cuh cuda/library/sort.cuh cuda/sim/builtins.cuh)
@@ -77,8 +82,8 @@ function(compiler_variant name)
   strain_library(${name}
     SOURCES ${objects} $<TARGET_OBJECTS:compiler_faults>
     PUBLIC strain_graph
-    PRIVATE ${llvm_libraries} OpenMP::OpenMP_CXX ${CBLAS_LIBRARY} ${SLEEF_LIBRARY} Boost::context
-            ${CMAKE_DL_LIBS})
+    PRIVATE ${llvm_libraries} OpenMP::OpenMP_CXX ${CBLAS_LIBRARY} ${ONEDNN_LIBRARY}
+            ${SLEEF_LIBRARY} Boost::context ${CMAKE_DL_LIBS})
 endfunction()
 
 compiler_objects(compiler_faults

@@ -16,7 +16,11 @@
 namespace strain::compiler {
 namespace {
 
-std::vector<Pass> tensor_passes(const Thresholds& sizes) {
+bool library_convolves(const Options& options) { return options.backend != Backend::Cuda; }
+
+std::vector<Pass> tensor_passes(const Options& options) {
+  const int64_t least_work = options.thresholds.library_work;
+  const bool convolves = library_convolves(options);
   return {
       {"functionalize", functionalize, true},
       {"simplify-views", simplify_views},
@@ -25,7 +29,7 @@ std::vector<Pass> tensor_passes(const Thresholds& sizes) {
       {"share-subexpressions", share_subexpressions},
       {"remove-dead-code", remove_dead_code},
       {"fuse", fuse},
-      {"use-library", [=](Program& program) { use_library(program, sizes.library_work); }},
+      {"use-library", [=](Program& program) { use_library(program, least_work, convolves); }},
       {"choose-layouts", choose_layouts},
   };
 }
@@ -107,9 +111,9 @@ std::unique_ptr<Executable> compile(const Graph& graph, Signature signature,
     run_extra_passes("decompose", call, options);
   });
   finish_stage("decompose", program, options);
-  run_passes(tensor_passes(options.thresholds), program, options);
+  run_passes(tensor_passes(options), program, options);
 
-  LoopProgram loops = lower(program);
+  LoopProgram loops = lower(program, library_convolves(options));
   finish_stage("lower", loops, options);
   run_passes(loop_passes(options), loops, options);
 
@@ -125,7 +129,7 @@ std::unique_ptr<Executable> compile(const Graph& graph, Signature signature,
 
 std::vector<std::string> optional_passes(const Options& options) {
   std::vector<std::string> names = {std::string(reuse_versions)};
-  for (const auto& passes : {tensor_passes(options.thresholds), loop_passes(options)}) {
+  for (const auto& passes : {tensor_passes(options), loop_passes(options)}) {
     for (const Pass& pass : passes) {
       if (!pass.is_required) names.emplace_back(pass.name);
     }
@@ -135,7 +139,7 @@ std::vector<std::string> optional_passes(const Options& options) {
 
 std::vector<std::string> stage_names(const Options& options) {
   std::vector<std::string> names = {"decompose"};
-  for (const Pass& pass : tensor_passes(options.thresholds)) names.emplace_back(pass.name);
+  for (const Pass& pass : tensor_passes(options)) names.emplace_back(pass.name);
   names.emplace_back("lower");
   for (const Pass& pass : loop_passes(options)) names.emplace_back(pass.name);
   if (options.backend == Backend::Cpu) names.insert(names.end(), {"llvm", "llvm-final", "asm"});

@@ -33,6 +33,7 @@ requirements:
     - sysroot_linux-64 2.34.*
     - cuda-nvrtc-dev 13.0.88.*
     - cuda-cudart-dev 13.0.*
+    - onednn 3.*
     - libboost-devel 1.91.*
     - cli11 2.7.*
     - nlohmann_json 3.12.*

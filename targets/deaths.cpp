@@ -86,11 +86,22 @@ Outcome read_death(const Death& death) {
   return {Outcome::Status::Crash, death.summary};
 }
 
+/// Moves what the worker said of its generated code into the frame that the sanitizer cannot name.
+std::string with_frame_named(std::string log) {
+  const std::string marker = "generated code: ";
+  const std::string unknown = " (<unknown module>)";
+  const std::optional<std::string> name = text_after(log, marker);
+  const size_t frame = log.find(unknown);
+  if (!name || frame == std::string::npos) return log;
+  log.replace(frame, unknown.size(), "in " + *name);
+  return log.erase(log.find(marker), marker.size() + name->size() + 1);
+}
+
 }  // namespace
 
 Outcome outcome_of(const Death& death) {
   Outcome outcome = read_death(death);
-  outcome.log = death.log + "The worker stopped: " + death.summary + "\n";
+  outcome.log = with_frame_named(death.log) + "The worker stopped: " + death.summary + "\n";
   return outcome;
 }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr Seconds start_up_time{600};
 constexpr int64_t copies_of_inputs = 6;
 constexpr double bytes_in_a_second = 1 << 20;
+/// Of graphs: about 200 statements.
+constexpr double text_in_a_second = 8 << 10;
 
 /// A compiler's words are made safe here, where they enter, so that no report can miss it.
 Outcome with_printable_text(Outcome outcome) {
@@ -100,7 +102,12 @@ Reply Target::request(const Message& message, size_t tests) {
   for (const Buffer& blob : message.blobs) bytes += std::ssize(blob);
   if (options_.memory_mib == TargetOptions().memory_mib)
     limits.resident_bytes += copies_of_inputs * bytes;
-  if (!options_.timeout) limits.time += Seconds(static_cast<double>(bytes) / bytes_in_a_second);
+  if (!options_.timeout) {
+    const auto text = static_cast<double>(
+        message.header.dump(-1, ' ', false, Json::error_handler_t::replace).size());
+    limits.time +=
+        Seconds(static_cast<double>(bytes) / bytes_in_a_second + text / text_in_a_second);
+  }
   return worker_.request(message, limits);
 }
 

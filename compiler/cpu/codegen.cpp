@@ -17,7 +17,12 @@ using llvm::Value;
 class KernelEmitter {
  public:
   KernelEmitter(const Kernel& kernel, llvm::Function& function)
-      : kernel_(kernel), function_(kernel, function), ir_(function_.ir) {}
+      : kernel_(kernel), function_(kernel, function), ir_(function_.ir) {
+    if (!is_sanitized()) return;
+    for_each_instruction(kernel, [&](const Instruction& instruction) {
+      lines_.emplace(&instruction, static_cast<int>(lines_.size()) + 1);
+    });
+  }
 
   void run() {
     emit_axes(0);
@@ -41,8 +46,15 @@ class KernelEmitter {
     function_.vector_loop(axis, kernel_.lanes, begin, end, [&] { emit_block(kernel_.body); }, tail);
   }
 
+  void note_line(const Instruction& instruction) {
+    if (!is_sanitized() || !instruction.touches_memory()) return;
+    skip_sanitizer(ir_.CreateStore(ir_.getInt32(lines_.at(&instruction)),
+                                   function_.argument(KernelArgument::Line), true));
+  }
+
   void stage_tiles() {
     for (const Instruction& instruction : kernel_.body) {
+      if (instruction.access == Access::Strided) note_line(instruction);
       if (auto tile = TransposedTile::stage(function_, kernel_, instruction))
         tiles_.emplace(&instruction, std::move(*tile));
     }
@@ -157,6 +169,7 @@ class KernelEmitter {
 
   void emit_block(const Block& block) {
     for (const Instruction& instruction : block) {
+      note_line(instruction);
       if (Value* value = emit(instruction)) function_.registers[instruction.result] = value;
     }
   }
@@ -166,6 +179,7 @@ class KernelEmitter {
   llvm::IRBuilder<>& ir_;
   Value* succeeded_ = nullptr;
   std::map<const Instruction*, TransposedTile> tiles_;
+  std::map<const Instruction*, int> lines_;
 };
 
 }  // namespace
@@ -175,9 +189,9 @@ void emit_kernel(const Kernel& kernel, const std::string& name, llvm::Module& mo
   llvm::Type* number = llvm::Type::getInt64Ty(module.getContext());
   llvm::FunctionType* type =
       llvm::FunctionType::get(llvm::Type::getInt32Ty(module.getContext()),
-                              {pointer, pointer, pointer, number, number}, false);
+                              {pointer, pointer, pointer, number, number, pointer}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
-  constexpr std::array argument_names = {"buffers", "symbols", "reals", "begin", "end"};
+  constexpr std::array argument_names = {"buffers", "symbols", "reals", "begin", "end", "line"};
   for (unsigned i = 0; i < argument_names.size(); ++i)
     function->getArg(i)->setName(argument_names[i]);
   function->addFnAttr(llvm::Attribute::NoUnwind);

@@ -11,7 +11,7 @@
 namespace strain::compiler {
 
 /// The arguments of a KernelFunction.
-enum class KernelArgument : uint8_t { Buffers, Symbols, Reals, Begin, End };
+enum class KernelArgument : uint8_t { Buffers, Symbols, Reals, Begin, End, Line };
 
 /// The vector of points that the code at hand works on.
 struct Lanes {

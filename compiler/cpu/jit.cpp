@@ -1,5 +1,6 @@
 #include "compiler/cpu/jit.h"
 
+#include <fmt/format.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
@@ -13,6 +14,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <cstdlib>
+#include <unordered_map>
 
 #include "compiler/cpu/codegen.h"
 #include "compiler/errors.h"
@@ -148,16 +150,43 @@ void run_llvm_passes(llvm::Module& module, llvm::TargetMachine& machine, bool op
   passes.run(module, modules);
 }
 
+/// How a step calls its kernel. Kernels that differ only in their buffers share their code.
+struct KernelUse {
+  /// Empty unless the step is a kernel.
+  std::string name;
+  /// The program's numbers for those that the code knows as 0, 1 and so on.
+  std::vector<int> buffers;
+};
+
+std::vector<KernelUse> emit_kernels(const LoopProgram& program, llvm::Module& module) {
+  const std::string prefix = "program" + std::to_string(session().programs++) + ".kernel";
+  std::vector<KernelUse> uses(program.steps.size());
+  std::unordered_map<std::string, std::string> names;
+  for (size_t step = 0; step < uses.size(); ++step) {
+    if (!std::holds_alternative<Kernel>(program.steps[step])) continue;
+    std::vector<int>& buffers = uses[step].buffers;
+    LoopProgram alone{.steps = {program.steps[step]}};
+    rename_buffers(alone.steps[0], [&](int buffer) {
+      const auto number = std::ranges::find(buffers, buffer) - buffers.begin();
+      if (number == std::ssize(buffers)) buffers.push_back(buffer);
+      return static_cast<int>(number);
+    });
+    const auto [known, is_new] = names.try_emplace(to_string(alone), prefix + std::to_string(step));
+    uses[step].name = known->second;
+    if (is_new) emit_kernel(std::get<Kernel>(alone.steps[0]), known->second, module);
+  }
+  return uses;
+}
+
 class NativeKernels : public Kernels {
  public:
-  /// `names` has an entry for each step, which is empty unless the step is a kernel.
-  NativeKernels(llvm::StringRef object, const std::vector<std::string>& names)
-      : code_(session().jit->getMainJITDylib().createResourceTracker()) {
+  NativeKernels(llvm::StringRef object, std::vector<KernelUse> uses)
+      : code_(session().jit->getMainJITDylib().createResourceTracker()), uses_(std::move(uses)) {
     orc::LLJIT& jit = *session().jit;
     check(jit.addObjectFile(code_, llvm::MemoryBuffer::getMemBufferCopy(object)));
-    for (const std::string& name : names) {
-      functions_.push_back(name.empty() ? nullptr
-                                        : checked(jit.lookup(name)).toPtr<KernelFunction>());
+    for (const KernelUse& use : uses_) {
+      functions_.push_back(
+          use.name.empty() ? nullptr : checked(jit.lookup(use.name)).toPtr<KernelFunction>());
     }
   }
   NativeKernels(const NativeKernels&) = delete;
@@ -170,13 +199,29 @@ class NativeKernels : public Kernels {
 
   bool takes_slices() const override { return true; }
 
-  bool run(size_t step, const Kernel&, const Bindings& bindings, Slice slice) const override {
-    return functions_[step](bindings.buffers.data(), bindings.symbols.data(), bindings.reals.data(),
-                            slice.begin, slice.end) != 0;
+  bool run(size_t step, const Kernel& kernel, const Bindings& bindings,
+           Slice slice) const override {
+    Running running{step, kernel};
+    const GeneratedFrame frame([&running] {
+      return fmt::format("kernel {}, line {}: {}", running.step, running.line,
+                         line_of(running.kernel, running.line));
+    });
+    llvm::SmallVector<std::byte*, 16> buffers;
+    for (const int buffer : uses_[step].buffers) buffers.push_back(bindings.buffers[buffer]);
+    return functions_[step](buffers.data(), bindings.symbols.data(), bindings.reals.data(),
+                            slice.begin, slice.end, &running.line) != 0;
   }
 
  private:
+  /// As one capture, it costs a call no allocation.
+  struct Running {
+    size_t step = 0;
+    const Kernel& kernel;
+    int32_t line = 0;
+  };
+
   orc::ResourceTrackerSP code_;
+  std::vector<KernelUse> uses_;
   std::vector<KernelFunction> functions_;
 };
 
@@ -236,14 +281,7 @@ std::unique_ptr<Kernels> compile_for_cpu(const LoopProgram& program, const Optio
   module.setTargetTriple(path.machine->getTargetTriple());
   module.setDataLayout(path.machine->createDataLayout());
 
-  const std::string prefix = "program" + std::to_string(session().programs++) + ".kernel";
-  std::vector<std::string> names(program.steps.size());
-  for (size_t step = 0; step < names.size(); ++step) {
-    const auto* kernel = std::get_if<Kernel>(&program.steps[step]);
-    if (kernel == nullptr) continue;
-    names[step] = prefix + std::to_string(step);
-    emit_kernel(*kernel, names[step], module);
-  }
+  std::vector<KernelUse> uses = emit_kernels(program, module);
   if (options.observer) options.observer("llvm", [&] { return text_of(module); });
   require(!llvm::verifyModule(module), "after llvm: the module is malformed");
 
@@ -255,7 +293,7 @@ std::unique_ptr<Kernels> compile_for_cpu(const LoopProgram& program, const Optio
       return printer.assemble(*llvm::CloneModule(module)).str();
     });
   }
-  return std::make_unique<NativeKernels>(path.assembler.assemble(module), names);
+  return std::make_unique<NativeKernels>(path.assembler.assemble(module), std::move(uses));
 }
 
 }  // namespace strain::compiler

@@ -32,6 +32,11 @@ std::vector<Use> uses_of(const Step& step) {
             {product->right.buffer, &product->right.index},
             {product->result.buffer, &product->result.index, true}};
   }
+  if (const auto* call = std::get_if<ConvolutionCall>(&step)) {
+    return {{call->input.buffer, &call->input.index},
+            {call->weight.buffer, &call->weight.index},
+            {call->result.buffer, &call->result.index, true}};
+  }
   std::vector<Use> uses;
   for_each_instruction(std::get<Kernel>(step), [&](const Instruction& access) {
     if (access.touches_memory())
@@ -46,6 +51,9 @@ void rename_buffers(Step& step, const std::function<int(int)>& rename) {
   } else if (auto* product = std::get_if<ProductCall>(&step)) {
     for (Place* place : {&product->left, &product->right, &product->result})
       place->buffer = rename(place->buffer);
+  } else if (auto* call = std::get_if<ConvolutionCall>(&step)) {
+    for (Place* place : {&call->input, &call->weight, &call->result})
+      place->buffer = rename(place->buffer);
   } else {
     for_each_instruction(std::get<Kernel>(step), [&](Instruction& access) {
       if (access.touches_memory()) access.source = rename(access.source);
@@ -55,6 +63,7 @@ void rename_buffers(Step& step, const std::function<int(int)>& rename) {
 
 std::optional<OuterLoop> outer_loop_of(const Step& step) {
   if (const auto* product = std::get_if<ProductCall>(&step)) return OuterLoop{product->extents};
+  if (const auto* call = std::get_if<ConvolutionCall>(&step)) return OuterLoop{call->extents};
   const auto* kernel = std::get_if<Kernel>(&step);
   if (kernel == nullptr || kernel->axes.empty()) return std::nullopt;
   return OuterLoop{kernel->extents, kernel->axes.front(),

@@ -127,7 +127,31 @@ struct ProductCall {
   int depth() const { return row() + 2; }
 };
 
-using Step = std::variant<Kernel, SortCall, ProductCall>;
+/// One spatial dimension of a convolution without padding.
+struct Window {
+  Index placements;
+  Index taps;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+
+  Index length() const { return (placements - 1) * stride + (taps - 1) * dilation + 1; }
+};
+
+/// A convolution in f32 by the library. Its one variable counts images, and each place is where
+/// these dense blocks start: `input` is [lengths..., groups, channels], `weight` is [groups,
+/// filters, channels, taps...], and `result` is [placements..., groups, filters].
+struct ConvolutionCall {
+  Indices extents;
+  Index groups;
+  Index filters;
+  Index channels;
+  std::vector<Window> windows;
+  Place input;
+  Place weight;
+  Place result;
+};
+
+using Step = std::variant<Kernel, SortCall, ProductCall, ConvolutionCall>;
 
 /// How a step may be cut into slices along its outermost variable.
 enum class Slicing : uint8_t {
@@ -186,5 +210,8 @@ Lifetimes lifetimes_of(const LoopProgram& program);
 void verify(const LoopProgram& program);
 
 std::string to_string(const LoopProgram& program);
+
+/// As it is printed: the instruction that for_each_instruction visits in that place, from 1.
+std::string line_of(const Kernel& kernel, int number);
 
 }  // namespace strain::compiler

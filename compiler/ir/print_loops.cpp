@@ -70,7 +70,28 @@ void print_kernel(const Kernel& kernel, std::string& text) {
   print_block(kernel.tail, kernel, 1, text);
 }
 
+std::string convolution_text(const ConvolutionCall& call) {
+  std::string text =
+      fmt::format("\nconvolution over {}, {} groups of {} channels to {}", to_string(call.extents),
+                  to_string(call.groups), to_string(call.channels), to_string(call.filters));
+  for (const Window& window : call.windows) {
+    text +=
+        fmt::format(", {} placements {} apart of {} taps {} apart", to_string(window.placements),
+                    window.stride, to_string(window.taps), window.dilation);
+  }
+  return text + fmt::format(":\n  {} = {} by {}\n", place_text(call.result), place_text(call.input),
+                            place_text(call.weight));
+}
+
 }  // namespace
+
+std::string line_of(const Kernel& kernel, int number) {
+  std::string text;
+  for_each_instruction(kernel, [&](const Instruction& instruction) {
+    if (--number == 0) text = text_of(instruction, kernel);
+  });
+  return text;
+}
 
 std::string to_string(const LoopProgram& program) {
   std::string text = to_string(program.signature) + "\n";
@@ -90,6 +111,8 @@ std::string to_string(const LoopProgram& program) {
       text += fmt::format("\nproduct over {}:\n  {} = sum of {} * {}\n",
                           to_string(product->extents), place_text(product->result),
                           place_text(product->left), place_text(product->right));
+    } else if (const auto* call = std::get_if<ConvolutionCall>(&program.steps[i])) {
+      text += convolution_text(*call);
     } else if (const auto* sort = std::get_if<SortCall>(&program.steps[i])) {
       text += fmt::format("\nsort rows of {} from b{} to b{}{}\n", to_string(sort->row_length),
                           sort->keys, sort->order, sort->descending ? " descending" : "");

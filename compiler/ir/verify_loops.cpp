@@ -113,6 +113,25 @@ void verify_product(const LoopProgram& program, const ProductCall& call) {
   }
 }
 
+void verify_convolution(const LoopProgram& program, const ConvolutionCall& call) {
+  Index input = call.extents[0] * call.groups * call.channels;
+  Index weight = call.groups * call.filters * call.channels;
+  Index result = call.extents[0] * call.groups * call.filters;
+  for (const Window& window : call.windows) {
+    input = input * window.length();
+    weight = weight * window.taps;
+    result = result * window.placements;
+  }
+  // The sanitizer does not see inside the library.
+  const auto holds = [&](const Place& place, const Index& elements) {
+    const Buffer& buffer = program.buffers[place.buffer];
+    return buffer.dtype == DType::F32 && buffer.elements == elements;
+  };
+  require(holds(call.input, input) && holds(call.weight, weight) && holds(call.result, result) &&
+              call.result.buffer != call.input.buffer && call.result.buffer != call.weight.buffer,
+          "a convolution has the wrong buffers");
+}
+
 void verify_slicing(const LoopProgram& program) {
   require(program.slicing.empty() || program.slicing.size() == program.steps.size(),
           "not every step has its slicing");
@@ -147,6 +166,8 @@ void verify(const LoopProgram& program) {
       KernelVerifier(program, *kernel).run();
     } else if (const auto* product = std::get_if<ProductCall>(&step)) {
       verify_product(program, *product);
+    } else if (const auto* call = std::get_if<ConvolutionCall>(&step)) {
+      verify_convolution(program, *call);
     } else {
       const auto& sort = std::get<SortCall>(step);
       require(std::max(sort.keys, sort.order) < std::ssize(program.buffers) &&

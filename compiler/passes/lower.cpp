@@ -5,6 +5,7 @@
 //   storage 1 holds %2 with strides [1, 2]           r1: f32 = neg r0
 //                                                    store r1 to b1[2*i0 + i1]
 #include "compiler/passes/kernel_builder.h"
+#include "compiler/passes/lower_convolution.h"
 #include "compiler/passes/lower_product.h"
 #include "compiler/passes/passes.h"
 
@@ -13,8 +14,11 @@ namespace {
 
 class Lowering {
  public:
-  explicit Lowering(const Program& program)
-      : program_(program), homes_(program.nodes.size()), loops_{program.signature} {}
+  Lowering(const Program& program, bool convolves)
+      : program_(program),
+        convolves_(convolves),
+        homes_(program.nodes.size()),
+        loops_{program.signature} {}
 
   LoopProgram run() {
     std::vector<int> result_of(program_.nodes.size(), -1);
@@ -35,6 +39,11 @@ class Lowering {
     for (int id = 0; id < std::ssize(program_.nodes); ++id) {
       const Node& node = program_.nodes[id];
       if (node.fused || node.operands.empty() || node.is_empty()) continue;
+      if (const auto convolution =
+              convolves_ && node.by_library ? convolution_of(program_, node) : std::nullopt) {
+        homes_[id] = lower_convolution(program_, node, *convolution, homes_, loops_);
+        continue;
+      }
       Home home = result_of[id] >= 0 ? home_of_storage(result_of[id]) : new_temporary(node);
       if (node.by_library) {
         home = lower_product(program_, node, homes_, home, loops_);
@@ -141,12 +150,15 @@ class Lowering {
   }
 
   const Program& program_;
+  bool convolves_;
   std::vector<std::optional<Home>> homes_;
   LoopProgram loops_;
 };
 
 }  // namespace
 
-LoopProgram lower(const Program& program) { return Lowering(program).run(); }
+LoopProgram lower(const Program& program, bool convolves) {
+  return Lowering(program, convolves).run();
+}
 
 }  // namespace strain::compiler

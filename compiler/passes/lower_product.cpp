@@ -1,5 +1,5 @@
 // A factor is read where it lies if its dimensions collapse into a matrix there. Otherwise a kernel
-// packs it first, which for a convolution is im2col.
+// packs it first, which for a convolution that the library lacks is im2col.
 #include "compiler/passes/lower_product.h"
 
 #include <algorithm>

@@ -13,10 +13,11 @@ void simplify_algebra(Program& program);
 void share_subexpressions(Program& program);
 void remove_dead_code(Program& program);
 void fuse(Program& program);
-void use_library(Program& program, int64_t least_work);
+/// `convolves` says whether the library has convolutions, or only matrix products.
+void use_library(Program& program, int64_t least_work, bool convolves);
 void choose_layouts(Program& program);
 
-LoopProgram lower(const Program& program);
+LoopProgram lower(const Program& program, bool convolves);
 
 void simplify_addresses(LoopProgram& program);
 void order_loops(LoopProgram& program);

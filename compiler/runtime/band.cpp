@@ -34,8 +34,10 @@ bool run_step(const BandRunner& runner, size_t number, const Bindings& bindings,
   const Step& step = runner.program.steps[number];
   if (const auto* kernel = std::get_if<Kernel>(&step))
     return runner.kernels.run(number, *kernel, bindings, slice);
+  const ThreadLimit limit(omp_in_parallel() != 0 ? 1 : runner.threads);
+  if (const auto* call = std::get_if<ConvolutionCall>(&step))
+    return convolve(*call, bindings, slice);
   if (const auto* product = std::get_if<ProductCall>(&step)) {
-    const ThreadLimit limit(omp_in_parallel() != 0 ? 1 : runner.threads);
     return multiply_matrices(*product, runner.program.buffers[product->result.buffer].dtype,
                              bindings, slice);
   }
@@ -133,7 +135,12 @@ std::vector<Band> bands_of(const LoopProgram& program, const Lifetimes& lifetime
 
 bool BandRunner::run(const Band& band) const {
   bool succeeded = true;
-  if (!kernels.takes_slices() || program.slicing_of(band.first) == Slicing::Whole) {
+  // The library's own threads can share one image.
+  const bool is_lone_convolution =
+      band.end - band.first == 1 &&
+      std::holds_alternative<ConvolutionCall>(program.steps[band.first]);
+  if (!kernels.takes_slices() || is_lone_convolution ||
+      program.slicing_of(band.first) == Slicing::Whole) {
     for (size_t step = band.first; step < band.end; ++step)
       succeeded &= run_step(*this, step, bindings, {0, outer_extent(*this, step)});
     return succeeded;

@@ -1,6 +1,7 @@
 #include "compiler/runtime/memory.h"
 
 #include <cstdint>
+#include <cstdio>
 #include <new>
 
 #include "graph/tensor.h"
@@ -11,6 +12,18 @@
 #endif
 
 namespace strain::compiler {
+namespace {
+
+thread_local const std::function<std::string()>* describe_frame = nullptr;
+
+}  // namespace
+
+GeneratedFrame::GeneratedFrame(std::function<std::string()> describe)
+    : describe_(std::move(describe)) {
+  describe_frame = &describe_;
+}
+
+GeneratedFrame::~GeneratedFrame() { describe_frame = nullptr; }
 
 Allocation::Allocation(size_t size) : size_(size) {
   void* data = nullptr;
@@ -33,6 +46,11 @@ void check_range(const std::byte* address, size_t size, bool is_write, void* cal
 }
 
 }  // namespace
+
+extern "C" void __asan_on_error() {
+  if (describe_frame != nullptr)
+    std::fprintf(stderr, "generated code: %s\n", (*describe_frame)().c_str());
+}
 
 bool is_sanitized() { return true; }
 

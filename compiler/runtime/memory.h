@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 namespace strain::compiler {
 
@@ -43,5 +45,18 @@ void mark_as_live(std::span<std::byte> range);
 /// range blames the range's start, which leaves it unable to say what kind of error it was.
 void check_read(const std::byte* address, size_t size);
 void check_write(const std::byte* address, size_t size);
+
+/// Generated code is in no file, so AddressSanitizer cannot name its frame. While this lives, a
+/// report on its thread starts with a line of "generated code: " and what `describe` says.
+class GeneratedFrame {
+ public:
+  explicit GeneratedFrame(std::function<std::string()> describe);
+  GeneratedFrame(const GeneratedFrame&) = delete;
+  GeneratedFrame& operator=(const GeneratedFrame&) = delete;
+  ~GeneratedFrame();
+
+ private:
+  std::function<std::string()> describe_;
+};
 
 }  // namespace strain::compiler

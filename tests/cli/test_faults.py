@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,18 @@ def test_a_fault_fails_its_case(strain, case):
     target = "cuda-sim" if 'target="cuda-sim"' in case.read_text() else "cpu"
     (result,) = strain.json("replay", case, "--target", target, "--fault", case.stem)["cases"]
     assert (result["result"], result["verdict"]) == ("passed", "finding")
+
+
+def test_a_sanitizers_top_frame_names_the_kernel_and_its_line(strain, corpus):
+    words = [corpus / "faults/tail-store.graph", "--fault", "tail-store"]
+    log = strain.json("run", *words, status=1)["log"]
+    kernel, number, text = re.search(
+        r"#0 0x\w+ in (kernel \d+), line (\d+): (store .*)", log
+    ).groups()
+    printed, _ = strain.run("compile", *words, "--emit", "reuse-buffers")
+    lines = [line.strip() for line in printed[printed.index(kernel) :].splitlines()]
+    lines.remove("tail:")
+    assert lines[int(number)] == text
 
 
 def test_a_fault_of_another_back_end_is_refused(strain):

@@ -185,5 +185,17 @@ call(f64([40], range=[0, 40]), f64([40], range=[-1, 1]))
   }
 }
 
+TEST(Layers, TheLibrarysConvolutionsGiveWhatKernelsDo) {
+  for (const char* settings :
+       {"[1, 1], [1, 1], [1, 1], 1", "[2, 3], [0, 0], [3, 1], 1", "[2, 2], [2, 0], [2, 2], 1"}) {
+    const std::string graph = fmt::format(
+        "def graph(x, w):\n    y = conv2d.default(x, w, None, {})\n    z = relu.default(y)\n"
+        "    return z\ncall(f32([3, 9, 17, 14], step=1), f32([20, 9, 3, 2], step=1))\n",
+        settings);
+    EXPECT_EQ(occurrences(stage_of(graph, "lower").at(0), "convolution over"), 1) << settings;
+    EXPECT_THAT(output_elements(results_of(graph).at(0), 0), testing::Contains(testing::Gt(0)));
+  }
+}
+
 }  // namespace
 }  // namespace strain::compiler

@@ -1,0 +1,15 @@
+"""A loss says which entry its batch lacks (pytorch/pytorch#197110)."""
+
+import torch
+
+
+def loss(batch):
+    try:
+        return (batch["error"] * batch["weight"]).mean(), "weighted"
+    except KeyError as missing:
+        return batch["error"].mean(), "no " + str(missing)
+
+
+batch = {"error": torch.tensor([1.0, 3.0])}
+want, got = loss(batch), torch.compile(loss)(batch)
+print("eager", want, "\ncompiled", got)
