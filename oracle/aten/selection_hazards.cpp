@@ -73,6 +73,12 @@ Mask tied_indices(const Step& step, const ShadowRun& before, size_t product) {
   at::Tensor source = operand_before(step, before);
   const at::Tensor& result = step.products[product].tensor;
   if (source.dim() == 0 || result.numel() == 0) return {};
+  // PyTorch documents that these name the first. Floats that are equal in eager may not be so in
+  // compiled code.
+  constexpr std::array<std::string_view, 4> naming_the_first = {"argmax", "argmin", "max", "min"};
+  if (!step.operands().at(0).is_floating_point() &&
+      std::ranges::count(naming_the_first, step.overload.op) != 0)
+    return {};
 
   const c10::IValue* given = step.overload.argument(step.arguments, "dim");
   int64_t dim = -1;

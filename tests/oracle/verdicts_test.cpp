@@ -173,6 +173,8 @@ INSTANTIATE_TEST_SUITE_P(
              "a = zeros([1], dtype=u8); return a", "f32([1], values=[-3])"},
         Case{"tied_sort", "undecided", "_, i = sort(x); return i",
              "i = tensor([2, 1, 0], i64); return i", "f32([3], values=[1, 1, 1])"},
+        Case{"tied_argmax_of_integers", "value", "i = argmax(x); return i",
+             "i = tensor(2, i64); return i", "i32([3], values=[1, 4, 4])"},
         Case{"tied_argmax", "undecided", "i = argmax(x); return i", "i = tensor(1, i64); return i",
              "f32([3], values=[2, 2, 1])"},
         Case{"duplicate_scatter", "undecided", "a = scatter(x, 0, y, z); return a",
