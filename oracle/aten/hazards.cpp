@@ -73,14 +73,16 @@ Mask extreme_operands(const Step& step, const ShadowRun& before, const at::Tenso
   const double limit = std::sqrt(largest_finite(held_in)) / 16;
   if (is_attention) {
     // The queries, keys and values are factors of products. Only what follows them is a mask.
+    // The backward operator also has the result, and its gradient, among them.
+    const int factors = step.overload.op.ends_with("backward") ? 5 : 3;
     const auto is_extreme = [&](double value) { return !(std::fabs(value) <= limit); };
-    for (const at::Tensor& factor : step.operands() | std::views::take(3)) {
+    for (const at::Tensor& factor : step.operands() | std::views::take(factors)) {
       if (elements_where(before.shadow_of(factor), is_extreme).defined()) return all_elements();
     }
   }
   return reached_by(step, before, product, [&](double value) {
     // Masking with -inf, or with a huge negative number, is what softmax is for.
-    if (family == Family::Softmax && value < 0) return false;
+    if ((family == Family::Softmax || is_attention) && value < 0) return false;
     return std::isfinite(value) ? std::fabs(value) > limit : is_formula;
   });
 }

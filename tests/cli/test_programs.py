@@ -13,6 +13,13 @@ def cheaper(graph):
 torch._inductor.config.post_grad_custom_post_pass = cheaper
 torch.compile(lambda x: x.sin())(torch.randn(100))
 """
+MASKED_ATTENTION = """
+import torch
+from torch.nn.functional import scaled_dot_product_attention as attend
+mask = torch.full((6, 6), -torch.inf).triu(1)
+fast = torch.compile(lambda x: attend(x, x.sin(), x, mask), backend="aot_eager")
+fast(torch.randn(1, 2, 6, 8, requires_grad=True)).square().sum().backward()
+"""
 
 
 def test_each_miscompiled_function_gets_its_own_finding(strain):
@@ -43,6 +50,12 @@ def test_an_honest_program_agrees_and_does_what_it_does_alone(strain):
     for line in ["step", "spectrum", "Decoder", "BatchNorm1d"]:
         assert f"agree         {line} (" in out
     assert " of 40 calls judged" in out and "40 of 40" not in out
+
+
+def test_gradients_through_masked_attention_are_judged(strain):
+    strain.write("model.py", MASKED_ATTENTION)
+    result = strain.json("run", "model.py")
+    assert result["judged"] == result["elements"] == 2 * 96
 
 
 def test_the_programs_own_failure_is_no_finding_and_no_pass(strain):

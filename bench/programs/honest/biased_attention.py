@@ -1,5 +1,6 @@
 """`flex_attention` with a bias by distance."""
 
+# strain: expect("agree")
 import torch
 from torch.nn.attention.flex_attention import flex_attention
 

@@ -1,5 +1,6 @@
 """Both sides of a `cond`."""
 
+# strain: expect("agree")
 import torch
 
 

@@ -1,5 +1,6 @@
 """Blocks that are computed again in the backward pass."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint

@@ -1,5 +1,6 @@
 """A custom operator, computed by NumPy, between fused ones."""
 
+# strain: expect("agree")
 import numpy
 import torch
 

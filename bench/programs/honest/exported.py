@@ -1,5 +1,6 @@
 """An exported program with a dynamic batch."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 

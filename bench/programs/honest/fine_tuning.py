@@ -1,5 +1,6 @@
 """Three steps of fine-tuning a pretrained encoder. Needs transformers."""
 
+# strain: expect("agree")
 import torch
 import transformers
 

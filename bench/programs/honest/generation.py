@@ -1,5 +1,6 @@
 """64 tokens from a pretrained model, with a static cache. Needs transformers."""
 
+# strain: expect("agree")
 import torch
 import transformers
 

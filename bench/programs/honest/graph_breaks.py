@@ -1,5 +1,6 @@
 """A function that reads values, prints, and returns Python objects."""
 
+# strain: expect("agree")
 import torch
 
 

@@ -1,5 +1,6 @@
 """Decoding with a cache that grows by concatenation."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 from torch.nn import functional

@@ -1,5 +1,6 @@
 """200 steps of a compiled training loop with dropout and AdamW."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 from torch.nn import functional

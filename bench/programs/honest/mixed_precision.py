@@ -1,5 +1,6 @@
 """Training under autocast."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 from torch.nn import functional

@@ -1,5 +1,6 @@
 """Newton's square root in a `while_loop`."""
 
+# strain: expect("agree")
 import torch
 
 

@@ -1,5 +1,6 @@
 """A compiled step of Adam."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 

@@ -1,5 +1,6 @@
 """A callable back end that replaces `relu` by `clamp_min`."""
 
+# strain: expect("agree")
 import torch
 
 

@@ -1,5 +1,6 @@
 """An `autograd.Function` that reverses and scales its gradient."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 

@@ -1,5 +1,6 @@
 """Each layer of a bf16 encoder is compiled by itself."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 

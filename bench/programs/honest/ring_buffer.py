@@ -1,5 +1,6 @@
 """A buffer that is written in place at a moving position."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 

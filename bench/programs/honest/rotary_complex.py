@@ -1,5 +1,6 @@
 """Rotary positions by complex numbers, and a Fourier transform."""
 
+# strain: expect("agree")
 import torch
 
 

@@ -1,5 +1,6 @@
 """A convolution and a batch norm in training, then in evaluation."""
 
+# strain: expect("agree")
 import torch
 from torch import nn
 

@@ -1,5 +1,6 @@
 """`vmap` of `grad`."""
 
+# strain: expect("agree")
 import torch
 
 

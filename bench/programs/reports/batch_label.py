@@ -1,5 +1,6 @@
 """A label that names the size of a batch, with dynamic shapes (pytorch/pytorch#129882)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """Boltzmann weights over a grid, at several temperatures (pytorch/pytorch#159154)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,7 @@
 """A checkpointed complex layer whose output is conjugated (pytorch/pytorch#171665)."""
 
+# strain: expect("error", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint

@@ -1,5 +1,6 @@
 """A generator yields chunks and returns how many there were (pytorch/pytorch#198190)."""
 
+# strain: expect("value", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,7 @@
 """A constant offset per row is added to a complex spectrum (pytorch/pytorch#174891)."""
 
+# strain: expect("value", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,7 @@
 """One branch of torch.cond adds into every other column (pytorch/pytorch#185482)."""
 
+# strain: expect("error", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """An exported torch.cond makes a constant in a branch (pytorch/pytorch#180354)."""
 
+# strain: expect("error", release="2.14.1")
 import torch
 from torch import nn
 

@@ -1,5 +1,6 @@
 """An exported module pools repeatedly through a generator expression (pytorch/pytorch#148144)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 from torch import nn
 

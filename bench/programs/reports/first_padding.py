@@ -1,5 +1,7 @@
 """The position of the first padding token in each row of a mask (pytorch/pytorch#184893)."""
 
+# strain: expect("value", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """An image pyramid built by appending to the list being walked (pytorch/pytorch#175855)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 from torch.nn.functional import avg_pool2d
 

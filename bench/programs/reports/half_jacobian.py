@@ -1,5 +1,6 @@
 """A forward-mode Jacobian of a float16 matrix polynomial (pytorch/pytorch#194706)."""
 
+# strain: expect("undecided", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """A policy samples around a float16 mean with a float32 spread (pytorch/pytorch#194547)."""
 
+# strain: expect("dtype", release="2.14.1")
 import torch
 from torch.distributions import Normal
 

@@ -1,5 +1,6 @@
 """An encoder returns two halves of its output and a detached copy (pytorch/pytorch#194479)."""
 
+# strain: expect("gradient", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """Binary cross-entropy is given labels of 1 and 2 by mistake (pytorch/pytorch#193757)."""
 
+# strain: expect("missing-error", release="2.14.1")
 import torch
 from torch import nn
 

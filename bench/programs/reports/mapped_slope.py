@@ -1,5 +1,7 @@
 """A compiled function with jacrev inside is mapped over a grid (pytorch/pytorch#154036)."""
 
+# strain: expect("shape", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """Two merge functions from one factory, each with its own method (pytorch/pytorch#197811)."""
 
+# strain: expect("value", release="2.14.1")
 import torch
 
 

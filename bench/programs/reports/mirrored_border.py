@@ -1,5 +1,7 @@
 """A mirrored border around channels-last images (pytorch/pytorch#179442)."""
 
+# strain: expect("stride", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 from torch import nn
 

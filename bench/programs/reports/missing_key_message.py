@@ -1,5 +1,6 @@
 """A loss says which entry its batch lacks (pytorch/pytorch#197110)."""
 
+# strain: expect("value", release="2.14.1")
 import torch
 
 

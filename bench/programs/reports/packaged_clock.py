@@ -1,5 +1,6 @@
 """A packaged model counts its calls in a buffer (pytorch/pytorch#165444)."""
 
+# strain: expect("value", release="2.14.1")
 import tempfile
 
 import torch

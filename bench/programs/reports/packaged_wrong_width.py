@@ -1,5 +1,6 @@
 """A packaged scorer is given more features than it was built for (pytorch/pytorch#141115)."""
 
+# strain: expect("missing-error", release="2.14.1")
 import tempfile
 
 import torch

@@ -1,5 +1,6 @@
 """A zero-padded length in a bucket's name, with dynamic shapes (pytorch/pytorch#197093)."""
 
+# strain: expect("error", release="2.14.1")
 import torch
 
 

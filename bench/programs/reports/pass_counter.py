@@ -1,5 +1,6 @@
 """A custom function counts forward passes that await a backward one (pytorch/pytorch#154820)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,7 @@
 """Per-sample gradients of a score over chosen features (pytorch/pytorch#188084)."""
 
+# strain: expect("value", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 from torch.func import grad, vmap
 

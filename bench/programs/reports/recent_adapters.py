@@ -1,5 +1,6 @@
 """A table of adapters kept in order of last use (pytorch/pytorch#198189)."""
 
+# strain: expect("mutation", release="2.14.1")
 from collections import OrderedDict
 
 import torch

@@ -1,5 +1,6 @@
 """Dropout with every activation recomputed to save memory (pytorch/pytorch#190758)."""
 
+# strain: expect("gradient", release="2.14.1")
 import torch
 import torch._functorch.config
 from torch.nn.functional import dropout

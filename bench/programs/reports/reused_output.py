@@ -1,5 +1,6 @@
 """One scratch tensor receives two results of different ranks (pytorch/pytorch#118648)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,7 @@
 """Overlapping windows over rolled channels-last frames (pytorch/pytorch#174963)."""
 
+# strain: expect("value", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

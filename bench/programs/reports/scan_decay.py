@@ -1,5 +1,6 @@
 """The gradient of a decay rate that a scan closes over (pytorch/pytorch#184528)."""
 
+# strain: expect("error", release="2.14.1")
 import torch
 from torch._higher_order_ops import scan
 

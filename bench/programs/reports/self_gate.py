@@ -1,5 +1,6 @@
 """A custom gate that is given one tensor as both value and gate (pytorch/pytorch#183604)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """A local helper class records shapes in a list of the enclosing scope (pytorch/pytorch#197896)."""
 
+# strain: expect("mutation", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,7 @@
 """Layers log their activations in a list on their class (pytorch/pytorch#169253)."""
 
+# strain: expect("mutation", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 from typing import ClassVar
 
 import torch

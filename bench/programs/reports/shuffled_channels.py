@@ -1,5 +1,6 @@
 """An augmentation shuffles channels with Python's random module (pytorch/pytorch#197085)."""
 
+# strain: expect("value", release="2.14.1")
 import random
 
 import torch

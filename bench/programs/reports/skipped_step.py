@@ -1,5 +1,6 @@
 """A compiled Adam step meets one iteration without gradients (pytorch/pytorch#115607)."""
 
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

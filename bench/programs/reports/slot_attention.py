@@ -1,5 +1,6 @@
 """Attention in which the queries compete for each key (pytorch/pytorch#196468)."""
 
+# strain: expect("value", release="2.14.1")
 import torch
 
 

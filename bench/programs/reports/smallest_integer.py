@@ -1,5 +1,7 @@
 """Integer samples, one the smallest int32, are divided by gains (pytorch/pytorch#184406)."""
 
+# strain: expect("crash", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """A straight-through rounding function under torch.func.grad (pytorch/pytorch#193279)."""
 
+# strain: expect("value", release="2.14.1")
 import torch
 
 

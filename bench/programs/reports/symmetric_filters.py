@@ -1,5 +1,6 @@
 """Filters made symmetric in place by a foreach update (pytorch/pytorch#198033)."""
 
+# strain: expect("mutation", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,6 @@
 """A result and a same-shaped view of it are reshaped separately (pytorch/pytorch#191449)."""
 
+# strain: expect("alias", release="2.14.1")
 import torch
 
 

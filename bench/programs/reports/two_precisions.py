@@ -1,5 +1,7 @@
 """One projection under bfloat16 autocast, then under float16 (pytorch/pytorch#181564)."""
 
+# strain: expect("dtype", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

@@ -1,5 +1,7 @@
 """A custom operator updates two rows of one state tensor (pytorch/pytorch#153389)."""
 
+# strain: expect("value", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 
 

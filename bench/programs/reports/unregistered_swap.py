@@ -1,5 +1,6 @@
 """An activation is swapped without registering the new one (pytorch/pytorch#197859)."""
 
+# strain: expect("value", release="2.14.1")
 import torch
 from torch import nn
 

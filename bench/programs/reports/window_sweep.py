@@ -1,5 +1,7 @@
 """Flex attention with masks that differ in a default argument (pytorch/pytorch#178365)."""
 
+# strain: expect("value", release="2.10.0")
+# strain: expect("agree", release="2.14.1")
 import torch
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 

@@ -230,7 +230,11 @@ class Examination:
         if is_slight and "writes elsewhere" in trace.facts:
             return undecided("it differs slightly, and so may a tensor that it keeps hidden")
         if answer["is_predictable"] and others:
-            counts = {name: verdict[name] for name in ("elements", "judged")}
+            counts = {
+                name: verdict[name]
+                for name in ("elements", "judged", "unjudged")
+                if name in verdict
+            }
             return verdicts.gravest(verdict, *({**other, **counts} for other in others))
         return verdict
 

@@ -1,6 +1,7 @@
 """What is known about each compiled function, and which of its calls are worth judging."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,7 @@ class Function:
     finding: Json | None = None
     _open: dict[Any, Json] = field(default_factory=dict)
     _counts: dict[str, int] = field(default_factory=lambda: {"elements": 0, "judged": 0})
+    _unjudged: Counter[str] = field(default_factory=Counter)
     _notes: dict[str, str] = field(default_factory=dict)
     _has_agreed: bool = False
 
@@ -50,6 +52,7 @@ class Function:
             return
         for name in self._counts:
             self._counts[name] += verdict[name]
+        self._unjudged.update(verdict.get("unjudged", {}))
 
     def summary(self) -> Json:
         return {
@@ -58,7 +61,7 @@ class Function:
             "line": self.origin.line,
             "calls": self.calls,
             "judged_calls": self.judged_calls,
-            "verdict": {**self._verdict(), **self._counts},
+            "verdict": {**self._verdict(), **self._counts, "unjudged": self._unjudged},
         }
 
     def _verdict(self) -> Json:

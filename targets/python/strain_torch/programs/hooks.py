@@ -58,13 +58,16 @@ def watch_dynamo(watcher: Watcher) -> None:
         site = site_of_caller()
         if not inspect.isfunction(made) or context.export or site is None:
             return made
-        eager = made._torchdynamo_orig_callable  # type: ignore[attr-defined]
+        inner = made._torchdynamo_orig_callable  # type: ignore[attr-defined]
+        # Dynamo may take a decorator around a compiled function for that function itself.
+        is_decorated = getattr(function, "_torchdynamo_wrapper_id", id(function)) != id(function)
+        eager = function if is_decorated and inspect.isfunction(function) else inner
         backend, options = _backend_of(context)
         compiled = Compiled(
-            origin_of(module_of(eager) or eager, site, backend),
+            origin_of(module_of(inner) or inner, site, backend),
             made,
             eager,
-            lambda: module_of(eager) or eager,
+            lambda: module_of(inner) or inner,
             functools.partial(optimize, context),
             backend,
             functools.partial(_stages_of, backend),
