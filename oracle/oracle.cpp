@@ -204,6 +204,8 @@ Verdict Judgement::verdict() const {
   if (verdict.notes.erase("excused") != 0 && has_undefined_elements(expected_))
     return Verdict::undecided("the graph's own undefined behaviour may explain a " +
                               outcome_.message);
+  if (verdict.notes.erase("doubts") != 0 && verdict.is_finding() && verdict.kind == Kind::Stride)
+    return Verdict::undecided("its strides differ from eager's on a CPU, as they may on a GPU");
   return verdict;
 }
 

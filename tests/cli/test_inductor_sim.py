@@ -13,6 +13,8 @@ HONEST = {
     "call(f32([2, 8, 9, 9]), f32([16, 8, 3, 3]))\n",
     "split": "def graph(x):\n    y = sum(x)\n    z = cumsum(x, 0)\n    return y, z\n"
     "call(f32([70001], step=1))\n",
+    "views": "def graph(x, y):\n    z = mul(x, y)\n    return z\n"
+    'call(f32([9], storage="s"), f32([9], offset=3, storage="s"))\n',
     "halves": "def graph(x):\n    y = erf(x)\n    z, i = sort(y)\n    return z\n"
     "call(bf16([3, 19], offset=1))\n",
 }
@@ -28,6 +30,15 @@ def test_honest_graphs_agree(strain):
         strain.write(f"{name}.graph", text)
     cases = strain.json("replay", ".", *SIM)["cases"]
     assert [case["verdict"] for case in cases] == ["agree"] * len(HONEST)
+
+
+def test_strides_that_eager_may_give_on_a_gpu_are_no_finding(strain):
+    strain.write(
+        "a.graph",
+        "def graph(x):\n    y = batch_norm(x, None, None, None, None, True, 0.1, 1e-05, False)\n"
+        "    return y\ncall(f32([2, 2], strides=[1, 2]))\n",
+    )
+    assert "strides" in strain.json("run", "a.graph", *SIM, status=4)["reason"]
 
 
 def test_the_bugs_of_the_gpus_path_are_findings(strain, corpus):

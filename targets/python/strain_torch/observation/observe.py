@@ -32,7 +32,8 @@ def observe(test: Test, backend: Backend, variant: Variant, guards: Guards | Non
         return failures.outcome_of_exception(error)
     if not backend.runs:
         return {"status": "compiled"}
-    return {"status": "finished", "calls": calls, "own_eager": own_eager}
+    notes = {"doubts": "strides"} if backend.simulates else {}
+    return {"status": "finished", "calls": calls, "own_eager": own_eager, "notes": notes}
 
 
 def _run_eagerly(test: Test, backend: Backend, guards: Guards | None) -> list[Json]:

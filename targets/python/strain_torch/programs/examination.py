@@ -217,6 +217,7 @@ class Examination:
                 "status": "finished",
                 "calls": [seen.call_result],
                 "own_eager": [trace.sight.call_result],
+                "notes": self._supervisor.notes,
                 **promises,
             },
             "pieces": is_thorough and self._manner.is_followed,

@@ -77,6 +77,7 @@ def _simulate_gpu(supervisor: Supervisor) -> None:
         from ..backends.sim import target
 
         target.simulate_for_program()
+        supervisor.notes["doubts"] = "strides"
     except Broken as error:
         supervisor.tell({"broken": str(error)})
 

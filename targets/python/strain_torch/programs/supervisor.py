@@ -12,6 +12,8 @@ class Supervisor:
         self._channel = channel
         self.settings = self._wait(None)
         self.scratch = Path(self.settings["scratch"])
+        self.notes: dict[str, str] = {}
+        """For each outcome that is judged."""
         self._note = os.open(self.scratch / "calling", os.O_WRONLY | os.O_CREAT, 0o600)
 
     def tell(self, event: Json, run: Callable[[Json], Json] | None = None) -> Json:

@@ -13,6 +13,7 @@ import torch
 import triton
 from torch._dynamo.device_interface import CudaInterface
 from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.meta_utils import MetaConverter
 from triton.backends.compiler import GPUTarget
 
 from ...setup.native import library_from
@@ -101,6 +102,11 @@ def present(relabels: bool) -> Iterator[None]:
                 mock.patch.object(FakeTensor, "__new__", _on_gpu(FakeTensor.__new__))
             )
             stack.enter_context(
+                mock.patch.object(
+                    MetaConverter, "meta_tensor", _relabelling(MetaConverter.meta_tensor)
+                )
+            )
+            stack.enter_context(
                 mock.patch.object(torch._C, "_conv_determine_backend_memory_format", _cudnn_format)
             )
         _DEPTH.append(None)
@@ -133,6 +139,18 @@ def _on_gpu(make: Any) -> Any:
         return make(cls, *map(moved, arguments), **{k: moved(v) for k, v in keywords.items()})
 
     return staticmethod(make_on_gpu)
+
+
+def _relabelling(convert: Any) -> Any:
+    """The fake of a view is given its real tensor's device once it has been made."""
+
+    def convert_and_relabel(*arguments: Any, **keywords: Any) -> Any:
+        fake = convert(*arguments, **keywords)
+        if isinstance(fake, FakeTensor) and fake.fake_device.type == "cpu":
+            fake.fake_device = GPU
+        return fake
+
+    return convert_and_relabel
 
 
 @functools.cache
