@@ -67,6 +67,12 @@ def test_the_programs_own_failure_is_no_finding_and_no_pass(strain):
     assert "called nothing" in strain.json("run", "idle.py", status=4)["reason"]
 
 
+def test_a_compiler_that_cannot_start_a_process_is_no_finding(strain):
+    backend = "def starved(graph, inputs):\n    raise OSError(14, 'Bad address')\n"
+    strain.write("model.py", backend + EAGER.replace("'eager'", "starved") + "fast(torch.ones(2))")
+    assert "Bad address" in strain.run("run", "model.py", status=3)[1]
+
+
 def test_a_crash_in_compiled_code_is_a_finding_that_replay_can_expect(strain):
     strain.write(
         "corpus/crash.py",

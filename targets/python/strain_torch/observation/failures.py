@@ -55,6 +55,8 @@ _ALLOCATOR_ABORT = re.compile(
     r"|double free or corruption.*|Fatal glibc error: malloc.*|\*\*\* stack smashing detected.*)",
     re.MULTILINE,
 )
+# No room for a file or a process. `execve` gives EFAULT if another thread grows the environment.
+_MACHINES_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.ENFILE, errno.EAGAIN, errno.EFAULT}
 _GPU_ACCESS = re.compile(r"illegal memory access|misaligned address")
 _FATAL_SIGNALS = {"Floating-point exception": signal.SIGFPE, "Segmentation fault": signal.SIGSEGV}
 # In order: each replacement sees the text that the earlier ones left.
@@ -109,8 +111,8 @@ def passed_through_compiler(error: BaseException) -> bool:
 def broken_environment(error: BaseException) -> str | None:
     """The cause, if the machine is to blame and not the compiler."""
     cause = _unwrap(error)
-    is_full = isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
-    return str(cause) if is_full or type(cause).__name__ == "InvalidCxxCompiler" else None
+    is_machines = isinstance(cause, OSError) and cause.errno in _MACHINES_ERRORS
+    return str(cause) if is_machines or type(cause).__name__ == "InvalidCxxCompiler" else None
 
 
 def outcome_of_death(exit_code: int, log: str) -> Json:

@@ -51,6 +51,9 @@ def watch_backward(watcher: Watcher) -> None:
 def watch_dynamo(watcher: Watcher) -> None:
     from torch._dynamo import eval_frame
 
+    # Inductor sets this as it loads a first kernel. Adding a variable moves the environment, which
+    # at times fails the `execve` of a thread that is starting the C++ compiler.
+    os.environ.setdefault("_TORCHINDUCTOR_PYOBJECT_TENSOR_DATA_PTR", "")
     optimize = eval_frame.OptimizeContext.__call__
 
     def optimize_and_watch(context: Any, function: Any) -> Any:
