@@ -32,32 +32,21 @@ void check_arguments(std::span<const Value> arguments,
   }
 }
 
-Returned run(Executable& executable, std::span<const int64_t> symbols,
-             std::span<const Value> arguments, std::span<const std::span<std::byte>> storages,
-             std::optional<std::byte> fill) {
-  std::vector<double> reals(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (const auto* real = std::get_if<double>(&arguments[i])) reals[i] = *real;
-  }
-  Returned returned;
-  returned.storages = executable.run(storages, symbols, reals, fill);
-  returned.is_repeatable = executable.is_repeatable();
-
-  const Signature& signature = executable.signature();
+/// The arguments, with the layouts that a call leaves them.
+std::vector<Value> arguments_after(const Signature& signature, std::span<const int64_t> symbols,
+                                   std::span<const Value> arguments) {
+  std::vector<Value> values;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Pattern& after = signature.final_arguments[i];
     if (std::holds_alternative<SymbolicView>(after)) {
-      returned.arguments.push_back(instantiate(after, symbols));
+      values.push_back(instantiate(after, symbols));
     } else if (const auto* same = std::get_if<SameAs>(&arguments[i])) {
-      returned.arguments.push_back(Value(returned.arguments[same->position]));
+      values.push_back(Value(values[same->position]));
     } else {
-      returned.arguments.push_back(arguments[i]);
+      values.push_back(arguments[i]);
     }
   }
-  for (const Pattern& output : signature.outputs) {
-    returned.outputs.push_back(instantiate(output, symbols));
-  }
-  return returned;
+  return values;
 }
 
 struct Version {
@@ -81,6 +70,24 @@ struct Function::State {
   Options options;
   Specializer specializer;
   std::vector<Version> versions;
+
+  /// The version that serves a call, compiled now if there is none, and its symbols' values.
+  std::pair<Executable&, std::vector<int64_t>> version_for(std::span<const Value> arguments,
+                                                           size_t storages) {
+    const bool reuses = std::ranges::count(options.disabled_passes, reuse_versions) == 0;
+    for (const auto& [version, compiled_for] : versions) {
+      if (!reuses && !std::ranges::equal(compiled_for, arguments, is_same_value)) continue;
+      auto symbols = match(version->signature(), arguments, storages);
+      if (symbols && version->serves(*symbols)) return {*version, std::move(*symbols)};
+    }
+    versions.push_back(
+        {compile(graph, specializer.describe(arguments, storages), arguments, options),
+         {arguments.begin(), arguments.end()}});
+    Executable& version = *versions.back().executable;
+    auto symbols = match(version.signature(), arguments, storages);
+    require(symbols.has_value(), "a call fails the guards that were made for it");
+    return {version, std::move(*symbols)};
+  }
 };
 
 Function::Function(const Graph& graph, Options options) {
@@ -98,21 +105,26 @@ Returned Function::call(std::span<const Value> arguments,
                         std::span<const std::span<std::byte>> storages,
                         std::optional<std::byte> fill) {
   check_arguments(arguments, storages);
-  const bool reuses = std::ranges::count(state_->options.disabled_passes, reuse_versions) == 0;
-  for (const auto& [version, compiled_for] : state_->versions) {
-    if (!reuses && !std::ranges::equal(compiled_for, arguments, is_same_value)) continue;
-    const auto symbols = match(version->signature(), arguments, storages.size());
-    if (symbols && version->serves(*symbols))
-      return run(*version, *symbols, arguments, storages, fill);
+  const auto [version, symbols] = state_->version_for(arguments, storages.size());
+  std::vector<double> reals(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (const auto* real = std::get_if<double>(&arguments[i])) reals[i] = *real;
   }
-  Signature signature = state_->specializer.describe(arguments, storages.size());
-  state_->versions.push_back(
-      {compile(state_->graph, std::move(signature), arguments, state_->options),
-       {arguments.begin(), arguments.end()}});
-  Executable& version = *state_->versions.back().executable;
-  const auto symbols = match(version.signature(), arguments, storages.size());
-  require(symbols.has_value(), "a call fails the guards that were made for it");
-  return run(version, *symbols, arguments, storages, fill);
+  Returned returned;
+  returned.storages = version.run(storages, symbols, reals, fill);
+  returned.is_repeatable = version.is_repeatable();
+  returned.arguments = arguments_after(version.signature(), symbols, arguments);
+  for (const Pattern& output : version.signature().outputs) {
+    returned.outputs.push_back(instantiate(output, symbols));
+  }
+  return returned;
+}
+
+std::vector<Value> Function::prepare(std::span<const Value> arguments,
+                                     std::span<const std::span<std::byte>> storages) {
+  check_arguments(arguments, storages);
+  const auto [version, symbols] = state_->version_for(arguments, storages.size());
+  return arguments_after(version.signature(), symbols, arguments);
 }
 
 }  // namespace strain::compiler

@@ -40,6 +40,10 @@ class Function {
   Returned call(std::span<const Value> arguments, std::span<const std::span<std::byte>> storages,
                 std::optional<std::byte> fill = {});
 
+  /// Compiles as `call` would, and runs nothing. Returns what would be `Returned::arguments`.
+  std::vector<Value> prepare(std::span<const Value> arguments,
+                             std::span<const std::span<std::byte>> storages);
+
   /// How many times it has been compiled.
   size_t versions() const;
 

@@ -141,8 +141,9 @@ Message emit(Message& request, compiler::Options options) {
   Test test = decode_test(request.header.at("test"), request.blobs);
   // The forward pass can be read even where a backward pass would be unsupported.
   set_keyword(test.graph.options, "backward", literal(false));
-  const Outcome outcome = options.device != nullptr ? outcome_of_recording(test, options)
-                                                    : run_once(test.graph, test.inputs, options);
+  const Outcome outcome = options.device != nullptr
+                              ? outcome_of_recording(test, options)
+                              : compile_calls(test.graph, test.inputs, options);
   if (versions.empty()) throw InputError("the graph cannot be compiled: " + outcome.message);
 
   std::string text;

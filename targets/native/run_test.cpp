@@ -64,33 +64,44 @@ void append_frame(const Frame& frame, std::vector<Allocation>& storages,
   }
 }
 
-std::vector<CallResult> make_calls(
-    compiler::Function& function, const Inputs& inputs, std::byte fill,
-    const std::function<void(const compiler::Returned&)>& after_call) {
+using Storages = std::vector<std::span<std::byte>>;
+
+/// `call` returns the arguments as it has left them.
+void for_each_call(
+    const Inputs& inputs,
+    const std::function<std::vector<Value>(std::span<const Value>, Storages)>& call) {
   std::vector<Allocation> storages;
   std::vector<Value> arguments;
   append_frame(inputs.parameters, storages, arguments);
-  std::vector<CallResult> results;
   for (const Frame& frame : inputs.calls) {
     append_frame(frame, storages, arguments);
-    std::vector<std::span<std::byte>> spans(storages.size());
+    Storages spans(storages.size());
     std::ranges::transform(storages, spans.begin(), &Allocation::bytes);
-    compiler::Returned returned = function.call(arguments, spans, fill);
+    arguments = call(arguments, std::move(spans));
+
+    // The parameters persist, with any change to their layouts.
+    storages.erase(storages.begin() + std::ssize(inputs.parameters.storages), storages.end());
+    arguments.erase(arguments.begin() + std::ssize(inputs.parameters.values), arguments.end());
+  }
+}
+
+std::vector<CallResult> make_calls(
+    compiler::Function& function, const Inputs& inputs, std::byte fill,
+    const std::function<void(const compiler::Returned&)>& after_call) {
+  std::vector<CallResult> results;
+  for_each_call(inputs, [&](std::span<const Value> arguments, Storages storages) {
+    compiler::Returned returned = function.call(arguments, storages, fill);
     after_call(returned);
 
     CallResult& result = results.emplace_back();
-    for (const Allocation& made : returned.storages) spans.push_back(made.bytes());
-    for (const std::span<std::byte>& bytes : spans) {
+    for (const Allocation& made : returned.storages) storages.push_back(made.bytes());
+    for (const std::span<std::byte>& bytes : storages) {
       result.storages.emplace_back(Bytes(bytes.data(), bytes.data() + bytes.size()));
     }
     result.inputs = std::move(returned.arguments);
     result.outputs = std::move(returned.outputs);
-
-    // The parameters persist, with any change to their layouts.
-    storages.erase(storages.begin() + std::ssize(inputs.parameters.storages), storages.end());
-    arguments.assign(result.inputs.begin(),
-                     result.inputs.begin() + std::ssize(inputs.parameters.values));
-  }
+    return result.inputs;
+  });
   return results;
 }
 
@@ -160,6 +171,15 @@ Outcome run_once(const Graph& graph, const Inputs& inputs, compiler::Options opt
                        make_calls(function, inputs, first_fill, [&](const compiler::Returned&) {
                          if (after_call) after_call();
                        })};
+  });
+}
+
+Outcome compile_calls(const Graph& graph, const Inputs& inputs, compiler::Options options) {
+  return observe(graph, std::move(options), [&](compiler::Function& function) {
+    for_each_call(inputs, [&](std::span<const Value> arguments, const Storages& storages) {
+      return function.prepare(arguments, storages);
+    });
+    return Outcome{};
   });
 }
 

@@ -21,4 +21,7 @@ Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options opt
 Outcome run_once(const Graph& graph, const Inputs& inputs, compiler::Options options,
                  const std::function<void()>& after_call = {});
 
+/// Compiles what the calls need and runs nothing, so that code which crashes can still be read.
+Outcome compile_calls(const Graph& graph, const Inputs& inputs, compiler::Options options);
+
 }  // namespace strain::native

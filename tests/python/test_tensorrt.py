@@ -13,6 +13,7 @@ from strain_torch.backends.tensorrt import TensorRt
 from strain_torch.language import graph
 from strain_torch.observation.observe import observe
 from strain_torch.reproducer.script import Style, script_text
+from strain_torch.setup import gpu
 
 FUNCTION = "def graph(x, n):\n    y = add.Tensor(x, n)\n    return y"
 
@@ -54,7 +55,12 @@ def test_each_form_of_call_is_compiled_without_tf32_and_down_to_one_operator(sta
     assert [request["arg_inputs"][0].shape for request in stand_in.requests] == [(3,), (4,)]
     wanted = {"ir": "dynamo", "disable_tf32": True, "min_block_size": 1}
     assert wanted.items() <= stand_in.requests[0].items()
+
+
+def test_eager_on_a_gpu_is_kept_from_tf32():
+    gpu.use_full_precision()
     assert not torch.backends.cudnn.allow_tf32
+    assert not torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction
 
 
 def test_a_graph_that_fell_back_wholly_is_not_tested(stand_in, tmp_path):
