@@ -2,7 +2,7 @@ find_package(LLVM 21.1 REQUIRED CONFIG)
 if(LLVM_LINK_LLVM_DYLIB)
   set(llvm_libraries LLVM)
 else()
-  llvm_map_components_to_libnames(llvm_libraries orcjit passes instrumentation native)
+  llvm_map_components_to_libnames(llvm_libraries orcjit passes instrumentation native debuginfodwarf)
 endif()
 
 # conda-forge's LibTorch brings these four.
@@ -55,7 +55,8 @@ set(sources
 set(unsanitized_sources
   cpu/accesses.cpp cpu/codegen.cpp cpu/function_builder.cpp cpu/jit.cpp cpu/scalar_emitter.cpp
   cpu/transposed_tile.cpp runtime/convolution.cpp
-  cuda/sim/block_runner.cpp cuda/sim/host_compiler.cpp cuda/sim/shared_memory.cpp cuda/sim/simt.cpp)
+  cuda/sim/block_runner.cpp cuda/sim/host_compiler.cpp cuda/sim/line_table.cpp
+  cuda/sim/shared_memory.cpp cuda/sim/simt.cpp)
 
 # compiler_objects(NAME SOURCES ... OPTIONS ...)
 function(compiler_objects name)

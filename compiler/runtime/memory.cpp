@@ -1,6 +1,6 @@
 #include "compiler/runtime/memory.h"
 
-#include <cstdint>
+#include <bit>
 #include <cstdio>
 #include <new>
 
@@ -35,17 +35,13 @@ Allocation::Allocation(size_t size) : size_(size) {
 
 #ifdef STRAIN_ASAN
 
-namespace {
-
-void check_range(const std::byte* address, size_t size, bool is_write, void* caller) {
+void check_range(const std::byte* address, size_t size, bool is_write, uintptr_t caller) {
   void* bad = __asan_region_is_poisoned(const_cast<std::byte*>(address), size);
   if (bad == nullptr) return;
   void* frame = __builtin_frame_address(0);
   const size_t rest = address + size - static_cast<std::byte*>(bad);
-  __asan_report_error(caller, frame, frame, bad, is_write ? 1 : 0, rest);
+  __asan_report_error(std::bit_cast<void*>(caller), frame, frame, bad, is_write ? 1 : 0, rest);
 }
-
-}  // namespace
 
 extern "C" void __asan_on_error() {
   if (describe_frame != nullptr)
@@ -82,11 +78,11 @@ void mark_as_live(std::span<std::byte> range) {
 }
 
 void check_read(const std::byte* address, size_t size) {
-  check_range(address, size, false, __builtin_return_address(0));
+  check_range(address, size, false, reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
 }
 
 void check_write(const std::byte* address, size_t size) {
-  check_range(address, size, true, __builtin_return_address(0));
+  check_range(address, size, true, reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
 }
 
 #else
@@ -97,6 +93,7 @@ bool is_poisoned(const std::byte*, size_t) { return false; }
 void mark_as_gap(std::span<std::byte>) {}
 void mark_as_dead(std::span<std::byte>) {}
 void mark_as_live(std::span<std::byte>) {}
+void check_range(const std::byte*, size_t, bool, uintptr_t) {}
 void check_read(const std::byte*, size_t) {}
 void check_write(const std::byte*, size_t) {}
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <functional>
 #include <memory>
@@ -45,6 +46,8 @@ void mark_as_live(std::span<std::byte> range);
 /// range blames the range's start, which leaves it unable to say what kind of error it was.
 void check_read(const std::byte* address, size_t size);
 void check_write(const std::byte* address, size_t size);
+/// The same, with the instruction at `caller` as the report's top frame.
+void check_range(const std::byte* address, size_t size, bool is_write, uintptr_t caller);
 
 /// Generated code is in no file, so AddressSanitizer cannot name its frame. While this lives, a
 /// report on its thread starts with a line of "generated code: " and what `describe` says.

@@ -77,6 +77,11 @@ TEST(Simulator, ReportsMisuseOfSharedMemory) {
   expect_report<BoundsError>("data[t] = shared[t];", "shared memory");
 }
 
+TEST(Simulator, AReportHasTheKernelsLineEvenFromAFunctionThatItCalled) {
+  expect_report<BoundsError>("auto put = [&](int i) { shared[i] = t; };\n  put(t + 1);",
+                             "in k, line 9: put(t + 1);");
+}
+
 TEST(Simulator, ReportsDivergence) {
   expect_report<Error>("if (t < 40) __syncthreads();", "divergent barrier");
   expect_report<Error>("if (t < 40) __syncthreads();\nelse __syncthreads();", "at lines");
@@ -104,7 +109,8 @@ TEST(Simulator, ReportsWhatOnlyNvrtcRefuses) {
 }
 
 TEST(SimulatorDeathTest, AnOverrunIsTheSanitizersToReport) {
-  EXPECT_DEATH(run("data[t + 1] = 0;"), "by thread 63 of block 0.*AddressSanitizer");
+  EXPECT_DEATH(run("data[t + 1] = 0;"),
+               "by thread 63 of block 0.*k, line 8: data.t . 1. = 0;.*AddressSanitizer");
 }
 
 }  // namespace

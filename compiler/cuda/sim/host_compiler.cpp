@@ -57,6 +57,8 @@ std::string compile_for_simulation(const std::string& source) {
                                               "c++",
                                               "-std=c++17",
                                               "-O0",
+                                              "-gline-tables-only",
+                                              "-fno-omit-frame-pointer",
                                               "-w",
                                               "-fPIC",
                                               "-fno-exceptions",

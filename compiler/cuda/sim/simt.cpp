@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
+#include <vector>
 
 #include "compiler/cuda/sim/block_runner.h"
 #include "compiler/cuda/sim/shared_memory.h"
@@ -40,59 +42,91 @@ Machine& machine() {
   return only;
 }
 
-std::string whereabouts(size_t size, bool is_write) {
-  return fmt::format("{} of {} bytes in {}, by thread {} of block {}",
-                     is_write ? "a write" : "a read", size, machine().grid->name, simt_thread_index,
+/// What a function that keeps its frame pointer has on the stack.
+struct Frame {
+  const Frame* caller;
+  uintptr_t return_address;
+};
+
+struct Access {
+  const void* pointer;
+  size_t size;
+  bool is_write;
+  /// That of the function which the kernel's code called.
+  const void* frame;
+};
+
+std::vector<uintptr_t> return_addresses(const Access& access) {
+  std::vector<uintptr_t> addresses;
+  const Frame* inner = nullptr;
+  // Above the kernel, a frame pointer may be any number.
+  for (const auto* frame = static_cast<const Frame*>(access.frame);
+       frame > inner && machine().threads.is_on_a_stack(reinterpret_cast<const std::byte*>(frame));
+       inner = std::exchange(frame, frame->caller)) {
+    addresses.push_back(frame->return_address);
+  }
+  return addresses;
+}
+
+std::string source_of(const Access& access) {
+  return machine().grid->locate(return_addresses(access));
+}
+
+std::string whereabouts(const Access& access) {
+  return fmt::format("{} of {} bytes by thread {} of block {}",
+                     access.is_write ? "a write" : "a read", access.size, simt_thread_index,
                      simt_block_index);
 }
 
-void refuse(const char* problem, size_t size, bool is_write) {
+void refuse(const char* problem, const Access& access) {
   // A statement of its own, since the temporaries of one that never ends are never freed.
   auto error = std::make_exception_ptr(
-      BoundsError(fmt::format("{}\n{}", problem, whereabouts(size, is_write))));
+      BoundsError(fmt::format("{}\n{}, in {}", problem, whereabouts(access), source_of(access))));
   machine().threads.fail(std::move(error));
 }
 
 /// A GPU moves up to 16 bytes at once, and faults unless they start at a multiple of their size.
-void check_access(const void* pointer, size_t size, bool is_write) {
+void check_access(const Access& access) {
   Machine& state = machine();
-  const auto* address = static_cast<const std::byte*>(pointer);
+  const auto* address = static_cast<const std::byte*>(access.pointer);
+  const size_t size = access.size;
   if (state.threads.is_on_a_stack(address)) return;
   if (std::has_single_bit(size) &&
       reinterpret_cast<uintptr_t>(address) % std::min(size, widest_access) != 0)
-    refuse("misaligned access", size, is_write);
-  if (is_write && !state.is_in_atomic && state.random.next() % writes_per_turn == 0)
+    refuse("misaligned access", access);
+  if (access.is_write && !state.is_in_atomic && state.random.next() % writes_per_turn == 0)
     state.threads.yield();
 
   if (state.shared.is_near(address)) {
     const auto thread = static_cast<int>(simt_thread_index);
-    if (const char* problem = state.shared.access(address, size, thread, is_write))
-      refuse(problem, size, is_write);
+    if (const char* problem = state.shared.access(address, size, thread, access.is_write))
+      refuse(problem, access);
   } else if (is_poisoned(address, size)) {
-    fmt::println(stderr, "{}", whereabouts(size, is_write));
-    (is_write ? check_write : check_read)(address, size);
+    fmt::println(stderr, "{}", whereabouts(access));
+    const GeneratedFrame frame([source = source_of(access)] { return source; });
+    check_range(address, size, access.is_write, return_addresses(access).front());
   }
 }
 
 template <size_t Size, bool IsWrite>
 void check_sized(const void* address) {
-  check_access(address, Size, IsWrite);
+  check_access({address, Size, IsWrite, __builtin_frame_address(0)});
 }
 
 template <bool IsWrite>
 void check_any(const void* address, size_t size) {
-  check_access(address, size, IsWrite);
+  check_access({address, size, IsWrite, __builtin_frame_address(0)});
 }
 
 /// Packs move this way.
 void* checked_copy(void* to, const void* from, size_t size) {
-  check_access(from, size, false);
-  check_access(to, size, true);
+  check_access({from, size, false, __builtin_frame_address(0)});
+  check_access({to, size, true, __builtin_frame_address(0)});
   return std::memmove(to, from, size);
 }
 
 void* checked_fill(void* to, int byte, size_t size) {
-  check_access(to, size, true);
+  check_access({to, size, true, __builtin_frame_address(0)});
   return std::memset(to, byte, size);
 }
 

@@ -19,6 +19,8 @@ struct Grid {
   int shared_bytes = 0;
   /// Chooses the order of the blocks, and which thread runs at each turn.
   uint64_t seed = 0;
+  /// For reports: the kernel and its line, from the return addresses of a thread's stack.
+  std::function<std::string(std::span<const uintptr_t>)> locate;
 };
 
 /// Runs `kernel` once for each thread of the grid. Throws Error for a launch beyond a device's

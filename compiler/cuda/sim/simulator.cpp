@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 #include <unordered_set>
 
 #include "compiler/cpu/jit.h"
 #include "compiler/cuda/device.h"
 #include "compiler/cuda/nvrtc.h"
 #include "compiler/cuda/sim/host_compiler.h"
+#include "compiler/cuda/sim/line_table.h"
 #include "compiler/cuda/sim/simt.h"
 #include "compiler/runtime/memory.h"
 #include "graph/random.h"
@@ -33,11 +35,14 @@ std::string source_with_thunks(const Module& module) {
 class SimulatedModule : public LoadedModule {
  public:
   SimulatedModule(const Module& module, uint64_t seed)
-      : code_(compile_for_simulation(source_with_thunks(module)), simt_symbols()) {
+      : source_(source_with_thunks(module)),
+        object_(compile_for_simulation(source_)),
+        code_(object_, simt_symbols()) {
     for (const Entry& entry : module.entries) {
       // From the text, so that both rounds of a test, and every run of a file, have one order.
       const uint64_t own_seed = splitmix(seed, std::hash<std::string>()(entry.text));
-      kernels_.push_back({{entry.name, 0, entry.threads, entry.shared_bytes, own_seed},
+      const auto locator = std::bind_front(&SimulatedModule::locate, this, entry.name);
+      kernels_.push_back({{entry.name, 0, entry.threads, entry.shared_bytes, own_seed, locator},
                           reinterpret_cast<Thunk>(code_.address_of("run_" + entry.name))});
     }
   }
@@ -75,6 +80,17 @@ class SimulatedModule : public LoadedModule {
     Thunk thunk;
   };
 
+  std::string locate(const std::string& kernel, std::span<const uintptr_t> return_addresses) const {
+    const auto start = reinterpret_cast<uintptr_t>(code_.address_of(kernel));
+    const std::optional<int> line = calling_line(object_, kernel, start, return_addresses);
+    if (!line) return kernel;
+    std::istringstream lines(source_);
+    std::string text;
+    for (int i = 0; i < *line; ++i) std::getline(lines, text);
+    return fmt::format("{}, line {}: {}", kernel, *line,
+                       text.erase(0, text.find_first_not_of(' ')));
+  }
+
   void run_launch(const Launch& launch, const std::vector<Allocation>& regions) {
     std::vector<uint64_t> values(launch.arguments.size());
     std::vector<void*> pointers(values.size());
@@ -88,6 +104,8 @@ class SimulatedModule : public LoadedModule {
     run_grid(kernel.grid, [&] { kernel.thunk(pointers.data()); });
   }
 
+  std::string source_;
+  std::string object_;
   LoadedObject code_;
   std::vector<SimulatedKernel> kernels_;
 };
