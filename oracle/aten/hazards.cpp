@@ -152,6 +152,14 @@ Mask extreme_partial_products(const Step& step, const ShadowRun& before) {
       rerun_results_where(step, before, small, [&](double v) { return !(v > 1 / limit); }));
 }
 
+/// The two must have one shape, which only the Python wrapper checks. Eager broadcasts a smaller
+/// target, and for a larger one keeps whichever losses fit the input's shape.
+Mask oversized_target(const Step& step, const ShadowRun&, const at::Tensor&) {
+  if (step.overload.op != "binary_cross_entropy") return {};
+  const std::vector<at::Tensor> sides = step.operands();
+  return sides.at(1).squeeze().dim() > sides[0].squeeze().dim() ? all_elements() : Mask();
+}
+
 bool share_elements(const at::Tensor& left, const at::Tensor& right) {
   if (!left.is_alias_of(right)) return false;
   if (left.itemsize() != right.itemsize()) return true;
@@ -192,7 +200,8 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
   if (is_written_into && write_overlaps(step, product)) return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
-    for (const auto rule : {undefined_casts, extreme_operands, overflow_in_half_sums}) {
+    for (const auto rule :
+         {undefined_casts, extreme_operands, overflow_in_half_sums, oversized_target}) {
       mask = either(mask, rule(step, before, product));
     }
     const Mask overflow = integer_overflow(step, before, product);

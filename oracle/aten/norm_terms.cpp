@@ -64,6 +64,23 @@ std::vector<at::Tensor> cosine_terms(const Step& step, const std::vector<at::Ten
   return terms;
 }
 
+/// The mean's rounding moves all deviations one way, where the gradients of x itself add up to 0.
+at::Tensor deviation_terms(const Step& step, const at::Tensor& operand) {
+  const at::Tensor x = operand.detach();
+  const c10::IValue* given = step.overload.argument(step.arguments, "dim");
+  const std::vector<int64_t> dims =
+      given != nullptr && given->isIntList() ? given->toIntVector() : std::vector<int64_t>();
+  const at::Tensor mean = x.mean(dims, true);
+  at::Tensor terms = mean.abs();
+  if (step.overload.op.starts_with("std")) {
+    const double whole_gradient = 1 / epsilon_of(step.working_dtype());
+    terms = terms.div(x.sub(mean).square().sum(dims, true).sqrt()).clamp_max(whole_gradient);
+  } else {
+    terms = terms.mul(4 * mean.numel()).div(x.numel());
+  }
+  return terms.nan_to_num(0, 0, 0).expand_as(x);
+}
+
 }  // namespace
 
 double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& operands) {
@@ -76,6 +93,9 @@ std::vector<at::Tensor> norm_gradient_terms(const Step& step,
   if (step.overload.op == "cosine_similarity" && step.products.front().tensor.requires_grad())
     return cosine_terms(step, operands);
   if (operands.empty() || !operands[0].requires_grad()) return {};
+  constexpr std::array<std::string_view, 4> spreads = {"std", "std_mean", "var", "var_mean"};
+  if (std::ranges::count(spreads, step.overload.op) != 0)
+    return {deviation_terms(step, operands[0])};
   const std::optional<Statistics> rows = statistics_of(step, operands);
   if (!rows) return {};
 

@@ -14,7 +14,8 @@ double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& oper
 
 /// Its backward pass may add up terms as large as gradient * scale and gradient * mean * scale^2.
 /// This is their sum for a gradient of 1, in the shape of each operand that is normalized: x, or
-/// both sides of a cosine. Empty where no gradient is needed, and for other operators.
+/// both sides of a cosine. A variance and its root have the second term. Empty where no gradient is
+/// needed, and for other operators.
 std::vector<at::Tensor> norm_gradient_terms(const Step& step,
                                             const std::vector<at::Tensor>& operands);
 
