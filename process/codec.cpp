@@ -276,7 +276,7 @@ Json encode_promises(Promises promises) {
 
 Promises decode_promises(const Json& json) {
   return {json.value("strides", true), json.value("aliasing", true), json.value("mutation", true),
-          json.value("accuracy", true), json.value("wrapping", true)};
+          json.value("accuracy", true), json.value("wrapping", false)};
 }
 
 Outcome decode_outcome(const Json& json, std::vector<Buffer>& blobs, const Inputs& given) {

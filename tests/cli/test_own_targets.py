@@ -68,6 +68,16 @@ def test_a_broken_promise_is_a_finding(strain):
     assert verdicts(strain, adapter, BEHAVIOURS) == {kind: kind for kind in BEHAVIOURS}
 
 
+def test_a_sum_that_saturates_is_wrong_only_if_wrapping_is_promised(strain):
+    adapter = (
+        "def compile(model, example_inputs):\n"
+        "    return lambda x: [x.sum().clamp_max(2**31 - 1).int()]\n"
+    )
+    graphs = {"sum": graph("y = sum(x, dtype=i32)", "i32([2], values=[2147483647, 5])")}
+    assert verdicts(strain, adapter, graphs) == {"sum": "undecided"}
+    assert verdicts(strain, adapter + "PROMISES = dict(wrapping=True)", graphs) == {"sum": "value"}
+
+
 def test_the_generator_keeps_to_the_promises(strain):
     promises = 'PROMISES = {"dtypes": ["i32", "bool"], "operators": ["add", "add_", "cumsum"]}'
     (strain.folder / "a.py").write_text(HONEST + promises)

@@ -79,7 +79,7 @@ class AheadOfTime(Backend):
     """By default it promises the outputs' shapes, dtypes and values, and nothing else."""
 
     needs_module = True
-    strides = aliasing = mutation = gradients = accuracy = False
+    strides = aliasing = mutation = gradients = accuracy = wrapping = False
 
     def __init__(self, device: str, scratch: Path) -> None:
         super().__init__(device, scratch)

@@ -28,8 +28,6 @@ class Aoti(AheadOfTime):
     batch = 1
     seconds = 180
     builds_kernels = accuracy = mutation = True
-    # As Inductor's.
-    wrapping = False
 
     def __init__(self, device: str, scratch: Path) -> None:
         super().__init__(device, scratch)

@@ -18,6 +18,7 @@ from .compiler import Compiler
 class Iree(AheadOfTime):
     name = "iree"
     batch = 4
+    wrapping = True
     # Its kernels have no math library for f64, which by default it demotes to f32.
     dtypes = ("bool", "u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32")
 
