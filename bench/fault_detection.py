@@ -117,6 +117,7 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5])
     parser.add_argument("--modes", nargs="+", choices=list(MODES), default=list(MODES))
     parser.add_argument("--targets", nargs="+", default=["cpu", "cuda-sim"])
+    parser.add_argument("--faults", nargs="+", help="look for these alone")
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--strain", default=str(ROOT / "strain"))
     options = parser.parse_args()
@@ -125,11 +126,14 @@ def main() -> None:
     print(f"| Fault | {headings} | Most operators, reduced |")
     faults = bench.faults_by_target()
     for target in options.targets:
+        wanted = [fault for fault in faults[target] if fault in (options.faults or [fault])]
+        if not wanted:
+            continue
         runs = {
-            mode: [bench.measure(target, mode, seed, faults[target]) for seed in options.seeds]
+            mode: [bench.measure(target, mode, seed, wanted) for seed in options.seeds]
             for mode in options.modes
         }
-        for fault in faults[target]:
+        for fault in wanted:
             print_row(fault, runs)
 
 
