@@ -36,6 +36,19 @@ bool uses_half_precision(Graph graph) {
          });
 }
 
+/// The last of the program's statements that makes `name` or writes to it.
+std::optional<Statement> last_writer(const Graph& graph, const std::string& name) {
+  for (auto one = graph.statements.rbegin(); one != graph.statements.rend(); ++one) {
+    const Name* first = one->arguments.empty() ? nullptr : one->arguments[0].get_if<Name>();
+    const bool makes_it = std::ranges::count(one->results, name) != 0;
+    const bool writes_it = first != nullptr && first->text == name && one->op.ends_with('_');
+    if (one->source.is_known() && (makes_it || writes_it)) return *one;
+    // An output that stands for two of the program's tensors has a second name.
+    if (makes_it && one->op == "alias" && first != nullptr) return last_writer(graph, first->text);
+  }
+  return std::nullopt;
+}
+
 template <typename Predicate>
 Json unknown_operator(const Graph& graph, const std::string& cause, const Predicate& is_it) {
   const auto found = std::ranges::find_if(graph.statements, is_it);
@@ -78,10 +91,8 @@ Json judge_call(Reference& reference, const RunTest& run, Message event) {
     verdict =
         judge_in_pieces(reference, run_as_promised, prepared.test, std::move(verdict), Overlap::No);
   }
-  if (!verdict.culprit && !verdict.variable.empty() && !graph.statements.empty()) {
-    const Statement& maker = maker_of(graph, verdict.variable);
-    if (maker.source.is_known()) verdict.culprit = maker;
-  }
+  if (!verdict.culprit || !verdict.culprit->source.is_known())
+    verdict.culprit = last_writer(graph, verdict.variable);
 
   bool is_predictable = true;
   try {

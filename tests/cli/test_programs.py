@@ -28,6 +28,7 @@ def test_each_miscompiled_function_gets_its_own_finding(strain):
     kinds = ["value", "stride", "alias", "mutation", "memory", "gradient"]
     assert {name: function.get("kind") for name, function in functions.items()} == {
         **{kind: kind for kind in kinds},
+        "lost_write": "mutation",
         "number": "value",
         "unchecked": "missing-error",
         "cut_off": "gradient",
@@ -38,6 +39,8 @@ def test_each_miscompiled_function_gets_its_own_finding(strain):
     }
     assert (result["kind"], result["function"]) == ("memory", "memory")
     assert (functions["third_call"]["call"], functions["third_call"]["calls"]) == (3, 4)
+    assert functions["lost_write"]["detail"].startswith("after the call, x is wrong")
+    assert functions["lost_write"]["first_wrong"]["operator"].startswith("add_")
     assert "result['count']" in functions["number"]["detail"]
     wrong = functions["Sequential"]
     assert (wrong["first_wrong"]["module"], wrong["notes"]["stage"]) == ("1", "slow_gelu")

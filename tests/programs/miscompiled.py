@@ -34,6 +34,11 @@ def mutation(x):
     return x * 3
 
 
+@torch.compile(backend=lambda graph, examples: lambda x: (x + 1,))
+def lost_write(x):
+    return x.add_(1).view_as(x)
+
+
 @wrong(lambda outputs, x: (outputs[0] + 1,))
 def number(x):
     return {"count": int((x > 0).sum()), "name": "positive"}
@@ -88,7 +93,7 @@ def slow_gelu(graph, examples):
     return graph
 
 
-for function in (value, stride, alias, mutation, number, memory):
+for function in (value, stride, alias, mutation, lost_write, number, memory):
     function(torch.randn(3, 4))
 gradient(torch.randn(5, requires_grad=True)).square().sum().backward()
 unchecked(torch.randn(3, 4), torch.tensor([7]))

@@ -130,6 +130,13 @@ class Draft:
             self._draws[len(self._lines) - 1] = f"{name} = opaque({recorded}, 1, unknown_draws)"
         return name
 
+    def told_apart(self, outputs: list[str]) -> list[str]:
+        """A verdict names a variable, so one that stands for two paths needs a second name."""
+        names: dict[str, None] = {}
+        for name in outputs:
+            names[self.define("alias.default", [name]) if name in names else name] = None
+        return list(names)
+
     def new_name(self, hint: str) -> str:
         stem = re.sub(r"\W+", "_", hint, flags=re.ASCII).strip("_") or "value"
         name = stem = f"p{stem}" if stem[0].isdigit() else stem

@@ -134,7 +134,8 @@ def _trace(call: Call, manner: Manner, folder: Path) -> Trace:
     everything, converted = {**after.tensors, **result.tensors}, after.converted | result.converted
     if manner.is_followed:
         draft = tracer.draft
-        variables = [tracer.output(everything[path], path in converted) for path in wanted]
+        names = [tracer.output(everything[path], path in converted) for path in wanted]
+        variables = draft.told_apart(names)
     else:
         draft = Draft()
         variables = [draft.opaque(as_plain(everything[p]), lambda: 0.0, []) for p in wanted]
