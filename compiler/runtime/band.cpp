@@ -3,8 +3,10 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <set>
+#include <thread>
 
 #include "compiler/runtime/library.h"
 
@@ -24,6 +26,12 @@ class ThreadLimit {
  private:
   int before_ = omp_get_max_threads();
 };
+
+/// A tiny slice is done before the next thread has woken, which would hide every race.
+void start_together(std::atomic<int>& arrived) {
+  ++arrived;
+  while (arrived < omp_get_num_threads()) std::this_thread::yield();
+}
 
 int64_t outer_extent(const BandRunner& runner, size_t step) {
   const std::optional<OuterLoop> loop = outer_loop_of(runner.program.steps[step]);
@@ -155,11 +163,13 @@ bool BandRunner::run(const Band& band) const {
   }
   const auto workers = static_cast<int>(std::min<int64_t>(threads, slices));
   if (workers == 1) return run_slices(*this, band, cut, 0, slices);
-#pragma omp parallel for num_threads(workers) reduction(&& : succeeded)
-  for (int worker = 0; worker < workers; ++worker) {
-    succeeded =
-        run_slices(*this, band, cut, slices * worker / workers, slices * (worker + 1) / workers) &&
-        succeeded;
+  std::atomic<int> arrived = 0;
+#pragma omp parallel num_threads(workers) reduction(&& : succeeded)
+  {
+    if (thresholds.thread_bytes < Thresholds().thread_bytes) start_together(arrived);
+    const int64_t team = omp_get_num_threads();
+    const int64_t worker = omp_get_thread_num();
+    succeeded = run_slices(*this, band, cut, slices * worker / team, slices * (worker + 1) / team);
   }
   return succeeded;
 }
