@@ -17,6 +17,21 @@ namespace {
 constexpr Seconds default_reduce_time{480};
 /// Candidates that follow a success are wasted, so more would gain little.
 constexpr int max_reducing_jobs = 8;
+constexpr int64_t most_tries_to_fail = 30;
+constexpr Seconds time_to_fail_again{10};
+
+/// Whoever reduces a graph has seen it fail, perhaps only at times.
+Failure provoke(Checker& checker, Graph graph, const std::string& file) {
+  Verdict verdict = confirm_file(checker, graph, file);
+  const Clock::time_point deadline = after(time_to_fail_again);
+  for (int64_t runs = 2; runs <= most_tries_to_fail && Clock::now() < deadline &&
+                         verdict.status == Verdict::Status::Agree && !graph.rate.is_flaky();
+       ++runs) {
+    verdict = confirm_file(checker, graph, file);
+    if (verdict.is_finding()) graph.rate = {1, runs};
+  }
+  return {std::move(graph), std::move(verdict)};
+}
 
 }  // namespace
 
@@ -39,8 +54,7 @@ int reduce(const Arguments& arguments) {
   claim_output(arguments);
   if (is_program(arguments) && arguments.runs_programs()) return reduce_program(arguments);
   Checker checker(arguments.target());
-  Failure failure{load_input(arguments, arguments.file), {}};
-  failure.verdict = confirm_file(checker, failure.graph, arguments.file);
+  const Failure failure = provoke(checker, load_input(arguments, arguments.file), arguments.file);
   if (!failure.verdict.is_finding()) {
     throw InputError(fmt::format("{} does not fail on {}, so there is nothing to reduce ({}{}{})",
                                  arguments.file, arguments.target().name, failure.verdict.word(),

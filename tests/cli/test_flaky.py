@@ -37,6 +37,16 @@ def test_one_time_in_five_is_found_kept_and_replayed(strain):
     assert strain.json(*NIGHT, "--count", 0)["findings"][0]["status"] == "fixed"
 
 
+def test_reduce_tries_again_when_the_first_run_agrees(strain):
+    in_turn = ONE_IN_FIVE.replace("is_wrong =", "is_wrong = counter.stat().st_size % 2 == 0  #")
+    strain.write("adapter.py", in_turn)
+    strain.write("a.graph", "def graph(x):\n    y = neg(x)\n    return y\ncall(f64([1]))\n")
+    assert strain.json("run", "a.graph", "--target", "adapter.py")["verdict"] == "agree"
+    (strain.folder / "calls").unlink()
+    reduced = strain.json("reduce", "a.graph", "-o", "b.graph", "--target", "adapter.py", status=1)
+    assert reduced["kind"] == "value"
+
+
 def test_a_failure_that_never_repeats_is_a_finding(strain):
     strain.write("adapter.py", ONCE)
     (finding,) = strain.json(*NIGHT, "--count", 4, status=1)["findings"]
