@@ -92,6 +92,9 @@ Signature signature_within_a_pass(const Graph& graph, Signature signature) {
     signature.needs.erase("integer");
   if (std::ranges::any_of(graph.statements, has_an_inner_loop))
     signature.needs.insert("inner loop");
+  // Decomposition keeps these two, and the reducer would have removed them if they did not matter.
+  if (statement_needs(graph).contains("write")) signature.needs.insert("write");
+  if (input_needs(graph).contains("large")) signature.needs.insert("large");
   return signature;
 }
 

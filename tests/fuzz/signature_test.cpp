@@ -36,6 +36,15 @@ TEST(Signatures, OneOperatorThroughFillersIsOneBug) {
   EXPECT_FALSE(is_same_bug(known, signature(Kind::Stride, "a = amin.default(x)")));
 }
 
+TEST(Signatures, WithinAPassAWriteAndALargeSizeAreDifferentNeeds) {
+  const Signature writes =
+      signature(Kind::Mutation, "y = add_.Tensor(x, x)", "call(f32([2]), 1)", in_vectorize);
+  const Signature large =
+      signature(Kind::WrongValue, "y = add.Tensor(x, x)", "call(f32([70000]), 1)", in_vectorize);
+  EXPECT_FALSE(is_same_bug(writes, large));
+  EXPECT_FALSE(is_same_bug(large, writes));
+}
+
 TEST(Signatures, AViewWithAWrongLayoutIsOneBugWhateverMadeItsBase) {
   const Signature known = signature(Kind::Alias, "a = cumsum.default(x, 0)\n y = t.default(a)");
   EXPECT_TRUE(
