@@ -31,6 +31,9 @@ class InductorSim(InductorSettings):
             "unroll_reductions_threshold=1": 0.2,
             "combo_kernels=True": 0.05,
             "max_autotune_pointwise=True": 0.1,
+            "emulate_precision_casts=True": 0.05,
+            "triton__native_matmul=True": 0.1,
+            "triton__multi_kernel=1": 0.05,
         }
 
     def facts(self) -> dict[str, str]:
