@@ -77,7 +77,12 @@ def measure(program: Path, path: Path, threads: int, seconds: float) -> dict[str
 
     text = path.read_text()
     arguments = arguments_of(text)
-    eager = source.instantiate(graph.parse(text), [], "cpu")
+    with tempfile.TemporaryDirectory() as folder:
+        exported = Path(folder, "structure.json")
+        command = [program.with_name("strain"), "export", path, "--as", "json", "-o", exported]
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        structure = json.loads(exported.read_text())
+    eager = source.instantiate(graph.Graph.from_json(structure), [], "cpu")
     compiled = torch.compile(eager)
     first_call = seconds_of(lambda: compiled(*arguments))
     rounds = []

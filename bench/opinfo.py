@@ -31,7 +31,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "targets/python"))
 
 from strain_torch.errors import Refused  # noqa: E402
-from strain_torch.language.graph import DTYPE_NAMES, DTYPES  # noqa: E402
+from strain_torch.language.dtypes import DTYPE_NAMES, DTYPES  # noqa: E402
 from strain_torch.recorder.trace import (  # noqa: E402
     Recording,
     Snapshot,

@@ -24,7 +24,7 @@ set(sources
   cuda/driver/api.cpp cuda/driver/gpu.cpp
   cuda/passes/narrow_indices.cpp cuda/passes/pack_accesses.cpp cuda/passes/share_loops.cpp
   cuda/passes/split_reductions.cpp cuda/sim/simulator.cpp
-  frontend/assumptions.cpp frontend/builtins.cpp frontend/decompose.cpp frontend/expr.cpp
+  frontend/assumptions.cpp frontend/builtins.cpp frontend/numbers.cpp frontend/decompose.cpp frontend/expr.cpp
   frontend/operand.cpp frontend/operation.cpp frontend/specializer.cpp frontend/strides.cpp
   frontend/trace.cpp
   index/index.cpp index/inspect.cpp index/simplify.cpp

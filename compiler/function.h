@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -53,7 +54,7 @@ class Function {
 };
 
 /// The names of the ATen operators that can be compiled, sorted.
-std::vector<std::string> operator_names();
+std::set<std::string, std::less<>> operator_names();
 
 /// The passes that `disabled_passes` may name, in the order in which they run.
 std::vector<std::string> optional_passes(const Options& options);

@@ -10,7 +10,14 @@
 #include <variant>
 #include <vector>
 
+#include "graph/extensions.h"
+
 namespace strain::compiler {
+
+/// It computes no gradients, so blocks that matter only to those cost it nothing.
+inline constexpr std::array supported_extensions = {Extension::GradModes, Extension::Checkpoints,
+                                                    Extension::CustomOps, Extension::Numbers,
+                                                    Extension::Spellings};
 
 struct OperatorCall;
 struct Program;
@@ -60,9 +67,11 @@ struct Thresholds {
   int64_t block_length = 1024;
   /// Threads that keep a GPU busy.
   int64_t busy_threads = 1 << 16;
+  /// Threads wait for each other before they start, so that even short loops overlap.
+  bool starts_together = false;
 
   /// With these, tiny tensors take the paths of large ones.
-  static Thresholds least() { return {1, 2, 1, 64, 2, 1, 2, 16, 1024}; }
+  static Thresholds least() { return {1, 2, 1, 64, 2, 1, 2, 16, 1024, true}; }
 };
 
 struct Options {

@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 
 strain_library(strain_reducer
-  SOURCES reduce/bulk.cpp reduce/cleanup.cpp reduce/cuts.cpp reduce/inputs.cpp reduce/operators.cpp
+  SOURCES reduce/blocks.cpp reduce/bulk.cpp reduce/cleanup.cpp reduce/cuts.cpp reduce/inputs.cpp reduce/operators.cpp
           reduce/reducer.cpp reduce/shapes.cpp reduce/structure.cpp
   PUBLIC strain_graph)
 
@@ -14,7 +14,7 @@ strain_library(strain_fuzz
           campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp
           campaign/memory.cpp campaign/merge.cpp campaign/migration.cpp campaign/needs.cpp
           campaign/options.cpp campaign/queue.cpp campaign/recheck.cpp campaign/signature.cpp
-          campaign/steering.cpp campaign/store.cpp campaign/triage.cpp campaign/views.cpp
+          campaign/sources.cpp campaign/steering.cpp campaign/store.cpp campaign/triage.cpp campaign/views.cpp
           cli/flag_values.cpp cluster/cluster.cpp guided/guided_search.cpp guided/working_corpus.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
   PRIVATE Boost::headers $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
@@ -25,15 +25,20 @@ find_package(LLVM 21.1 REQUIRED CONFIG)
 set_source_files_properties(coverage.cpp PROPERTIES
   COMPILE_DEFINITIONS "STRAIN_LLVM_TOOLS=\"${LLVM_TOOLS_BINARY_DIR}\"")
 
-# The supervisor links neither LibTorch, LLVM nor a sanitizer, so it starts at once and stays up.
-strain_program(strain
+strain_library(strain_cli
   SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/corpus_commands.cpp
           cli/doctor.cpp cli/examples.cpp cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp
           cli/main.cpp cli/program_commands.cpp cli/replay_command.cpp cli/report_commands.cpp
           cli/ticker.cpp
-  LIBRARIES strain_fuzz CLI11::CLI11)
+  PRIVATE strain_fuzz CLI11::CLI11)
 # Nothing in the command line is hot, and optimizing CLI11 takes longer than any other file.
-target_compile_options(strain PRIVATE -O0)
+target_compile_options(strain_cli PRIVATE -O0)
+
+# The supervisor links neither LibTorch, LLVM nor a sanitizer, so it starts at once and stays up.
+# The linker keeps the first copy of each template, so optimized objects go before the command line.
+strain_program(strain
+  SOURCES $<TARGET_OBJECTS:strain_protocol> $<TARGET_OBJECTS:strain_graph> $<TARGET_OBJECTS:strain_fuzz>
+  LIBRARIES strain_cli)
 
 strain_program(strain-reference-worker
   SOURCES reference/worker_main.cpp

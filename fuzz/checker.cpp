@@ -22,14 +22,6 @@ int64_t runs_for(const Graph& graph, double risk = Rate::usual_risk) {
 
 bool agrees(const Verdict& verdict) { return verdict.status == Verdict::Status::Agree; }
 
-void blame_no_compiler_for_a_full_disk(const Verdict& failure) {
-  for (const char* complaint : {"No space left on device", "Disk quota exceeded"}) {
-    if ((failure.detail + failure.log).find(complaint) != std::string::npos)
-      throw EnvironmentError(std::string("the target cannot write its files: ") + complaint);
-  }
-  require_temporary_space();
-}
-
 }  // namespace
 
 Checker::Checker(const TargetOptions& options)
@@ -127,7 +119,8 @@ Verdict Checker::confirm_once(Graph& graph) {
   Verdict verdict = reference_.judge(prepared, run(prepared.test), true);
   verdict = judge_in_pieces(reference_, run, prepared.test, std::move(verdict));
 
-  if (verdict.is_finding()) blame_no_compiler_for_a_full_disk(verdict);
+  // A full disk fails any compiler.
+  if (verdict.is_finding()) require_temporary_space();
 
   // Guard zones say that something overran; the sanitizer says which line did.
   const bool can_say_more = target_.plan().isolates_plain_runs && !target_.options().sanitize;

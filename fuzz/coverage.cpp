@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 constexpr Seconds time_for_a_graph{300};
 
-fs::path counting_worker() { return sibling_program("strain-coverage-worker"); }
+fs::path counting_worker() { return on_demand_program("strain-coverage-worker"); }
 
 /// Returns what it printed.
 std::string run_tool(const std::string& tool, std::vector<std::string> arguments,

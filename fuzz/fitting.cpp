@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuzz/probe.h"
+#include "graph/extensions.h"
 #include "graph/operators.h"
 #include "targets/promises.h"
 
@@ -10,7 +11,8 @@ namespace strain {
 namespace {
 
 GeneratorSettings kept_to_promises(const TargetInfo& target, GeneratorSettings settings) {
-  settings.supported = target.operators;
+  settings.supported = {target.operators.begin(), target.operators.end()};
+  settings.extensions = target.extensions;
   settings.options = target.options;
   std::vector<std::string>& without = settings.without;
   if (!target.gradients) without.emplace_back("gradients");
@@ -34,10 +36,15 @@ GeneratorSettings kept_to_promises(const TargetInfo& target, GeneratorSettings s
 GeneratorSettings fitted_to(Checker& checker, GeneratorSettings settings, int jobs,
                             const ProbeObserver& on_probe) {
   const TargetInfo& target = checker.target().info();
+  for (const std::string& name : settings.only) {
+    if (std::ranges::count(extension_names, name) != 0 && !target.extensions.contains(name))
+      throw InputError(checker.target().options().name + " does not take graphs with " + name);
+  }
   settings = kept_to_promises(target, std::move(settings));
   if (!target.probe_key.empty()) {
-    settings.supported =
+    const std::vector<std::string> supported =
         probe_operators(checker, settings, kept_to_promises(target, {}), jobs, on_probe);
+    settings.supported = {supported.begin(), supported.end()};
     if (settings.supported.empty())
       throw InputError("the target supports none of the operators that were chosen");
   }

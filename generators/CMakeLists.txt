@@ -2,9 +2,11 @@
 strain_library(strain_generator_settings SOURCES settings.cpp PUBLIC strain_graph)
 
 strain_library(strain_generators
-  SOURCES builder.cpp generator.cpp motifs.cpp operands.cpp operator_step.cpp palette.cpp
+  SOURCES builder.cpp generator.cpp motifs.cpp numbers.cpp operands.cpp operator_step.cpp palette.cpp
           snippets.cpp variations.cpp
           arguments/draft.cpp arguments/geometry.cpp arguments/indices.cpp arguments/layers.cpp
           arguments/values.cpp
+          extensions/blocks.cpp extensions/contexts.cpp extensions/edits.cpp
+          extensions/mistakes.cpp extensions/outline.cpp
           mutation/input_edits.cpp mutation/mutate.cpp mutation/regrowth.cpp
   PUBLIC strain_generator_settings strain_oracle)

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "graph/builtins.h"
 #include "graph/inputs.h"
+#include "graph/traits.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
@@ -54,11 +55,21 @@ bool is_too_much_work(const Builder& builder, const Statement& statement) {
   }
 }
 
+bool draws_numbers(const Statement& statement) {
+  if (!Traits(statement.op).has(Trait::Dropout))
+    return find_operator(statement) != nullptr &&
+           find_operator(statement)->family == Family::Random;
+  const Argument* trains = statement.find(2, "train");
+  return trains != nullptr && *trains == Argument{true};
+}
+
 }  // namespace
 
 Builder::Builder(const Palette& palette, Random& random, size_t calls, StatementHook hook)
     : palette_(palette), random_(random), hook_(std::move(hook)) {
   graph_.calls.resize(calls);
+  if (palette.has(Extension::Random))
+    set_keyword(graph_.options, "seed", {random.between(0, 9999)});
   replay_all();
 }
 
@@ -80,6 +91,7 @@ void Builder::replay_all() {
   for (size_t call = 0; call < graph_.calls.size(); ++call)
     evaluations_.emplace_back(first_disturbed_runs, call)
         .limit_new_elements(std::max(max_tried_elements, element_limit(palette_)));
+  for (size_t call = 0; call < calls(); ++call) evaluations_[call].begin_call(graph_, call);
   for (size_t position = 0; position < graph_.inputs.size(); ++position) bind_input(position);
   for (Evaluation& evaluation : evaluations_) {
     for (Statement& statement : graph_.statements) evaluation.execute(statement);
@@ -105,6 +117,14 @@ std::string Builder::add_input(const std::function<CallArgument(size_t call)>& a
 const Tensor* Builder::find(const std::string& name) const {
   const auto found = std::ranges::find(tensors_, name, &Tensor::name);
   return found == tensors_.end() ? nullptr : &*found;
+}
+
+std::vector<Number> Builder::numbers_of(const std::string& name) const {
+  std::vector<Number> numbers;
+  for (const Evaluation& evaluation : evaluations_) {
+    if (const std::optional<Number> number = evaluation.number(name)) numbers.push_back(*number);
+  }
+  return numbers;
 }
 
 std::optional<Argument> Builder::length_of(const Extent& extent) {
@@ -173,7 +193,7 @@ std::optional<std::vector<std::string>> Builder::try_add(Statement statement) {
   if (statement_writes(statement)) ++writes_;
   try {
     if (hook_) hook_(statement);
-    const std::string prefix = statement.op == "size" ? "s" : "t";
+    const std::string prefix = statement.op == "size" || !statement.space.empty() ? "s" : "t";
     evaluations_[0].execute(statement, [&] { return prefix + std::to_string(names_++); });
     if (statement.results.size() > max_results) return std::nullopt;
     for (size_t call = 1; call < calls(); ++call) evaluations_[call].execute(statement);
@@ -181,14 +201,14 @@ std::optional<std::vector<std::string>> Builder::try_add(Statement statement) {
     return std::nullopt;
   }
   if (std::ranges::any_of(evaluations_, [](const Evaluation& evaluation) {
-        return evaluation.is_unpredictable() || evaluation.gradients_are_undecided();
+        return evaluation.is_unpredictable() || evaluation.gradients_are_undecided() ||
+               evaluation.is_steered_by_draws();
       })) {
     return std::nullopt;
   }
 
   std::vector<Tensor> results;
-  const std::optional<Builtin> builtin = builtin_of(statement);
-  if (builtin != Builtin::Size && builtin != Builtin::Arithmetic) {
+  if (statement.results.size() != 1 || numbers_of(statement.results[0]).empty()) {
     for (std::string& name : statement.results) {
       std::optional<Tensor> result = describe(name);
       if (result && !is_dull(statement, *result)) {
@@ -204,11 +224,17 @@ std::optional<std::vector<std::string>> Builder::try_add(Statement statement) {
   }
   if (statement_writes(statement) && !refresh_after_write(statement)) return std::nullopt;
   for (Tensor& result : results) {
-    // Autograd refuses a write to a view of a leaf.
-    result.is_writable &= std::ranges::none_of(tensors_, [&](const Tensor& other) {
-      return other.storage == result.storage && other.is_input && other.requires_grad;
-    });
+    result.is_drawn = draws_numbers(statement);
     tensors_.push_back(std::move(result));
+    // Autograd refuses a write to a view of a leaf.
+    const auto shares = [&](const Tensor& other) {
+      return other.storage == tensors_.back().storage;
+    };
+    if (std::ranges::any_of(tensors_, [&](const Tensor& other) {
+          return shares(other) && ((other.is_input && other.requires_grad) || other.is_drawn);
+        })) {
+      for (Tensor& other : tensors_) other.is_writable &= !shares(other);
+    }
   }
   graph_.statements.push_back(std::move(statement));
   return graph_.statements.back().results;
@@ -225,6 +251,7 @@ bool Builder::refresh_after_write(const Statement& statement) {
     std::optional<Tensor> now = describe(tensor.name);
     if (!now) return false;
     now->is_input = tensor.is_input;
+    now->is_drawn = tensor.is_drawn;
     now->is_writable &= tensor.is_writable;
     now->is_unread = tensor.is_unread || (!tensor.is_input && random_.chance(0.4));
     tensor = std::move(*now);

@@ -32,6 +32,9 @@ struct Tensor {
   /// A dimension of several elements whose stride is 1 in some call.
   std::optional<int> dense_dim;
   bool is_input = false;
+  /// From a random operator. The oracle reads it off the results, so it is returned and never
+  /// written.
+  bool is_drawn = false;
   /// Nothing has read it since it was last written.
   bool is_unread = true;
   const void* storage = nullptr;
@@ -54,6 +57,9 @@ class Builder {
 
   /// The usable tensor of that name, or null. The pointer lasts until the builder next changes.
   const Tensor* find(const std::string& name) const;
+
+  /// In each call; empty unless it is a number.
+  std::vector<Number> numbers_of(const std::string& name) const;
 
   /// A literal, or else the `size` of a tensor that has such a dimension, if there is one.
   std::optional<Argument> length_of(const Extent& extent);

@@ -1,5 +1,6 @@
 #include "generators/generator.h"
 
+#include "generators/extensions/edits.h"
 #include "generators/growth.h"
 #include "generators/variations.h"
 #include "graph/inputs.h"
@@ -27,10 +28,12 @@ bool grow(Builder& builder, int operators) {
   Random& random = builder.random();
   for (int tries = tries_per_operator * operators + 20; tries > 0; --tries) {
     const int missing = operators - operator_count(builder.graph());
-    if (missing == 0) return true;
+    if (missing <= 0) return true;
     // Pieces of models and motifs bring small inputs of their own.
     const bool needs_large_input = palette.has(Feature::Large) && builder.tensors().empty();
-    if (!needs_large_input && palette.has(Feature::Models) && random.chance(0.2)) {
+    if (palette.has(Extension::Numbers) && missing >= 3 && random.chance(0.5)) {
+      add_arithmetic(builder);
+    } else if (!needs_large_input && palette.has(Feature::Models) && random.chance(0.2)) {
       add_model_piece(builder, missing);
     } else if (!needs_large_input && palette.has(Feature::Motifs) && random.chance(0.35)) {
       add_motif(builder, missing);
@@ -68,6 +71,8 @@ std::optional<Generated> try_generate(const GeneratorSettings& settings, const P
       return std::nullopt;
     const std::vector<std::string> outputs = choose_outputs(builder);
     auto [graph, expected] = std::move(builder).finish(outputs);
+    // Statements that were rolled back have drawn from the stream too.
+    if (random_seed(graph)) expected = expect(graph, make_inputs(graph), hook);
     if (!is_mostly_judged(expected)) return std::nullopt;
     return Generated{std::move(graph), std::move(expected)};
   } catch (const InputError&) {
@@ -86,7 +91,7 @@ std::vector<std::string> choose_outputs(Builder& builder) {
     });
     double share = tensor.is_input ? 0.02 : 0.07;
     if (tensor.is_unread && !tensor.is_input) share = is_seen_in_input ? 0.7 : 1;
-    if (builder.random().chance(share)) outputs.push_back(tensor.name);
+    if (builder.random().chance(share) || tensor.is_drawn) outputs.push_back(tensor.name);
   }
   if (outputs.empty()) outputs.push_back(tensors.back().name);
   return outputs;
@@ -96,7 +101,7 @@ bool is_mostly_judged(const Expectations& expected) {
   double elements = 0;
   double undecided = 0;
   for (const CallExpectation& call : expected) {
-    if (!call.unpredictable.empty()) return false;
+    if (!call.unpredictable.empty() || call.effort.is_steered_by_draws) return false;
     const auto count = [&](const Envelope& envelope, DType dtype) {
       elements += static_cast<double>(envelope.center.size());
       undecided +=
@@ -128,6 +133,11 @@ Generated generate(const GeneratorSettings& settings, uint64_t seed, uint64_t in
     std::optional<Generated> generated = try_generate(settings, palette, random, hook);
     if (!generated) continue;
     try_varying_calls(*generated, palette, random, hook);
+    try {
+      extend(*generated, palette, random, hook);
+    } catch (const InputError&) {
+      continue;  // Eager accepts it only some of the time.
+    }
     vary_compilation(generated->graph, settings, palette, random);
     return std::move(*generated);
   }

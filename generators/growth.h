@@ -1,4 +1,4 @@
-// The three ways in which a graph grows, and how it ends. Each way either adds statements or leaves
+// The ways in which a graph grows, and how it ends. Each way either adds statements or leaves
 // the builder as it was.
 #pragma once
 
@@ -35,6 +35,10 @@ bool add_motif(Builder& builder, int max_operators);
 /// Adds a piece of a real model, or a no-op (generators/snippets.cpp).
 bool add_model_piece(Builder& builder, int max_operators);
 std::optional<std::string> add_no_op(Builder& builder, const std::string& self);
+
+/// Adds Python's arithmetic on a size, an argument or an element, and an operator that takes what
+/// it gives (generators/numbers.cpp).
+bool add_arithmetic(Builder& builder);
 
 /// All that nothing has read, so that no operator is dead; and a few more, which must then be both
 /// stored and used.

@@ -5,6 +5,7 @@
 
 #include "generators/growth.h"
 #include "generators/operands.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {

@@ -93,14 +93,14 @@ TensorSpec draw_contents(Builder& builder, DType dtype, Domain domain) {
   const Palette& palette = builder.palette();
   TensorSpec spec{dtype};
   spec.range =
-      is_floating(dtype) ? floating_range(domain, random) : integer_range(dtype, domain, random);
+      is_inexact(dtype) ? floating_range(domain, random) : integer_range(dtype, domain, random);
   if (dtype == DType::Bool && spec.range[0] != spec.range[1]) spec.range.clear();
-  if (is_floating(dtype) && palette.step() != 0) {
+  if (is_inexact(dtype) && palette.step() != 0) {
     spec.step = spec.range.empty() ? palette.step() : 0.25;
   }
   spec.edges = palette.has(Feature::Edges) && domain == Domain::Any && dtype != DType::Bool &&
                random.chance(0.6);
-  spec.grad = palette.has(Feature::Gradients) && is_floating(dtype) && random.chance(0.7);
+  spec.grad = palette.has(Feature::Gradients) && is_inexact(dtype) && random.chance(0.7);
   return spec;
 }
 
@@ -323,7 +323,7 @@ Argument draw_scalar(Builder& builder, DType dtype, Domain domain) {
   const Palette& palette = builder.palette();
   const bool promotes = palette.has(Feature::Promotion) && random.chance(0.3);
   if (dtype == DType::Bool && !promotes && domain == Domain::Any) return {random.chance(0.5)};
-  const bool floating = is_floating(dtype) ? random.chance(0.7) : promotes && random.chance(0.6);
+  const bool floating = is_inexact(dtype) ? random.chance(0.7) : promotes && random.chance(0.6);
   const auto draw = [&](size_t) {
     return literal(scalar_value(floating, dtype, domain, palette.has(Feature::Edges), random));
   };

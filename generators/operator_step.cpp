@@ -47,7 +47,7 @@ bool make_in_place(Draft& draft, Statement& statement) {
   const std::optional<Tensor> result = try_out(draft.builder, statement);
   if (!result) return false;
   const bool fits = result->shape == draft.self.shape &&
-                    (is_floating(draft.self.dtype) || !is_floating(result->dtype));
+                    (is_inexact(draft.self.dtype) || !is_inexact(result->dtype));
   statement.op += '_';
   return fits || draft.row.family == Family::View;
 }
@@ -80,7 +80,7 @@ std::optional<std::string> try_operator(Builder& builder, const Operator& row,
   std::optional<Statement> statement = draw_statement(draft);
   if (!statement || (converts && !make_in_place(draft, *statement))) return std::nullopt;
   const bool may_have_out = !in_place && row.family != Family::View && row.family != Family::Cast &&
-                            builder.palette().has(Feature::Out);
+                            row.family != Family::Random && builder.palette().has(Feature::Out);
   if (may_have_out && builder.random().chance(0.2) && !add_out_argument(draft, *statement))
     return std::nullopt;
 

@@ -14,6 +14,7 @@ constexpr std::array<double, static_cast<size_t>(Feature::Large)> feature_shares
 double family_weight(Family family) {
   switch (family) {
     case Family::Pointwise: return 30;
+    case Family::Random: return 20;
     case Family::View: return 16;
     case Family::Reduction: return 11;
     case Family::Move: return 9;
@@ -40,6 +41,13 @@ double popularity(std::string_view name) {
                                                                                            : 1;
 }
 
+std::optional<Extension> extension_of(const Operator& row) {
+  if (row.family == Family::Random) return Extension::Random;
+  const bool is_complex =
+      row.self.dtypes == DTypes::Complex || row.self.dtypes == DTypes::ComplexPart;
+  return is_complex ? std::optional(Extension::Complex) : std::nullopt;
+}
+
 template <typename Items, typename Weight>
 const typename Items::value_type* draw_weighted(const Items& items, const Weight& weight,
                                                 Random& random) {
@@ -58,16 +66,22 @@ const typename Items::value_type* draw_weighted(const Items& items, const Weight
 bool belongs_to(DType dtype, DTypes dtypes) {
   switch (dtypes) {
     case DTypes::Numeric: return dtype != DType::Bool;
-    case DTypes::Floating: return is_floating(dtype);
-    case DTypes::Integral: return !is_floating(dtype);
+    case DTypes::Floating: return is_inexact(dtype);
+    case DTypes::Integral: return !is_inexact(dtype);
+    case DTypes::Complex: return is_complex(dtype);
+    case DTypes::ComplexPart: return is_floating(dtype) && size_of(dtype) >= 4;
     case DTypes::Any: break;
   }
   return true;
 }
 
 Palette::Palette(const GeneratorSettings& settings, Random random, bool is_large)
-    : settings_(settings), supported_(settings.supported.begin(), settings.supported.end()) {
+    : settings_(settings) {
+  // By streams of their own, so that the other graphs of a seed do not depend on the shares.
+  const uint64_t aside = Random(random).next();
+  choose_extensions(Random(splitmix(aside, 1)), is_large);
   choose_features(random);
+  suit_features_to_extensions(Random(splitmix(aside, 2)));
   choose_dtypes(random);
   choose_operators(random);
   step_ = random.pick({0.0, 0.0, 1.0, 0.25});
@@ -87,6 +101,52 @@ bool Palette::is_focused(std::string_view name) const {
   return std::ranges::count(settings_.only, name) != 0;
 }
 
+void Palette::choose_extensions(Random random, bool is_large) {
+  std::bitset<extension_names.size()> named;
+  for (const std::string& word : settings_.only) {
+    std::optional<Extension> extension;
+    if (const std::optional<DType> dtype = dtype_named(word)) extension = extension_of(*dtype);
+    if (word == name_of(Family::Random)) extension = Extension::Random;
+    if (const Operator* row = find_operator(word)) extension = extension_of(*row);
+    if (extension) named[static_cast<size_t>(*extension)] = true;
+  }
+  for (size_t i = 0; i < extension_names.size(); ++i) {
+    const auto share = settings_.extensions.find(std::string(extension_names[i]));
+    const bool drawn = random.chance(share != settings_.extensions.end() ? share->second : 0);
+    extensions_[i] = !is_excluded(extension_names[i]) &&
+                     ((drawn && !is_large) || named[i] || is_focused(extension_names[i]));
+  }
+}
+
+void Palette::suit_features_to_extensions(Random random) {
+  const auto set = [&](Extension extension, bool is_on, std::initializer_list<Feature> features) {
+    for (const Feature feature : features) {
+      const std::string_view name = feature_names[static_cast<size_t>(feature)];
+      if (has(extension) && !is_excluded(name) && !is_focused(name))
+        features_[static_cast<size_t>(feature)] = is_on;
+    }
+  };
+  using enum Feature;
+  const bool differentiates = random.chance(0.5);
+  set(Extension::GradModes, true, {Gradients});
+  set(Extension::Autocast, differentiates, {Gradients});
+  set(Extension::Autocast, true, {Models});
+  set(Extension::ControlFlow, false, {Mutation, Out});
+  set(Extension::Transforms, false, {Gradients, Mutation, Out});
+  set(Extension::Checkpoints, true, {Gradients});
+  set(Extension::CustomOps, differentiates, {Gradients});
+  set(Extension::CustomOps, !differentiates, {Mutation});
+  set(Extension::Numbers, true, {Calls, Dynamic});
+  set(Extension::Spellings, true, {Calls, Scalars});
+  set(Extension::Random, differentiates, {Gradients});
+  set(Extension::Refusals, false, {Calls, Gradients});
+}
+
+bool Palette::draws(const Operator& row) const {
+  const std::optional<Extension> needed = extension_of(row);
+  return !row.slots.empty() && (!needed || has(*needed)) && allows(row.name);
+}
+
 void Palette::choose_features(Random& random) {
   for (size_t i = 0; i < feature_shares.size(); ++i) {
     const bool drawn = random.chance(feature_shares[i]);
@@ -104,7 +164,10 @@ void Palette::choose_dtypes(Random& random) {
   const bool focuses =
       std::ranges::any_of(all_dtypes, [&](DType d) { return is_focused(name_of(d)); });
   for (DType dtype : all_dtypes) {
-    const bool drawn = random.chance(dtype == DType::F32 ? 0.6 : 0.2);
+    const std::optional<Extension> needed = extension_of(dtype);
+    if (needed && !has(*needed)) continue;
+    const bool drawn = needed || random.chance(dtype == DType::F32 ? 0.6 : 0.2) ||
+                       (dtype == DType::F32 && has(Extension::Autocast));
     if (is_excluded(name_of(dtype)) || (focuses && !is_focused(name_of(dtype)))) continue;
     allowed_dtypes_.push_back(dtype);
     if (drawn) favoured_dtypes_.push_back(dtype);
@@ -115,7 +178,7 @@ void Palette::choose_dtypes(Random& random) {
 void Palette::choose_operators(Random& random) {
   std::map<Family, double> popularity_of_family;
   for (const Operator& row : operator_table()) {
-    if (row.slots.empty() || !allows(row.name)) continue;
+    if (!draws(row)) continue;
     rows_.push_back({&row, 0, popularity(row.name)});
     popularity_of_family[row.family] += popularity(row.name);
   }
@@ -125,6 +188,11 @@ void Palette::choose_operators(Random& random) {
   // Not zero, so that a graph can still be finished when the rest has nothing to work on.
   for (const auto& [family, total] : popularity_of_family)
     swarm_factor[family] = random.chance(0.55) ? 1 : 0.01;
+  if (has(Extension::Random)) swarm_factor[Family::Random] = 1;
+  if (has(Extension::Autocast))
+    swarm_factor[Family::Matmul] = swarm_factor[Family::Convolution] = 8;
+  if (has(Extension::Float8)) swarm_factor[Family::Cast] = 4;
+  if (has(Extension::Refusals)) swarm_factor[Family::Index] = 3;
   for (auto& [row, weight, plain_weight] : rows_) {
     plain_weight *= family_weight(row->family) / popularity_of_family[row->family];
     const auto factor = settings_.weights.find(std::string(without_in_place_suffix(row->name)));
@@ -134,7 +202,8 @@ void Palette::choose_operators(Random& random) {
 }
 
 bool Palette::allows(std::string_view op) const {
-  return (supported_.empty() || supported_.contains(op)) && allows_operator(settings_, op);
+  return (settings_.supported.empty() || settings_.supported.contains(op)) &&
+         allows_operator(settings_, op);
 }
 
 bool Palette::allows(DType dtype) const { return std::ranges::count(allowed_dtypes_, dtype) != 0; }

@@ -4,10 +4,10 @@
 
 #include <bitset>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "generators/settings.h"
+#include "graph/extensions.h"
 #include "graph/operators.h"
 #include "graph/random.h"
 
@@ -19,6 +19,8 @@ class Palette {
   Palette(const GeneratorSettings& settings, Random random, bool is_large = false);
 
   bool has(Feature feature) const { return features_[static_cast<size_t>(feature)]; }
+
+  bool has(Extension extension) const { return extensions_[static_cast<size_t>(extension)]; }
 
   /// Whether the user and the target allow that very name; the swarm has no say in this.
   bool allows(std::string_view op) const;
@@ -44,6 +46,9 @@ class Palette {
     double plain_weight;
   };
 
+  void choose_extensions(Random random, bool is_large);
+  void suit_features_to_extensions(Random random);
+  bool draws(const Operator& row) const;
   void choose_features(Random& random);
   void choose_dtypes(Random& random);
   void choose_operators(Random& random);
@@ -51,7 +56,7 @@ class Palette {
   bool is_focused(std::string_view name) const;
 
   const GeneratorSettings& settings_;
-  std::unordered_set<std::string_view> supported_;
+  std::bitset<extension_names.size()> extensions_;
   std::bitset<feature_names.size()> features_;
   std::vector<DType> allowed_dtypes_;
   std::vector<DType> favoured_dtypes_;

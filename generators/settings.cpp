@@ -6,9 +6,18 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/extensions.h"
 #include "graph/operators.h"
 
 namespace strain {
+namespace {
+
+bool names_no_operator(std::string_view word) {
+  return dtype_named(word) || std::ranges::count(feature_names, word) != 0 ||
+         std::ranges::count(extension_names, word) != 0;
+}
+
+}  // namespace
 
 bool allows_operator(const GeneratorSettings& settings, std::string_view op) {
   const std::string_view plain = without_in_place_suffix(op);
@@ -17,13 +26,10 @@ bool allows_operator(const GeneratorSettings& settings, std::string_view op) {
   const Operator* row = find_operator(op);
   const std::array names = {op, plain, row != nullptr ? name_of(row->family) : op};
   const auto names_it = [&](const std::string& word) {
-    return std::ranges::count(names, word) != 0;
-  };
-  const auto names_operators = [](const std::string& word) {
-    return !dtype_named(word) && std::ranges::count(feature_names, word) == 0;
+    return std::ranges::count(names, word) != 0 && !names_no_operator(word);
   };
   return std::ranges::none_of(settings.without, names_it) &&
-         (std::ranges::none_of(settings.only, names_operators) ||
+         (std::ranges::all_of(settings.only, names_no_operator) ||
           std::ranges::any_of(settings.only, names_it));
 }
 
@@ -40,13 +46,14 @@ void check_settings(const GeneratorSettings& settings) {
   for (const auto* names : {&settings.only, &settings.without}) {
     for (const std::string& name : *names) {
       if (operators.contains(without_in_place_suffix(name)) || families.contains(name) ||
-          dtype_named(name) || std::ranges::count(feature_names, name) != 0) {
+          names_no_operator(name)) {
         continue;
       }
       throw InputError(
           fmt::format("'{}' is no dtype, and no operator that the generator knows.\n  families: "
-                      "{}\n  features: {}",
-                      name, fmt::join(families, " "), fmt::join(feature_names, " ")));
+                      "{}\n  features: {}\n  extensions: {}",
+                      name, fmt::join(families, " "), fmt::join(feature_names, " "),
+                      fmt::join(extension_names, " ")));
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,14 +42,18 @@ inline constexpr std::array<std::string_view, 19> feature_names = {
 struct GeneratorSettings {
   int min_operators = 3;
   int max_operators = 12;
-  /// Names of operators, families, dtypes and features. Where `only` names operators or families,
-  /// no others are drawn, and likewise for dtypes. The features that it names are always on.
+  /// Names of operators, families, dtypes, features and extensions. Where `only` names operators or
+  /// families, no others are drawn, and likewise for dtypes. The features that it names are always
+  /// on.
   std::vector<std::string> only;
   std::vector<std::string> without;
   /// The operators that the target supports; empty for all.
-  std::vector<std::string> supported;
-  /// Compile options, such as "opt_level=2", and the share of graphs that get each.
+  std::set<std::string, std::less<>> supported;
+  /// Compile options, such as "opt_level=2", and the share of graphs that get each. With a prefix
+  /// such as "random: ", only graphs with that extension do.
   std::map<std::string, double> options;
+  /// The extensions of the language (graph/extensions.h), and the share of graphs that get each.
+  std::map<std::string, double> extensions;
   /// Factors on how often operators are drawn, by name.
   std::map<std::string, double> weights;
   /// The share of graphs that have the feature `large`, and the elements that such an input may

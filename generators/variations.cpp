@@ -103,14 +103,17 @@ void vary_compilation(Graph& graph, const GeneratorSettings& settings, const Pal
                       Random& random) {
   if (palette.has(Feature::Breaks) && graph.statements.size() > 1) {
     const int64_t position = random.between(1, std::ssize(graph.statements) - 1);
-    graph.statements.insert(graph.statements.begin() + position, {.op = "graph_break"});
+    graph.statements.insert(graph.statements.begin() + position,
+                            {.op = "graph_break", .contexts = graph.statements[position].contexts});
   }
   if (palette.has(Feature::Dynamic) && random.chance(graph.calls.size() > 1 ? 0.5 : 0.3))
     set_keyword(graph.options, "dynamic", {true});
   if (!palette.has(Feature::Options)) return;
-  for (const auto& [option, share] : settings.options) {
-    if (!random.chance(share)) continue;
-    for (Keyword& keyword : parse_graph("options(" + option + ")\ndef graph():\n").options) {
+  for (const auto& [entry, share] : settings.options) {
+    const auto [extension, option] = split_condition(entry);
+    if ((extension && !palette.has(*extension)) || !random.chance(share)) continue;
+    for (Keyword& keyword :
+         parse_graph("options(" + std::string(option) + ")\ndef graph():\n").options) {
       set_keyword(graph.options, keyword.name, std::move(keyword.value));
     }
   }

@@ -2,39 +2,75 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
+
+#include "graph/numbers.h"
+#include "graph/spelling.h"
 
 namespace strain {
 namespace {
 
-int64_t integer_arithmetic(std::string_view op, int64_t left, int64_t right) {
-  int64_t result = 0;
-  bool overflow = false;
-  if (op == "add") {
-    overflow = __builtin_add_overflow(left, right, &result);
-  } else if (op == "sub") {
-    overflow = __builtin_sub_overflow(left, right, &result);
-  } else if (op == "mul") {
-    overflow = __builtin_mul_overflow(left, right, &result);
-  } else if (op == "neg" || right == -1) {
-    overflow = __builtin_sub_overflow(int64_t{0}, left, &result);
-  } else {
-    result = left / right - (left % right != 0 && (left < 0) != (right < 0) ? 1 : 0);
-  }
-  if (overflow) throw InputError(fmt::format("the result of {} does not fit in 64 bits", op));
-  return result;
+std::vector<BuiltinRow> own_rows() {
+  using enum Builtin;
+  using E = Extension;
+  constexpr size_t any = BuiltinRow::any;
+  const auto context = [](Builtin builtin, std::string_view name, std::string_view usage,
+                          size_t arguments, Extension extension) {
+    return BuiltinRow{builtin,   name, usage, arguments, arguments, 0,
+                      extension, {},   {},    false,     true};
+  };
+  // clang-format off
+  return {
+      {Size, "size", "n = size(x, dim)", 2, 2},
+      {Data, "data", "y = data(x)", 1, 1},
+      {Tensor, "tensor", "tensor(values, dtype)", 0, 2, any, {}, {"data", "dtype"}},
+      {GraphBreak, "graph_break", "graph_break()", 0, 0, 0},
+      {Opaque, "opaque", "y = opaque(recorded, slope, operands...)", 2, any},
+      {Kept, "kept", R"(y = kept(x, "class"))", 2, 2, 1, E::Spellings},
+      context(NoGrad, "no_grad", "with no_grad():", 0, E::GradModes),
+      context(InferenceMode, "inference_mode", "with inference_mode():", 0, E::GradModes),
+      context(Autocast, "autocast", "with autocast(f16):, with bf16, or with None", 1, E::Autocast),
+      {Cond, "cond", "cond(if_true, if_false, predicate, operands...)",
+       1, any, any, E::ControlFlow, {}, {"if_true", "if_false"}},
+      {WhileLoop, "while_loop", "while_loop(condition, body, carried...)",
+       1, any, any, E::ControlFlow, {}, {"condition", "body"}},
+      {Vmap, "vmap", "vmap(body, operands..., in_dims=[0, None], out_dims=0)",
+       1, any, any, E::Transforms, {"in_dims", "out_dims"}, {"body"}},
+      {Grad, "grad", "grad(loss, operands...)", 1, any, any, E::Transforms, {}, {"loss"}},
+      {Jvp, "jvp", "jvp(body, operands..., tangents...)", 2, any, any, E::Transforms, {}, {"body"}},
+      {Checkpoint, "checkpoint", "checkpoint(body, operands...)",
+       0, any, any, E::Checkpoints, {}, {"body"}},
+      {CustomOp, "custom_op", "custom_op(body, operands..., mutates=[0])",
+       1, any, any, E::CustomOps, {"mutates"}, {"body"}, true},
+      {Function, "function", "function(forward, backward, operands...)",
+       1, any, any, E::CustomOps, {}, {"forward", "backward"}, true},
+  };
+  // clang-format on
 }
 
-double float_arithmetic(std::string_view op, double left, double right) {
-  if (op == "add") return left + right;
-  if (op == "sub") return left - right;
-  if (op == "mul") return left * right;
-  if (op == "neg") return -left;
-  // As Python does it: floor(left / right) would make 1 // 0.1 ten.
-  const double remainder = std::fmod(left, right);
-  const double quotient = std::round((left - remainder) / right);
-  return remainder != 0 && (remainder < 0) != (right < 0) ? quotient - 1 : quotient;
+/// What its row cannot say.
+bool has_sound_literals(Builtin builtin, const Statement& statement) {
+  const std::vector<Argument>& given = statement.arguments;
+  if (builtin == Builtin::Tensor) constant_of(statement);
+  if (builtin == Builtin::Opaque) return as_double(number_of(given[1]).value_or(-1.0)) >= 0;
+  if (builtin == Builtin::Autocast)
+    return given[0].is<None>() || (given[0].is<DType>() && is_half(*given[0].get_if<DType>()));
+  if (builtin == Builtin::Kept) {
+    const auto* home = given[1].get_if<std::string>();
+    return home != nullptr && std::ranges::count(homes, *home) != 0;
+  }
+  return true;
+}
+
+[[noreturn]] void fail_unknown(const Statement& statement, std::string_view what, bool is_context) {
+  std::vector<std::string> known;
+  for (const BuiltinRow& row : builtin_table()) {
+    if (row.space == statement.space && row.is_context == is_context) known.emplace_back(row.name);
+  }
+  throw InputError(
+      fmt::format("'{}' is no {}{}", statement.op, what, suggestion_for(statement.op, known)),
+      statement.location);
 }
 
 void append_elements(const Argument& data, size_t depth, const Recording& constant, Bytes& bytes) {
@@ -55,28 +91,48 @@ void append_elements(const Argument& data, size_t depth, const Recording& consta
 
 }  // namespace
 
-std::optional<Builtin> builtin_of(const Statement& statement) {
-  if (!statement.overload.empty()) return std::nullopt;
-  const std::string& op = statement.op;
-  if (op == "size") return Builtin::Size;
-  if (op == "data") return Builtin::Data;
-  if (op == "tensor") return Builtin::Tensor;
-  if (op == "graph_break") return Builtin::GraphBreak;
-  if (op == "opaque") return Builtin::Opaque;
-  if (op == "add" || op == "sub" || op == "mul" || op == "floordiv" || op == "neg") {
-    return Builtin::Arithmetic;
-  }
-  return std::nullopt;
+const std::vector<BuiltinRow>& builtin_table() {
+  static const std::vector<BuiltinRow> table = [] {
+    std::vector<BuiltinRow> rows = own_rows();
+    std::ranges::copy(number_rows(), std::back_inserter(rows));
+    return rows;
+  }();
+  return table;
 }
 
-Number apply_arithmetic(std::string_view op, Number left, Number right) {
-  if (op == "neg") right = int64_t{0};
-  if (op == "floordiv" && as_double(right) == 0) throw InputError("division by zero");
-  if (std::holds_alternative<double>(left) || std::holds_alternative<double>(right)) {
-    return float_arithmetic(op, as_double(left), as_double(right));
+const BuiltinRow* find_builtin(const Statement& statement) {
+  if (!statement.overload.empty()) return nullptr;
+  const auto found = std::ranges::find_if(builtin_table(), [&](const BuiltinRow& row) {
+    return row.name == statement.op && row.space == statement.space;
+  });
+  return found == builtin_table().end() ? nullptr : &*found;
+}
+
+std::optional<Builtin> builtin_of(const Statement& statement) {
+  const BuiltinRow* row = find_builtin(statement);
+  return row != nullptr ? std::optional(row->builtin) : std::nullopt;
+}
+
+void verify_builtin(const Statement& statement, bool heads_a_with) {
+  const BuiltinRow* row = find_builtin(statement);
+  if (row == nullptr) {
+    if (heads_a_with) fail_unknown(statement, "context: no_grad, inference_mode or autocast", true);
+    if (!statement.space.empty()) fail_unknown(statement, "function of " + statement.space, false);
+    if (!statement.blocks.empty()) fail_unknown(statement, "built-in that takes a function", false);
+    return;
   }
-  const auto integer = [](auto value) { return static_cast<int64_t>(value); };
-  return integer_arithmetic(op, std::visit(integer, left), std::visit(integer, right));
+  const bool may_be_aten = row->builtin == Builtin::Arithmetic && row->space.empty();
+  if (may_be_aten && statement.blocks.empty() && !heads_a_with) return;
+  const auto is_known = [&](const Keyword& keyword) {
+    return std::ranges::count(row->keywords, keyword.name) != 0;
+  };
+  const size_t count = statement.arguments.size();
+  if (count < row->least_arguments || count > row->most_arguments ||
+      (row->results != BuiltinRow::any && statement.results.size() != row->results) ||
+      statement.blocks.size() != row->blocks.size() || heads_a_with != row->is_context ||
+      !std::ranges::all_of(statement.keywords, is_known) ||
+      !has_sound_literals(row->builtin, statement))
+    throw InputError(fmt::format("this is written {}", row->usage), statement.location);
 }
 
 Recording constant_of(const Statement& statement) {
@@ -108,7 +164,7 @@ std::optional<Number> number_of(const Argument& argument) {
 Number element_of(const Argument& argument, DType dtype) {
   std::optional<Number> number = number_of(argument);
   if (!number) throw InputError("expected a number", argument.location);
-  if (is_floating(dtype) || argument.is<bool>()) return *number;
+  if (is_inexact(dtype) || argument.is<bool>()) return *number;
   if (const auto* real = argument.get_if<double>()) {
     if (std::trunc(*real) != *real || std::fabs(*real) >= 0x1p63) {
       throw InputError(fmt::format("{} is not a value of {}", *real, name_of(dtype)),

@@ -1,29 +1,78 @@
-// The statements that are not ATen operators.
+// The statements that are not ATen operators, as rows of a table. docs/language.md says what each
+// means.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
 
+#include "graph/extensions.h"
 #include "graph/graph.h"
 
 namespace strain {
 
 enum class Builtin : uint8_t {
-  Size,        ///< size(x, dim)
-  Arithmetic,  ///< add, sub, mul, floordiv or neg, on numbers alone
-  Data,        ///< data(x): Python's `x.data`
-  Tensor,      ///< tensor(nested literals, dtype): a constant, fresh in each call
-  GraphBreak,  ///< graph_break()
-  Opaque,      ///< opaque(recorded, slope, operands...): what an unknown operator gave
+  Size,
+  /// Any function on numbers alone (graph/numbers.h).
+  Arithmetic,
+  Data,
+  Tensor,
+  GraphBreak,
+  Opaque,
+  Kept,
+  // Contexts.
+  NoGrad,
+  InferenceMode,
+  Autocast,
+  // These have blocks.
+  Cond,
+  WhileLoop,
+  Vmap,
+  Grad,
+  Jvp,
+  Checkpoint,
+  CustomOp,
+  Function,
 };
 
-/// Which built-in a statement is, if any. Arithmetic shares its names with ATen, so the answer
-/// holds only once the graph is resolved: every ATen statement then has an overload.
+struct BuiltinRow {
+  static constexpr size_t any = SIZE_MAX;
+
+  Builtin builtin;
+  std::string_view name;
+  /// How it is written, for error messages.
+  std::string_view usage;
+  size_t least_arguments = 0;
+  size_t most_arguments = 0;
+  size_t results = 1;
+  std::optional<Extension> extension;
+  std::vector<std::string_view> keywords;
+  /// The names that its blocks are printed with.
+  std::vector<std::string_view> blocks;
+  /// Its blocks read nothing but their parameters.
+  bool is_closed = false;
+  /// It heads a `with`.
+  bool is_context = false;
+  std::string_view space;
+  /// For Arithmetic. Throws InputError where Python raises, and on integers past 64 bits.
+  Number (*compute)(std::span<const Number>) = nullptr;
+};
+
+const std::vector<BuiltinRow>& builtin_table();
+
+/// Null for an ATen operator. The plain `add`, `sub`, `mul` and `neg` share their names with ATen,
+/// so the answer holds only once the graph is resolved: every ATen statement then has an overload.
+const BuiltinRow* find_builtin(const Statement& statement);
 std::optional<Builtin> builtin_of(const Statement& statement);
 
-/// Python's arithmetic; `right` is ignored by "neg". Throws InputError on division by zero and on
-/// integer overflow.
-Number apply_arithmetic(std::string_view op, Number left, Number right);
+/// Throws InputError unless the statement has the form that its row asks for, if it has a row.
+void verify_builtin(const Statement& statement, bool heads_a_with);
+
+/// Where `kept` may say that a value is kept.
+inline constexpr std::array<std::string_view, 5> homes = {"global", "class", "instance", "closure",
+                                                          "dict"};
 
 /// The value of a `tensor(...)` statement. Throws InputError when its lists are ragged.
 Recording constant_of(const Statement& statement);

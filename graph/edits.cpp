@@ -1,21 +1,12 @@
 #include "graph/edits.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "graph/inputs.h"
+#include "graph/walk.h"
 
 namespace strain {
-namespace {
-
-void replace_in(Argument& argument, const std::string& from, const Argument& to) {
-  if (auto* list = std::get_if<Argument::List>(&argument.value)) {
-    for (Argument& item : *list) replace_in(item, from, to);
-  } else if (argument == variable(from)) {
-    argument = to;
-  }
-}
-
-}  // namespace
 
 void pin_seeds(Graph& graph) {
   std::set<std::string> filled;
@@ -73,17 +64,17 @@ Graph without_remarks(Graph graph) {
 }
 
 Graph without_annotations(Graph graph) {
-  for (Statement& statement : graph.statements) statement.source = {};
+  for (Statement* statement : all_statements(graph.statements)) statement->source = {};
   graph.rate = {};
   return graph;
 }
 
 void replace_uses(Graph& graph, const std::string& from, const Argument& to) {
-  for (Statement& statement : graph.statements) {
-    for (Argument& argument : statement.arguments) replace_in(argument, from, to);
-    for (Keyword& keyword : statement.keywords) replace_in(keyword.value, from, to);
-  }
-  for (Argument& output : graph.outputs) replace_in(output, from, to);
+  const auto replace = [&, old = variable(from)](Argument& argument) {
+    if (argument == old) argument = to;
+  };
+  for (Statement& statement : graph.statements) for_each_argument(statement, replace);
+  std::ranges::for_each(graph.outputs, replace);
 }
 
 std::set<std::string> used_names(const Graph& graph) {

@@ -4,26 +4,9 @@
 #include <cmath>
 
 #include "graph/builtins.h"
+#include "graph/walk.h"
 
 namespace strain {
-namespace {
-
-template <typename ArgumentType, typename Visit>
-void visit_names(ArgumentType& argument, const Visit& visit) {
-  if (auto* name = std::get_if<Name>(&argument.value)) {
-    visit(*name, argument.location);
-  } else if (auto* list = std::get_if<Argument::List>(&argument.value)) {
-    for (auto& item : *list) visit_names(item, visit);
-  }
-}
-
-template <typename StatementType, typename Visit>
-void visit_uses(StatementType& statement, const Visit& visit) {
-  for (auto& argument : statement.arguments) visit_names(argument, visit);
-  for (auto& keyword : statement.keywords) visit_names(keyword.value, visit);
-}
-
-}  // namespace
 
 bool Argument::operator==(const Argument& other) const {
   const auto* left = get_if<double>();
@@ -64,28 +47,19 @@ const Argument* Statement::find(size_t position, std::string_view name) const {
   return position < arguments.size() ? &arguments[position] : find_keyword(keywords, name);
 }
 
-void for_each_use(const Statement& statement,
-                  const std::function<void(const Name&, Location)>& visit) {
-  visit_uses(statement, visit);
-}
-
-void for_each_use(Statement& statement, const std::function<void(Name&)>& visit) {
-  visit_uses(statement, [&](Name& name, Location) { visit(name); });
-}
+bool Block::operator==(const Block&) const = default;
+bool Statement::operator==(const Statement&) const = default;
 
 TensorView TensorSpec::view() const {
   return {dtype, shape, strides ? *strides : contiguous_strides(shape), offset, 0};
 }
 
-int operator_count(const Graph& graph) {
-  return static_cast<int>(
-      std::ranges::count_if(graph.statements, [](const Statement& s) { return !builtin_of(s); }));
-}
+int operator_count(const Graph& graph) { return static_cast<int>(operator_names(graph).size()); }
 
 std::vector<std::string> operator_names(const Graph& graph) {
   std::vector<std::string> names;
-  for (const Statement& statement : graph.statements) {
-    if (!builtin_of(statement)) names.push_back(statement.op);
+  for (const Statement* statement : all_statements(graph.statements)) {
+    if (!builtin_of(*statement) || !statement->blocks.empty()) names.push_back(statement->op);
   }
   return names;
 }

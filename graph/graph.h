@@ -73,7 +73,19 @@ struct Source {
   bool operator==(const Source&) const = default;
 };
 
-/// `results = op.overload(arguments, keywords)`.
+struct Statement;
+
+/// A function that a built-in is given. It may read the variables around it, unless that built-in
+/// says otherwise. Its own names are unique in the graph, and end with it.
+struct Block {
+  std::vector<std::string> parameters;
+  std::vector<Statement> statements;
+  /// Each is a Name, or None.
+  std::vector<Argument> results;
+  bool operator==(const Block&) const;
+};
+
+/// `results = space.op.overload(blocks, arguments, keywords)`. graph/walk.h walks and rewrites it.
 struct Statement {
   /// One name for each result, a list result counting as its elements; or none at all.
   std::vector<std::string> results;
@@ -85,16 +97,17 @@ struct Statement {
   std::vector<Keyword> keywords;
   Location location;
   Source source;
+  /// "python" or "math" for their functions on numbers; empty for ATen and the other built-ins.
+  std::string space;
+  std::vector<Block> blocks;
+  /// The `with` blocks that it stands in, the outermost first. They end no name, so each statement
+  /// carries its own, and a graph can be cut between any two.
+  std::vector<Statement> contexts;
 
   /// The argument at `position`, or else the keyword `name`; null when neither was given.
   const Argument* find(size_t position, std::string_view name) const;
-  bool operator==(const Statement&) const = default;
+  bool operator==(const Statement&) const;
 };
-
-/// Visits every variable that `statement` reads, those inside lists too.
-void for_each_use(const Statement& statement,
-                  const std::function<void(const Name&, Location)>& visit);
-void for_each_use(Statement& statement, const std::function<void(Name&)>& visit);
 
 /// `DTYPE(shape, ...)`: how to build one input tensor.
 struct TensorSpec {
@@ -182,7 +195,7 @@ struct Graph {
   bool operator==(const Graph&) const = default;
 };
 
-/// The statements that are ATen operators; built-ins do not count.
+/// The ATen operators, those in blocks too, and the built-ins that have blocks.
 int operator_count(const Graph& graph);
 /// Their names, in order.
 std::vector<std::string> operator_names(const Graph& graph);

@@ -25,7 +25,7 @@ Number boundary_value(DType dtype, uint64_t choice) {
 class Distribution {
  public:
   explicit Distribution(const TensorSpec& spec)
-      : floating_(is_floating(spec.dtype)), step_(spec.step.value_or(0)) {
+      : floating_(is_inexact(spec.dtype)), step_(spec.step.value_or(0)) {
     if (!spec.range.empty()) {
       low_ = as_double(*number_of(spec.range[0]));
       high_ = as_double(*number_of(spec.range[1]));
@@ -69,16 +69,17 @@ class Distribution {
 
 void write_values(const TensorSpec& spec, const Graph& graph, Bytes& storage) {
   if (spec.values.empty() && spec.recording.empty()) return;
-  const int64_t size = size_of(spec.dtype);
+  const TensorView parts = parts_of(spec.view());
+  const int64_t size = size_of(parts.dtype);
   const Buffer* recorded =
       spec.recording.empty() ? nullptr : &graph.recordings.at(spec.recording)->bytes;
   int64_t index = 0;
-  for (int64_t position : element_positions(spec.view())) {
+  for (int64_t position : element_positions(parts)) {
     std::byte* address = &storage[position * size];
     if (recorded != nullptr) {
       std::memcpy(address, &(*recorded)[index * size], size);
     } else {
-      store_element(spec.dtype, address, *number_of(spec.values[index]));
+      store_element(parts.dtype, address, *number_of(spec.values[index]));
     }
     ++index;
   }
@@ -160,13 +161,14 @@ int64_t default_seed(int call, int position) { return 1000 * int64_t{call + 1} +
 
 Bytes draw_storage(const TensorSpec& spec, int64_t seed, int64_t elements) {
   const Distribution distribution(spec);
-  const int64_t size = size_of(spec.dtype);
-  Bytes storage(elements * size);
-  for (int64_t position = 0; position < elements; ++position) {
+  const DType part = part_of(spec.dtype);
+  const int64_t size = size_of(part);
+  Bytes storage(elements * size_of(spec.dtype));
+  for (int64_t position = 0; position < elements * parts_in(spec.dtype); ++position) {
     const uint64_t bits = splitmix(seed, position);
     const uint64_t edge = spec.edges ? splitmix(bits, 0) : 1;
-    store_element(spec.dtype, &storage[position * size],
-                  edge % 8 == 0 ? boundary_value(spec.dtype, (edge >> 8) % 6) : distribution(bits));
+    store_element(part, &storage[position * size],
+                  edge % 8 == 0 ? boundary_value(part, (edge >> 8) % 6) : distribution(bits));
   }
   return storage;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/outcome.h"
 #include "graph/tensor.h"
 
 namespace strain {
@@ -20,6 +21,9 @@ struct Inputs {
   std::vector<std::string> computed;
   /// One for each output, in place of the language's; or no values at all.
   Frame cotangents;
+
+  /// A target's results, if it draws random numbers of its own. The reference reads them off these.
+  std::vector<CallResult> drawn;
 };
 
 /// `graph` must be verified, and its recordings loaded.
@@ -34,7 +38,7 @@ Bytes draw_storage(const TensorSpec& spec, int64_t seed, int64_t elements);
 /// Whether a backward pass follows that call.
 bool runs_backward(const Graph& graph, size_t call);
 
-/// The cotangent of row-major element `element` of output `output`. Exact in every floating dtype.
+/// The cotangent of row-major element `element` of output `output`.
 constexpr double cotangent(int64_t call, int64_t output, int64_t element) {
   return (static_cast<double>((7 * element + 3 * output + 5 * call) % 23) - 11.5) / 8;
 }

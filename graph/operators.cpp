@@ -1,7 +1,9 @@
 #include "graph/operators.h"
 
+#include <algorithm>
 #include <unordered_map>
 
+#include "graph/builtins.h"
 #include "graph/operators/rows.h"
 #include "graph/token_reader.h"
 
@@ -37,18 +39,18 @@ void add(Rows& rows, std::string_view names, Family family, Rounding rounding, O
 }  // namespace rows
 
 std::string_view name_of(Family family) {
-  constexpr std::array<std::string_view, 17> names = {
-      "pointwise",  "casts",          "views",   "moves",     "indexing", "factories",
-      "reductions", "scans",          "sorting", "softmaxes", "matmuls",  "convolutions",
-      "pools",      "interpolations", "norms",   "losses",    "foreach"};
+  constexpr std::array<std::string_view, 18> names = {
+      "pointwise",    "casts",      "views",          "moves",   "indexing",  "factories",
+      "draws",        "reductions", "scans",          "sorting", "softmaxes", "matmuls",
+      "convolutions", "pools",      "interpolations", "norms",   "losses",    "foreach"};
   return names[static_cast<size_t>(family)];
 }
 
 const std::vector<Operator>& operator_table() {
   static const std::vector<Operator> table = [] {
     std::vector<Operator> all;
-    for (const auto part :
-         {rows::pointwise, rows::views_and_moves, rows::indexing, rows::reductions, rows::layers}) {
+    for (const auto part : {rows::pointwise, rows::views_and_moves, rows::indexing,
+                            rows::reductions, rows::layers, rows::draws}) {
       const rows::Rows more = part();
       all.insert(all.end(), more.begin(), more.end());
     }
@@ -78,9 +80,17 @@ std::string_view without_in_place_suffix(std::string_view name) {
   return name;
 }
 
+const Operator* find_operator(const Statement& statement) {
+  return builtin_of(statement) ? nullptr : find_operator(statement.op);
+}
+
 bool statement_writes(const Statement& statement) {
+  const auto writes = [](const Block& block) {
+    return std::ranges::any_of(block.statements, statement_writes);
+  };
   return without_in_place_suffix(statement.op) != statement.op ||
-         find_keyword(statement.keywords, "out") != nullptr;
+         find_keyword(statement.keywords, "out") != nullptr ||
+         std::ranges::any_of(statement.blocks, writes);
 }
 
 }  // namespace strain

@@ -18,6 +18,7 @@ enum class Family : uint8_t {
   Move,
   Index,
   Factory,
+  Random,
   Reduction,
   Scan,
   Sort,
@@ -55,7 +56,8 @@ enum class Hazard : uint8_t {
 /// The values for which an operand gives finite results.
 enum class Domain : uint8_t { Any, Positive, Unit, NonZero, Small, Probability };
 
-enum class DTypes : uint8_t { Any, Numeric, Floating, Integral };
+/// Floating includes complex. Rows for the last two are drawn only with the extension `complex`.
+enum class DTypes : uint8_t { Any, Numeric, Floating, Integral, Complex, ComplexPart };
 
 /// What the generator draws for an argument. "Self" is the tensor that the others are made to fit,
 /// "the dimension" is the last one drawn, and "the region" is the part of self that they address.
@@ -150,7 +152,10 @@ const Operator* find_operator(std::string_view name);
 /// "add" for "add_".
 std::string_view without_in_place_suffix(std::string_view name);
 
-/// Whether it is an in-place or an `out=` form.
+/// Null for a built-in too. `statement` must be resolved.
+const Operator* find_operator(const Statement& statement);
+
+/// Whether it, or a statement in its blocks, is an in-place or an `out=` form.
 bool statement_writes(const Statement& statement);
 
 }  // namespace strain

@@ -65,6 +65,8 @@ struct Outcome {
   std::map<std::string, std::string> notes;
   /// Only these are judged.
   Promises promises;
+  /// Its random operators gave what eager's give under the graph's seed.
+  bool has_eager_draws = false;
 };
 
 }  // namespace strain

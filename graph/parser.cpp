@@ -4,15 +4,19 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <utility>
 
 #include "graph/builtins.h"
 #include "graph/operators.h"
 #include "graph/printer.h"
 #include "graph/token_reader.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
+
+constexpr int max_depth = 16;
 
 template <typename T>
 T require(const Argument& argument, std::string_view what) {
@@ -115,6 +119,7 @@ class Parser {
   Graph run() && {
     while (in_.peek().kind != Token::Kind::EndOfFile) read_top_level();
     if (graph_.location.line == 0) in_.fail_expecting("'def graph(...):'");
+    read_unreserved_dtypes();
     return std::move(graph_);
   }
 
@@ -150,29 +155,120 @@ class Parser {
   void read_function() {
     if (graph_.location.line != 0) throw InputError("a file holds one function", here());
     graph_.location = here();
-    in_.expect("def");
-    in_.read_word("the function's name");
-    in_.expect("(");
-    in_.read_items(")", [&] { graph_.inputs.push_back(in_.read_name()); });
-    in_.expect(":");
-    in_.expect_end_of_line();
-    while (here().column > graph_.location.column && in_.peek().kind != Token::Kind::EndOfFile) {
-      if (in_.accept("return")) return read_outputs();
-      graph_.statements.push_back(read_statement());
-    }
+    Block body = read_definition().second;
+    graph_.inputs = std::move(body.parameters);
+    graph_.statements = std::move(body.statements);
+    graph_.outputs = std::move(body.results);
   }
 
-  void read_outputs() {
-    while (in_.peek().kind != Token::Kind::EndOfLine) {
-      Argument output = in_.read_argument();
-      if (const auto* list = output.get_if<Argument::List>()) {
-        graph_.outputs.insert(graph_.outputs.end(), list->begin(), list->end());
+  /// With its name.
+  std::pair<std::string, Block> read_definition() {
+    const int column = here().column;
+    Block block;
+    in_.expect("def");
+    std::string name = in_.read_word("the function's name");
+    in_.expect("(");
+    in_.read_items(")", [&] { block.parameters.push_back(in_.read_name()); });
+    in_.expect(":");
+    in_.expect_end_of_line();
+    variables_.insert(block.parameters.begin(), block.parameters.end());
+    read_suite(column, {}, block);
+    return {std::move(name), std::move(block)};
+  }
+
+  /// The lines that are indented beyond `column`. Returns whether the last is a `return`.
+  bool read_suite(int column, const std::vector<Statement>& contexts, Block& block) {
+    if (++depth_ > max_depth)
+      throw InputError(fmt::format("blocks nest more than {} deep", max_depth), here());
+    bool has_returned = false;
+    while (!has_returned && here().column > column && in_.peek().kind != Token::Kind::EndOfFile) {
+      if (in_.accept("return")) {
+        block.results = read_results();
+        has_returned = true;
+      } else if (in_.sees("with") && in_.peek(1).kind == Token::Kind::Word) {
+        has_returned = read_with(contexts, block);
       } else {
-        graph_.outputs.push_back(std::move(output));
+        block.statements.push_back(read_statement_with_blocks());
+        block.statements.back().contexts = contexts;
+      }
+    }
+    --depth_;
+    return has_returned;
+  }
+
+  bool read_with(std::vector<Statement> contexts, Block& block) {
+    const int column = here().column;
+    in_.expect("with");
+    do {
+      if (std::ssize(contexts) == max_depth)
+        throw InputError(fmt::format("blocks nest more than {} deep", max_depth), here());
+      read_operator_call(contexts.emplace_back());
+    } while (in_.accept(","));
+    in_.expect(":");
+    in_.expect_end_of_line();
+    if (here().column <= column) in_.fail_expecting("an indented statement");
+    return read_suite(column, contexts, block);
+  }
+
+  std::vector<Argument> read_results() {
+    std::vector<Argument> results;
+    while (in_.peek().kind != Token::Kind::EndOfLine) {
+      Argument result = in_.read_argument();
+      if (const auto* list = result.get_if<Argument::List>()) {
+        results.insert(results.end(), list->begin(), list->end());
+      } else {
+        results.push_back(std::move(result));
       }
       if (!in_.accept(",")) break;
     }
     in_.expect_end_of_line();
+    return results;
+  }
+
+  Statement read_statement_with_blocks() {
+    const Location start = here();
+    std::map<std::string, Block> functions;
+    size_t count = 0;
+    for (; in_.sees("def"); ++count) functions.insert(read_definition());
+    Statement statement = count == 0 || !in_.sees("return") ? read_statement() : Statement();
+    for (; count > 0; --count) {
+      const Name* name =
+          statement.arguments.empty() ? nullptr : statement.arguments[0].get_if<Name>();
+      auto function = functions.extract(name != nullptr ? name->text : "");
+      if (!function) {
+        throw InputError(
+            "inner functions must be the first arguments of the statement that follows them",
+            start);
+      }
+      statement.blocks.push_back(std::move(function.mapped()));
+      statement.arguments.erase(statement.arguments.begin());
+    }
+    return statement;
+  }
+
+  void read_operator_call(Statement& statement) {
+    statement.location = here();
+    while (in_.accept_namespace("torch") || in_.accept_namespace("ops") ||
+           in_.accept_namespace("aten")) {
+    }
+    for (const char* space : {"python", "math"}) {
+      if (statement.space.empty() && in_.accept_namespace(space)) statement.space = space;
+    }
+    statement.op = in_.read_word("an operator");
+    if (in_.accept(".")) statement.overload = in_.read_word("an overload's name");
+    statement.keywords =
+        in_.read_arguments([&] { statement.arguments.push_back(in_.read_argument()); });
+  }
+
+  /// A variable may have the name of a dtype that is not basic.
+  void read_unreserved_dtypes() {
+    for (Statement& statement : graph_.statements) {
+      for_each_argument(statement, [&](Argument& argument) {
+        const auto* name = argument.get_if<Name>();
+        if (name == nullptr || variables_.contains(name->text)) return;
+        if (const std::optional<DType> dtype = dtype_named(name->text)) argument.value = *dtype;
+      });
+    }
   }
 
   Statement read_statement() {
@@ -186,15 +282,9 @@ class Parser {
       in_.read_items("=", read_result);
     }
     const bool is_wrapped = in_.accept("(");
-    statement.location = here();
-    while (in_.accept_namespace("torch") || in_.accept_namespace("ops") ||
-           in_.accept_namespace("aten")) {
-    }
-    statement.op = in_.read_word("an operator");
-    if (in_.accept(".")) statement.overload = in_.read_word("an overload's name");
-    statement.keywords =
-        in_.read_arguments([&] { statement.arguments.push_back(in_.read_argument()); });
+    read_operator_call(statement);
     refuse_method_call(statement);
+    variables_.insert(statement.results.begin(), statement.results.end());
     if (is_wrapped) in_.expect(")");
     statement.source = source_in(in_.peek().text);
     in_.expect_end_of_line();
@@ -205,7 +295,9 @@ class Parser {
     TensorSpec tensor;
     tensor.location = here();
     const std::optional<DType> dtype = in_.accept_dtype();
-    if (!dtype) in_.fail_expecting("a dtype: bool u8 i8 i16 i32 i64 f16 bf16 f32 f64");
+    if (!dtype)
+      in_.fail_expecting(
+          "a dtype: bool u8 i8 i16 i32 i64 f16 bf16 f32 f64, or one such as complex64");
     tensor.dtype = *dtype;
     std::vector<Argument> positional;
     const auto keywords = in_.read_arguments([&] { positional.push_back(in_.read_argument()); });
@@ -235,6 +327,7 @@ class Parser {
   void read_parameter() {
     const Location location = here();
     Parameter& parameter = graph_.parameters.emplace_back(Parameter{in_.read_name()});
+    variables_.insert(parameter.name);
     in_.expect("=");
     const bool is_buffer = in_.read_word("parameter or buffer") == "buffer";
     if (is_buffer) parameter.kind = Parameter::Kind::Buffer;
@@ -281,21 +374,13 @@ class Parser {
     graph_.rate = {counts[0], counts[1]};
   }
 
-  bool is_variable(const std::string& name) const {
-    const auto assigns = [&](const Statement& one) {
-      return std::ranges::count(one.results, name) != 0;
-    };
-    return std::ranges::count(graph_.inputs, name) != 0 ||
-           std::ranges::count(graph_.parameters, name, &Parameter::name) != 0 ||
-           std::ranges::any_of(graph_.statements, assigns);
-  }
-
   /// `x.transpose(1, 2)` reads as the overload `transpose` of an operator `x`.
-  void refuse_method_call(Statement statement) const {
-    if (statement.overload.empty() || find_operator(statement.op) != nullptr ||
-        statement.overload == "default" || find_operator(statement.overload) == nullptr ||
-        !is_variable(statement.op))
+  void refuse_method_call(const Statement& given) const {
+    if (given.overload.empty() || find_operator(given.op) != nullptr ||
+        given.overload == "default" || find_operator(given.overload) == nullptr ||
+        !variables_.contains(given.op))
       return;
+    Statement statement = given;
     statement.arguments.insert(statement.arguments.begin(), variable(statement.op));
     statement.op = std::exchange(statement.overload, "");
     throw InputError("a graph calls operators, not methods; write " + print_statement(statement),
@@ -306,6 +391,8 @@ class Parser {
 
   TokenReader in_;
   Graph graph_;
+  std::set<std::string> variables_;
+  int depth_ = 0;
 };
 
 }  // namespace

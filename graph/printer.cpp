@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "graph/builtins.h"
+#include "graph/extensions.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
@@ -77,8 +79,41 @@ std::string print_comment(std::string comment) {
 }
 
 int earliest_format(const Graph& graph) {
-  const bool has_opaque = std::ranges::count(graph.statements, Builtin::Opaque, builtin_of) != 0;
-  return graph.rate.runs > 0 || has_opaque ? 2 : 1;
+  const auto is_opaque = [](const Statement* one) { return builtin_of(*one) == Builtin::Opaque; };
+  const bool has_opaque = std::ranges::any_of(all_statements(graph.statements), is_opaque);
+  return graph.rate.runs > 0 || has_opaque || !extensions_of(graph).empty() ? 2 : 1;
+}
+
+std::string name_of_block(const Statement& statement, size_t position) {
+  const BuiltinRow* row = find_builtin(statement);
+  if (row != nullptr && position < row->blocks.size()) return std::string(row->blocks[position]);
+  return fmt::format("block{}", position);
+}
+
+void print_function(std::string_view name, const std::vector<std::string>& parameters,
+                    const std::vector<Statement>& statements, const std::vector<Argument>& results,
+                    size_t depth, std::string& text) {
+  const auto indent = [&](size_t more) -> std::string& {
+    return text.append(4 * (depth + more), ' ');
+  };
+  indent(0) += fmt::format("def {}({}):\n", name, with_commas(parameters));
+  std::span<const Statement> open;
+  for (const Statement& statement : statements) {
+    const std::vector<Statement>& contexts = statement.contexts;
+    size_t level = std::ranges::mismatch(contexts, open).in1 - contexts.begin();
+    for (; level < contexts.size(); ++level)
+      indent(1 + level) += "with " + print_statement(contexts[level]) + ":\n";
+    open = contexts;
+    for (size_t i = 0; i < statement.blocks.size(); ++i) {
+      const Block& block = statement.blocks[i];
+      print_function(name_of_block(statement, i), block.parameters, block.statements, block.results,
+                     depth + 1 + level, text);
+    }
+    indent(1 + level) += print_statement(statement);
+    if (statement.source.is_known()) text += "  # from " + print_source(statement.source);
+    text += '\n';
+  }
+  indent(1) += results.empty() ? "return\n" : "return " + with_commas(print_each(results)) + '\n';
 }
 
 }  // namespace
@@ -97,16 +132,21 @@ std::string print_argument(const Argument& argument) {
   if (const auto* name = argument.get_if<Name>()) return name->text;
   if (const std::optional<Number> number = number_of(argument)) return print_number(*number);
   if (const auto* text = argument.get_if<std::string>()) return in_quotes(*text);
-  if (const auto* dtype = argument.get_if<DType>()) return std::string(name_of(*dtype));
+  if (const auto* dtype = argument.get_if<DType>())
+    return fmt::format("{}{}", is_basic(*dtype) ? "" : "torch.", name_of(*dtype));
   if (const auto* list = argument.get_if<Argument::List>()) return print_list(*list);
   return "None";
 }
 
 std::string print_statement(const Statement& statement) {
   std::string text = statement.results.empty() ? "" : with_commas(statement.results) + " = ";
+  if (!statement.space.empty()) text += statement.space + ".";
   text += statement.op;
   if (!statement.overload.empty()) text += "." + statement.overload;
-  return text + "(" + with_commas(print_each(statement.arguments, statement.keywords)) + ")";
+  Parts parts = print_each(statement.arguments, statement.keywords);
+  for (size_t i = statement.blocks.size(); i-- > 0;)
+    parts.insert(parts.begin(), name_of_block(statement, i));
+  return text + "(" + with_commas(parts) + ")";
 }
 
 std::string print_source(const Source& source) {
@@ -142,15 +182,9 @@ std::string print_graph(const Graph& graph) {
   if (!graph.parameters.empty()) text += '\n';
   for (const Parameter& parameter : graph.parameters) text += print_parameter(parameter);
 
-  text += "\ndef graph(" + with_commas(graph.inputs) + "):\n";
-  for (const Statement& statement : graph.statements) {
-    text += "    " + print_statement(statement);
-    if (statement.source.is_known()) text += "  # from " + print_source(statement.source);
-    text += '\n';
-  }
-  text += "    return";
-  if (!graph.outputs.empty()) text += ' ' + with_commas(print_each(graph.outputs));
-  text += "\n\n";
+  text += '\n';
+  print_function("graph", graph.inputs, graph.statements, graph.outputs, 0, text);
+  text += '\n';
 
   for (const Call& call : graph.calls) text += print_call(call);
   if (!graph.expectations.empty() || graph.rate.runs > 0) text += '\n';

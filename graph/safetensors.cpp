@@ -1,21 +1,11 @@
 #include "graph/safetensors.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 namespace strain {
-namespace {
-
-std::string with_case(std::string_view text, int (*convert)(int)) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(convert(static_cast<unsigned char>(c)));
-  return result;
-}
-
-}  // namespace
 
 Recordings parse_safetensors(std::string_view content) {
   uint64_t header_size = 0;
@@ -30,8 +20,10 @@ Recordings parse_safetensors(std::string_view content) {
     const auto header = nlohmann::json::parse(content.substr(0, header_size));
     for (const auto& [key, entry] : header.items()) {
       if (key == "__metadata__") continue;
-      const auto dtype = dtype_named(with_case(entry.at("dtype").get<std::string>(), std::tolower));
-      if (!dtype) continue;
+      const auto name = entry.at("dtype").get<std::string>();
+      const auto* dtype = std::ranges::find_if(
+          all_dtypes, [&](DType one) { return row_of(one).in_safetensors == name; });
+      if (dtype == all_dtypes.end()) continue;
       const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
       if (begin > end || end > data.size()) throw InputError("'" + key + "' lies outside the file");
       const auto* bytes = reinterpret_cast<const std::byte*>(data.data());
@@ -49,7 +41,7 @@ std::string print_safetensors(const Recordings& recordings) {
   size_t end = 0;
   for (const auto& [key, recording] : recordings) {
     const size_t begin = std::exchange(end, end + recording->bytes.size());
-    header[key] = {{"dtype", with_case(name_of(recording->dtype), std::toupper)},
+    header[key] = {{"dtype", row_of(recording->dtype).in_safetensors},
                    {"shape", recording->shape},
                    {"data_offsets", {begin, end}}};
   }

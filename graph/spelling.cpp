@@ -38,15 +38,10 @@ size_t edits_between(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::optional<DType> torch_dtype_named(std::string_view name) {
-  static const std::map<std::string_view, DType> dtypes = {
-      {"bool", DType::Bool},   {"uint8", DType::U8},  {"int8", DType::I8},
-      {"int16", DType::I16},   {"short", DType::I16}, {"int32", DType::I32},
-      {"int", DType::I32},     {"int64", DType::I64}, {"long", DType::I64},
-      {"float16", DType::F16}, {"half", DType::F16},  {"bfloat16", DType::BF16},
-      {"float32", DType::F32}, {"float", DType::F32}, {"float64", DType::F64},
-      {"double", DType::F64}};
-  const auto found = dtypes.find(name);
-  return found == dtypes.end() ? std::nullopt : std::optional(found->second);
+  for (const DType dtype : all_dtypes) {
+    if (std::ranges::count(row_of(dtype).in_torch, name) != 0) return dtype;
+  }
+  return std::nullopt;
 }
 
 std::string suggestion_for(std::string_view name, const std::vector<std::string>& known) {

@@ -26,6 +26,14 @@ int64_t TensorView::extent() const {
   return last + 1;
 }
 
+TensorView parts_of(TensorView view) {
+  if (!is_complex(view.dtype)) return view;
+  for (int64_t& stride : view.strides) stride *= 2;
+  view.shape.push_back(2);
+  view.strides.push_back(1);
+  return {part_of(view.dtype), view.shape, view.strides, 2 * view.offset, view.storage};
+}
+
 std::vector<int64_t> element_positions(const TensorView& view) {
   std::vector<int64_t> positions(element_count(view.shape));
   if (positions.empty()) return positions;

@@ -33,6 +33,9 @@ struct TensorView {
   bool operator==(const TensorView&) const = default;
 };
 
+/// The same memory with a last dimension for the two parts, if it is complex.
+TensorView parts_of(TensorView view);
+
 /// The storage position of each element, in row-major order.
 std::vector<int64_t> element_positions(const TensorView& view);
 

@@ -18,7 +18,8 @@ constexpr std::array<std::string_view, 5> torch_constants = {
 bool is_reserved(std::string_view word) {
   constexpr std::array<std::string_view, 7> words = {"True", "False", "None",  "inf",
                                                      "nan",  "def",   "return"};
-  return dtype_named(word) || std::ranges::find(words, word) != words.end();
+  const std::optional<DType> dtype = dtype_named(word);
+  return (dtype && is_basic(*dtype)) || std::ranges::find(words, word) != words.end();
 }
 
 template <typename T>
@@ -98,7 +99,10 @@ Argument TokenReader::read_word_argument() {
   if (accept("True")) return {true};
   if (accept("False")) return {false};
   if (accept("None")) return {None{}};
-  if (const std::optional<DType> dtype = accept_dtype()) return {*dtype};
+  // The parser decides about the other dtypes' names, once it knows all variables.
+  if (is_reserved(peek().text) || sees("torch")) {
+    if (const std::optional<DType> dtype = accept_dtype()) return {*dtype};
+  }
   if (!accept_namespace("torch")) return variable(read_name());
   if (sees("inf") || sees("nan")) return read_number(false);
   if (std::ranges::count(torch_constants, peek().text) != 0) return {read_word("")};

@@ -47,7 +47,7 @@ void verify_drawing(const TensorSpec& tensor) {
   double high = 4;
   if (!tensor.range.empty()) {
     // An integer range may be wider than its dtype, and is cut to it.
-    const DType widest = is_floating(tensor.dtype) ? DType::F64 : DType::I64;
+    const DType widest = is_inexact(tensor.dtype) ? DType::F64 : DType::I64;
     low = as_double(element_of(tensor.range[0], widest));
     high = as_double(element_of(tensor.range[1], widest));
     require(std::isfinite(low) && std::isfinite(high), "a range must be finite", at);
@@ -55,7 +55,7 @@ void verify_drawing(const TensorSpec& tensor) {
   }
   if (tensor.step) {
     const double step = *tensor.step;
-    require(is_floating(tensor.dtype), "only floating tensors take a step", at);
+    require(is_inexact(tensor.dtype), "only floating tensors take a step", at);
     require(step > 0 && std::isfinite(step), "the step must be positive", at);
     require(std::max(-low, high) / step < 0x1p53, "the step is too small for the range", at);
     require(std::ceil(low / step) <= std::floor(high / step),
@@ -65,29 +65,29 @@ void verify_drawing(const TensorSpec& tensor) {
 
 void verify_values(const TensorSpec& tensor) {
   if (tensor.values.empty()) return;
-  require(
-      std::ssize(tensor.values) == element_count(tensor.shape),
-      fmt::format("{} values for {} elements", tensor.values.size(), element_count(tensor.shape)),
-      tensor.location);
+  const int64_t count = element_count(tensor.shape);
+  require(std::ssize(tensor.values) == count * parts_in(tensor.dtype),
+          fmt::format("{} values for {} elements{}", tensor.values.size(), count,
+                      is_complex(tensor.dtype) ? " of two parts" : ""),
+          tensor.location);
   for (const Argument& value : tensor.values) element_of(value, tensor.dtype);
 }
 
-void verify_builtin(const Statement& statement) {
-  const auto require_form = [&](size_t arguments, size_t results, std::string_view form) {
-    require(statement.arguments.size() == arguments && statement.keywords.empty() &&
-                statement.results.size() == results,
-            fmt::format("this is written {}", form), statement.location);
-  };
-  const std::optional<Builtin> builtin = builtin_of(statement);
-  if (builtin == Builtin::Size) require_form(2, 1, "n = size(x, dim)");
-  if (builtin == Builtin::Data) require_form(1, 1, "y = data(x)");
-  if (builtin == Builtin::GraphBreak) require_form(0, 0, "graph_break()");
-  if (builtin == Builtin::Tensor) constant_of(statement);
-  if (builtin == Builtin::Opaque) {
-    require_form(std::max<size_t>(2, statement.arguments.size()), 1,
-                 "y = opaque(recorded, slope, operands...)");
-    const std::optional<Number> slope = number_of(statement.arguments[1]);
-    require(slope && as_double(*slope) >= 0, "a slope is a number from 0 up", statement.location);
+void verify_options(const Graph& graph) {
+  for (const auto& [name, value] : graph.options) {
+    const Location at = value.location;
+    require(!value.is<Name>(), "an option's value is a literal", at);
+    const std::optional<DType> autocast = callers_autocast(graph);
+    if (name == "autocast") require(autocast && is_half(*autocast), "autocast is f16 or bf16", at);
+    if (name == "seed" || name == "spelling") {
+      const auto* seed = value.get_if<int64_t>();
+      require(seed != nullptr && *seed >= 0 && *seed <= INT32_MAX,
+              name + " is a whole number from 0 to 2147483647", at);
+    }
+    if (name == "refused") {
+      require(value.is<bool>(), "refused is True or False", at);
+      require(!is_refused(graph) || graph.calls.size() == 1, "a refused graph has one call", at);
+    }
   }
 }
 
@@ -105,21 +105,13 @@ class Verifier {
   explicit Verifier(const Graph& graph) : graph_(graph) {}
 
   void run() {
-    for (const Keyword& option : graph_.options) {
-      require(!option.value.is<Name>(), "an option's value is a literal", option.value.location);
-    }
+    verify_options(graph_);
     for (const Parameter& parameter : graph_.parameters) {
       define(parameter.name, parameter.tensor.location);
       verify_tensor(parameter.tensor);
     }
     for (const std::string& input : graph_.inputs) define(input, graph_.location);
-    for (const Statement& statement : graph_.statements) {
-      for_each_use(statement, [&](const Name& name, Location at) { use(name, at); });
-      for (const std::string& result : statement.results) {
-        if (result != unused_result) define(result, statement.location);
-      }
-      verify_builtin(statement);
-    }
+    for (const Statement& statement : graph_.statements) verify_statement(statement);
     for (const Argument& output : graph_.outputs) {
       require(output.is<Name>(), "return takes names", output.location);
       use(*output.get_if<Name>(), output.location);
@@ -131,15 +123,57 @@ class Verifier {
 
  private:
   void define(const std::string& name, Location at) {
-    if (!defined_.insert(name).second) {
+    if (!assigned_.insert(name).second) {
       throw InputError(fmt::format("'{}' is assigned twice", name), at);
     }
+    visible_.insert(name);
   }
 
   void use(const Name& name, Location at) const {
-    if (!defined_.contains(name.text)) {
-      throw InputError(fmt::format("'{}' is not defined", name.text), at);
+    if (visible_.contains(name.text)) return;
+    throw InputError(fmt::format("'{}' is not defined{}", name.text,
+                                 assigned_.contains(name.text) ? " here" : ""),
+                     at);
+  }
+
+  void verify_statement(const Statement& statement) {
+    for (const Statement& context : statement.contexts) verify_builtin(context, true);
+    const auto use_names = [&](const Argument& argument, const auto& again) -> void {
+      if (const auto* name = argument.get_if<Name>()) use(*name, argument.location);
+      if (const auto* list = argument.get_if<Argument::List>()) {
+        for (const Argument& item : *list) again(item, again);
+      }
+    };
+    for (const Argument& argument : statement.arguments) use_names(argument, use_names);
+    for (const Keyword& keyword : statement.keywords) use_names(keyword.value, use_names);
+    verify_builtin(statement, false);
+    for (const Block& block : statement.blocks) verify_block(block, statement);
+    define_all(statement.results, statement.location);
+  }
+
+  void define_all(const std::vector<std::string>& names, Location at) {
+    for (const std::string& name : names) {
+      if (name != unused_result) define(name, at);
     }
+  }
+
+  void verify_block(const Block& block, const Statement& owner) {
+    std::unordered_set<std::string> hidden;
+    const bool is_closed = find_builtin(owner)->is_closed;
+    if (is_closed) hidden.swap(visible_);
+    require(std::ranges::count(block.parameters, unused_result) == 0, "a parameter needs a name",
+            owner.location);
+    define_all(block.parameters, owner.location);
+    for (const Statement& statement : block.statements) verify_statement(statement);
+    for (const Argument& result : block.results) {
+      require(result.is<Name>() || result.is<None>(), "return takes names", result.location);
+      if (const auto* name = result.get_if<Name>()) use(*name, result.location);
+    }
+    for (const std::string& name : block.parameters) visible_.erase(name);
+    for (const Statement& statement : block.statements) {
+      for (const std::string& name : statement.results) visible_.erase(name);
+    }
+    if (is_closed) hidden.swap(visible_);
   }
 
   void verify_call(const Call& call) {
@@ -172,7 +206,7 @@ class Verifier {
     require(bytes_ <= max_input_bytes, "the inputs take more than 8 GiB", at);
     verify_drawing(tensor);
     verify_values(tensor);
-    require(!tensor.grad || is_floating(tensor.dtype), "only floating tensors have gradients", at);
+    require(!tensor.grad || is_inexact(tensor.dtype), "only floating tensors have gradients", at);
     require(tensor.recording.empty() || !graph_.recordings_file.empty(),
             "a recording is named, but no recordings(...) file", at);
     if (!tensor.storage.empty()) {
@@ -183,7 +217,8 @@ class Verifier {
   }
 
   const Graph& graph_;
-  std::unordered_set<std::string> defined_;
+  std::unordered_set<std::string> assigned_;
+  std::unordered_set<std::string> visible_;
   std::map<std::string, DType> storage_dtypes_;
   double bytes_ = 0;
 };

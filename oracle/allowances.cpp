@@ -15,6 +15,7 @@ Allowance allowance_of(const Envelope& envelope, const TensorView& view) {
 
 CallAllowance allowance_of(CallExpectation call) {
   if (!call.unpredictable.empty()) throw InputError("it cannot be judged: " + call.unpredictable);
+  if (call.refusal) throw InputError(call.refusal->what());
   CallAllowance allowed{std::move(call.eager)};
   for (size_t i = 0; i < call.outputs.size(); ++i) {
     const auto* view = std::get_if<TensorView>(&allowed.eager.outputs[i]);

@@ -12,7 +12,7 @@ namespace strain {
 namespace {
 
 Elements elements_of(const TensorView& view, const CallResult& result) {
-  return {view, result.storages[view.storage]};
+  return {parts_of(view), result.storages[view.storage]};
 }
 
 bool is_all_zeros(const Elements& elements) {
@@ -57,8 +57,8 @@ std::optional<int64_t> shared_distance(const Value& from, const Value& to) {
 class CallComparer {
  public:
   CallComparer(const Graph& graph, const CallExpectation& expected, const CallResult& actual,
-               const CallResult& eager, Promises promises)
-      : expected_(expected), actual_(actual), eager_(eager), promises_(promises) {
+               const CallResult& eager, const CallResult& honest, Promises promises)
+      : expected_(expected), actual_(actual), eager_(eager), honest_(honest), promises_(promises) {
     for (const Parameter& parameter : graph.parameters) input_names_.push_back(parameter.name);
     input_names_.insert(input_names_.end(), graph.inputs.begin(), graph.inputs.end());
     for (const Argument& output : graph.outputs)
@@ -103,7 +103,8 @@ class CallComparer {
     }
     if (got->shape != wanted->shape) return differ(Kind::WrongShape);
     if (got->dtype != wanted->dtype) return differ(Kind::WrongDType);
-    compare_values(Kind::WrongValue, name, "output " + name, expected_.outputs[i], *wanted, *got);
+    compare_values(Kind::WrongValue, name, "output " + name, expected_.outputs[i],
+                   honest_.outputs[i], *got);
     for (size_t j = 0; j < eager_.inputs.size(); ++j) {
       compare_sharing(i, "input " + input_names_[j], eager_.inputs[j], actual_.inputs[j]);
     }
@@ -162,7 +163,8 @@ class CallComparer {
              name, first / size_of(dtype));
       return;
     }
-    const int64_t length = std::min(std::ssize(envelope.center), std::ssize(got) / size_of(dtype));
+    const int64_t length =
+        std::min(std::ssize(envelope.center) / parts_in(dtype), std::ssize(got) / size_of(dtype));
     const TensorView flat{dtype, {length}, {1}, 0, static_cast<int>(index)};
     compare_values(Kind::Mutation, name, "after the call, the storage of input " + name, envelope,
                    flat, flat);
@@ -195,7 +197,7 @@ class CallComparer {
     if (wanted != nullptr && got != nullptr && wanted->shape == got->shape &&
         wanted->dtype == got->dtype) {
       return compare_values(Kind::Gradient, name, "the gradient of " + name, expected_.gradients[i],
-                            *wanted, *got);
+                            honest_.gradients.at(i), *got);
     }
     // No gradient and a gradient of zeros say the same.
     const auto says_zero = [](const TensorView* view, const CallResult& result) {
@@ -209,9 +211,13 @@ class CallComparer {
   }
 
   void compare_values(Kind kind, const std::string& variable, const std::string& subject,
-                      const Envelope& envelope, const TensorView& wanted, const TensorView& got) {
+                      const Envelope& envelope, const Value& honest, const TensorView& got) {
+    const auto* wanted = std::get_if<TensorView>(&honest);
+    const int64_t count = element_count(got.shape);
     const ElementComparison values =
-        compare_elements(envelope, elements_of(wanted, eager_), elements_of(got, actual_));
+        wanted != nullptr && wanted->shape == got.shape && wanted->dtype == got.dtype
+            ? compare_elements(envelope, elements_of(*wanted, honest_), elements_of(got, actual_))
+            : ElementComparison{{.elements = count, .disputed = count}};
     result_.coverage += values.coverage;
     result_.strain = std::max(result_.strain, values.strain);
     if (values.difference)
@@ -221,6 +227,8 @@ class CallComparer {
   const CallExpectation& expected_;
   const CallResult& actual_;
   const CallResult& eager_;
+  /// The eager run whose values count.
+  const CallResult& honest_;
   Promises promises_;
   std::vector<std::string> input_names_;
   std::vector<std::string> output_names_;
@@ -241,9 +249,12 @@ void Comparison::add(Mismatch other) {
 }
 
 Comparison compare_call(const Graph& graph, const CallExpectation& expected,
-                        const CallResult& actual, const CallResult* own_eager, Promises promises) {
+                        const CallResult& actual, const CallResult* own_eager, Promises promises,
+                        bool has_same_draws) {
   const bool usable = own_eager != nullptr && has_same_outline(*own_eager, expected);
-  return CallComparer(graph, expected, actual, usable ? *own_eager : expected.eager, promises)
+  const CallResult& eager = usable ? *own_eager : expected.eager;
+  return CallComparer(graph, expected, actual, eager, has_same_draws ? eager : expected.eager,
+                      promises)
       .run();
 }
 

@@ -33,8 +33,9 @@ struct Comparison {
 
 /// `own_eager` is the same call in the target's own eager mode, or null. It then decides layouts
 /// and counts as an honest run, so that a change between releases is not blamed on the compiler.
+/// Without `has_same_draws`, it decides layouts only.
 Comparison compare_call(const Graph& graph, const CallExpectation& expected,
                         const CallResult& actual, const CallResult* own_eager,
-                        Promises promises = {});
+                        Promises promises = {}, bool has_same_draws = true);
 
 }  // namespace strain

@@ -41,7 +41,7 @@ class Reader {
   }
 
  private:
-  Elements elements_;
+  const Elements& elements_;
   int64_t size_;
   PositionWalker positions_;
 };

@@ -10,9 +10,9 @@
 
 namespace strain {
 
-/// A tensor of a call's result.
+/// A tensor of a call's result. A complex one is given as its parts.
 struct Elements {
-  const TensorView& view;
+  TensorView view;
   const Bytes& storage;
 };
 

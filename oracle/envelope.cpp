@@ -107,7 +107,7 @@ std::vector<double> Envelope::tolerances(DType dtype) const {
 
 double tolerance_for(DType dtype, double center, double spread) {
   if (spread == 0) return 0;
-  if (!is_floating(dtype)) return Envelope::undecided;
+  if (!is_inexact(dtype)) return Envelope::undecided;
   const double size = std::fabs(center);
   const double tolerance = spread_factor * spread + epsilon_of(dtype) / 2 * size;
   return size + tolerance <= largest_finite(dtype) ? tolerance : Envelope::undecided;

@@ -41,6 +41,9 @@ class Evaluation {
   /// constants, and their gradients if there is no backward pass. `inputs` must outlive it.
   void foresee(const Graph& graph, const Inputs& inputs);
 
+  /// Before each call's statements: seeds the random operators, if the graph allows them.
+  void begin_call(const Graph& graph, size_t call);
+
   /// Adds inputs: first the graph's parameters, if any, then a call's arguments, at once or in
   /// parts.
   void bind_parameters(const Graph& graph, const Frame& frame);
@@ -66,9 +69,14 @@ class Evaluation {
   /// Nothing for a variable that is not a tensor.
   std::optional<TensorFacts> facts(const std::string& name) const;
 
+  /// Nothing for a variable that is not a number.
+  std::optional<Number> number(const std::string& name) const;
+
   /// Whether the oracle has lost track of the call, or of its gradients.
   bool is_unpredictable() const;
   bool gradients_are_undecided() const;
+  /// As in Effort.
+  bool is_steered_by_draws() const;
 
   /// Undoes the bindings and statements since a checkpoint. Writes are not undone.
   struct Checkpoint {
@@ -77,6 +85,7 @@ class Evaluation {
     size_t storages = 0;
     bool unpredictable = false;
     bool gradients_undecided = false;
+    bool is_steered_by_draws = false;
   };
   Checkpoint checkpoint() const;
   void roll_back(const Checkpoint& checkpoint);
@@ -89,6 +98,10 @@ class Evaluation {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// For a statement that may follow a refusal. Throws InputError unless a target can be given it
+/// without the reference having run it.
+void check_unreached(const Statement& statement);
 
 /// Whether ATen has an operator of that name.
 bool is_aten_operator(const std::string& name);

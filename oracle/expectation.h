@@ -6,6 +6,8 @@
 
 #include "graph/outcome.h"
 #include "oracle/envelope.h"
+#include "oracle/laws.h"
+#include "oracle/refusals.h"
 
 namespace strain {
 
@@ -19,6 +21,8 @@ struct Effort {
   bool has_steps = false;
   /// An i32 or i64 overflowed, and was taken to wrap around.
   bool has_wrapped = false;
+  /// An index, a divisor or a number comes from a random operator, so other draws may fail.
+  bool is_steered_by_draws = false;
 };
 
 struct CallExpectation {
@@ -34,6 +38,9 @@ struct CallExpectation {
   /// Why nothing at all can be said, not even that the call returns; or empty.
   std::string unpredictable;
   Effort effort;
+  std::optional<BrokenLaw> broken_law;
+  /// Of a graph with `options(refused=True)`. All else is then empty.
+  std::optional<EagerRefusal> refusal;
 
   void merge(const CallExpectation& other);
 };

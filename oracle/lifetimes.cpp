@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "graph/operators.h"
+#include "graph/traits.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
@@ -14,11 +16,11 @@ bool may_return_its_operand(const Operator* row) {
          row->family == Family::Interpolation;
 }
 
-/// A norm updates its running statistics, whatever its name says.
 bool may_disturb_operands(const Statement& statement, const Operator* row) {
-  return row == nullptr || statement.op.starts_with("as_strided") ||
-         statement.op.find("batch_norm") != std::string::npos || statement.op == "instance_norm" ||
-         statement.overload == "dtype";
+  if (row == nullptr) return true;
+  const Traits traits(statement.op);
+  const bool reinterprets = row->family == Family::View && statement.overload == "dtype";
+  return traits.has(Trait::ReadsLayout) || traits.has(Trait::UpdatesStatistics) || reinterprets;
 }
 
 }  // namespace
@@ -47,8 +49,7 @@ std::set<std::string> constant_inputs(const Graph& graph) {
     const Operator* row = find_operator(statement->op);
     const bool result_is_written = std::ranges::any_of(
         statement->results, [&](const std::string& name) { return written.contains(name); });
-    const bool is_cast = statement->op == "to";
-    if (statement_writes(*statement) || (may_disturb_operands(*statement, row) && !is_cast) ||
+    if (statement_writes(*statement) || may_disturb_operands(*statement, row) ||
         (result_is_written && may_return_its_operand(row)))
       for_each_use(*statement, add);
   }

@@ -10,17 +10,20 @@
 namespace strain {
 
 /// The dtype that arithmetic on `dtype` is done in.
-constexpr DType compute_dtype(DType dtype) { return is_half(dtype) ? DType::F32 : dtype; }
+constexpr DType compute_dtype(DType dtype) {
+  return is_floating(dtype) && size_of(dtype) < 4 ? DType::F32 : dtype;
+}
 
 /// The largest relative error of one rounding. In f64 half a unit would itself be rounded away.
 inline double rounding_error(DType dtype) {
-  return dtype == DType::F64 ? epsilon_of(dtype) : epsilon_of(dtype) / 2;
+  return part_of(dtype) == DType::F64 ? epsilon_of(dtype) : epsilon_of(dtype) / 2;
 }
 
-/// What a tiny value can lose: half of f16's subnormal spacing, or all of a flushed subnormal.
-constexpr double underflow_error(DType dtype) {
-  if (dtype == DType::F16) return 0x1p-25;
-  return dtype == DType::F64 ? 0x1p-1022 : 0x1p-126;
+/// What a tiny value can lose: all of a flushed subnormal, or half of the subnormals' spacing in a
+/// dtype whose subnormals are normal in f32.
+inline double underflow_error(DType dtype) {
+  const bool is_flushed = row_of(dtype).exponent_bits >= row_of(DType::F32).exponent_bits;
+  return smallest_normal(dtype) * (is_flushed ? 1 : epsilon_of(dtype) / 2);
 }
 
 /// The spread comes from a finite number of runs, so an honest result may lie somewhat outside it.
@@ -32,6 +35,11 @@ struct Amplitude {
   double absolute = 0;
   /// Applies to all but zero.
   double underflow = 0;
+
+  /// For a part of a complex number of that modulus.
+  Amplitude beside(double size) const {
+    return {relative, absolute + (size < HUGE_VAL ? relative * size : 0), underflow};
+  }
 };
 
 class Noise {

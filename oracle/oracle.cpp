@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "graph/extensions.h"
+#include "graph/walk.h"
 #include "oracle/evaluation.h"
 #include "oracle/lifetimes.h"
 
@@ -67,7 +69,8 @@ Effort effort_of(const Expectations& expected) {
   for (const CallExpectation& call : expected) {
     const Effort& one = call.effort;
     all = {all.work + one.work, std::max(all.footprint, one.footprint),
-           all.has_steps || one.has_steps, all.has_wrapped || one.has_wrapped};
+           all.has_steps || one.has_steps, all.has_wrapped || one.has_wrapped,
+           all.is_steered_by_draws || one.is_steered_by_draws};
   }
   return all;
 }
@@ -80,6 +83,7 @@ void evaluate(Evaluation& evaluation, Graph& graph, const Inputs& inputs, const 
   const std::vector<std::vector<std::string>> dying = last_uses(graph);
   for (size_t call = 0; call < graph.calls.size(); ++call) {
     try {
+      evaluation.begin_call(graph, call);
       evaluation.bind_arguments(graph.inputs, graph.calls[call].arguments, inputs.calls.at(call));
       for (size_t i = 0; i < graph.statements.size(); ++i) {
         if (hook) hook(graph.statements[i]);
@@ -89,6 +93,7 @@ void evaluate(Evaluation& evaluation, Graph& graph, const Inputs& inputs, const 
       }
       finish(call);
     } catch (const InputError& error) {
+      if (is_refused(graph)) throw;
       const std::string which = call == 0 ? "" : fmt::format("in call {}, ", call + 1);
       throw InputError(which + error.what(),
                        error.location().line != 0 ? error.location() : graph.calls[call].location);
@@ -102,8 +107,19 @@ Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hoo
                     int disturbed_runs, uint64_t seed, Promises promises) {
   Evaluation evaluation(disturbed_runs, seed, promises);
   Expectations expected;
-  evaluate(evaluation, graph, inputs, hook,
-           [&](size_t call) { expected.push_back(evaluation.finish_call(graph, call)); });
+  try {
+    evaluate(evaluation, graph, inputs, hook,
+             [&](size_t call) { expected.push_back(evaluation.finish_call(graph, call)); });
+  } catch (const EagerRefusal& refusal) {
+    if (!is_refused(graph)) throw;
+    for (const Statement* statement : all_statements(graph.statements)) check_unreached(*statement);
+    CallExpectation refused{.refusal = refusal};
+    if (evaluation.is_unpredictable())
+      refused.unpredictable = "what it refuses depends on rounding";
+    return {refused};
+  }
+  if (is_refused(graph))
+    throw InputError("it has options(refused=True), but eager accepts it", graph.location);
   return expected;
 }
 
@@ -153,10 +169,17 @@ Judgement::Judgement(Graph graph, Inputs inputs, Expectations expected, Outcome 
       expected_(std::move(expected)),
       outcome_(std::move(outcome)),
       rigor_(rigor) {
-  if (!outcome_.promises.wrapping && effort_of(expected_).has_wrapped)
-    expected_ = expect(graph_, inputs_, {}, first_disturbed_runs, 0, {.wrapping = false});
-  if (outcome_.status == Outcome::Status::Finished) compare();
+  if (expected_.at(0).refusal) return;
+  const bool has_finished = outcome_.status == Outcome::Status::Finished;
+  if (has_finished && has_own_draws()) inputs_.drawn = outcome_.calls;
+  if (!inputs_.drawn.empty() || (!outcome_.promises.wrapping && effort_of(expected_).has_wrapped)) {
+    expected_ = expect(graph_, inputs_, {}, first_disturbed_runs, 0,
+                       {.wrapping = outcome_.promises.wrapping});
+  }
+  if (has_finished) compare();
 }
+
+bool Judgement::has_own_draws() const { return random_seed(graph_) && !outcome_.has_eager_draws; }
 
 void Judgement::compare() {
   comparison_ = {};
@@ -167,8 +190,10 @@ void Judgement::compare() {
   }
   for (size_t call = 0; call < expected_.size(); ++call) {
     const CallResult* own = call < outcome_.own_eager.size() ? &outcome_.own_eager[call] : nullptr;
-    Comparison one =
-        compare_call(graph_, expected_[call], outcome_.calls[call], own, outcome_.promises);
+    Comparison one = compare_call(graph_, expected_[call], outcome_.calls[call], own,
+                                  outcome_.promises, !has_own_draws());
+    if (const std::optional<BrokenLaw>& broken = expected_[call].broken_law)
+      one.add({Kind::WrongValue, broken->variable, broken->detail, false, true});
     comparison_.coverage += one.coverage;
     comparison_.strain = std::max(comparison_.strain, one.strain);
     if (!one.mismatch) continue;
@@ -191,15 +216,22 @@ void Judgement::add_runs() {
 }
 
 Verdict Judgement::verdict() const {
-  Verdict verdict = outcome_.status == Outcome::Status::Finished ? verdict_on_results(comparison_)
-                                                                 : verdict_on_failure(outcome_);
+  const Outcome::Status status = outcome_.status;
+  const std::optional<EagerRefusal>& refusal = expected_.at(0).refusal;
+  const bool has_ended = status == Outcome::Status::Finished || status == Outcome::Status::Error;
+  Verdict verdict = refusal && has_ended                  ? verdict_on_refusal(*refusal, outcome_)
+                    : status == Outcome::Status::Finished ? verdict_on_results(comparison_)
+                                                          : verdict_on_failure(outcome_);
+  if (verdict.is_finding() && status != Outcome::Status::Finished && has_own_draws() &&
+      effort_of(expected_).is_steered_by_draws)
+    return Verdict::undecided("its own draws may have given it a bad index or divisor");
   const std::string unpredictable = why_unpredictable(expected_);
   if (!unpredictable.empty() && verdict.status != Verdict::Status::Unsupported) {
     const int64_t elements = verdict.coverage.elements;
     verdict = Verdict::undecided(unpredictable);
     verdict.coverage = {.elements = elements, .disputed = elements};
   }
-  verdict.notes = outcome_.notes;
+  verdict.notes.insert(outcome_.notes.begin(), outcome_.notes.end());
   // Such as a race, where the graph itself scatters twice to one element.
   if (verdict.notes.erase("excused") != 0 && has_undefined_elements(expected_))
     return Verdict::undecided("the graph's own undefined behaviour may explain a " +

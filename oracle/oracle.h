@@ -21,7 +21,7 @@ inline constexpr int first_disturbed_runs = 2;
 using StatementHook = std::function<void(const Statement&)>;
 
 /// Runs every call in eager LibTorch, and fills in the graph's overloads. Throws InputError,
-/// located at the statement, when eager refuses the graph.
+/// located at the statement, when eager refuses the graph and the graph does not say so.
 Expectations expect(Graph& graph, const Inputs& inputs, const StatementHook& hook = {},
                     int disturbed_runs = first_disturbed_runs, uint64_t seed = 0,
                     Promises promises = {});
@@ -57,6 +57,7 @@ class Judgement {
 
  private:
   void compare();
+  bool has_own_draws() const;
 
   Graph graph_;
   Inputs inputs_;

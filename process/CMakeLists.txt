@@ -2,7 +2,7 @@ find_package(Boost 1.88 REQUIRED CONFIG COMPONENTS process)
 
 # Both ends of the protocol; workers need no more than this.
 strain_library(strain_protocol
-  SOURCES codec.cpp message.cpp serve.cpp
+  SOURCES codec.cpp message.cpp serve.cpp structure.cpp
   PUBLIC strain_graph nlohmann_json::nlohmann_json)
 
 strain_library(strain_process

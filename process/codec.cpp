@@ -7,6 +7,7 @@
 #include "graph/edits.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
+#include "process/structure.h"
 
 namespace strain {
 namespace {
@@ -195,8 +196,9 @@ std::vector<CallResult> decode_results(const Json& outcome, const char* key,
 
 }  // namespace
 
-Json encode_test(const Test& test, std::vector<Buffer>& blobs) {
+Json encode_test(const Test& test, std::vector<Buffer>& blobs, GraphForm form) {
   Json json;
+  if (form == GraphForm::Structure) json["structure"] = structure_of(test.graph);
   json["graph"] = print_graph(without_annotations(test.graph));
   json["parameters"] = encode_frame(test.inputs.parameters, blobs);
   Json& calls = json["calls"] = Json::array();
@@ -220,10 +222,10 @@ Test decode_test(const Json& json, std::vector<Buffer>& blobs) {
   });
 }
 
-Message request_about(const char* name, const Test& test) {
+Message request_about(const char* name, const Test& test, GraphForm form) {
   Message message;
   message.header["request"] = name;
-  message.header["test"] = encode_test(test, message.blobs);
+  message.header["test"] = encode_test(test, message.blobs, form);
   return message;
 }
 
@@ -234,6 +236,7 @@ Json encode_outcome(const Outcome& outcome, std::vector<Buffer>& blobs, const In
   if (!outcome.log.empty()) json["log"] = outcome.log;
   if (!outcome.notes.empty()) json["notes"] = outcome.notes;
   if (outcome.promises != Promises()) json.update(encode_promises(outcome.promises));
+  if (outcome.has_eager_draws) json["eager_draws"] = true;
   json["calls"] = encode_results(outcome.calls, blobs, given);
   if (!outcome.own_eager.empty())
     json["own_eager"] = encode_results(outcome.own_eager, blobs, given);
@@ -289,6 +292,7 @@ Outcome decode_outcome(const Json& json, std::vector<Buffer>& blobs, const Input
     outcome.log = json.value("log", "");
     outcome.notes = json.value("notes", outcome.notes);
     outcome.promises = decode_promises(json);
+    outcome.has_eager_draws = json.value("eager_draws", false);
     outcome.calls = decode_results(json, "calls", blobs, given);
     outcome.own_eager = decode_results(json, "own_eager", blobs, given);
     return outcome;

@@ -18,12 +18,15 @@ struct Test {
   Inputs inputs;
 };
 
+/// A graph always goes as text. A worker that has no parser gets its structure too.
+enum class GraphForm : uint8_t { Text, Structure };
+
 /// Encoding appends to `blobs`; decoding moves out of them.
-Json encode_test(const Test& test, std::vector<Buffer>& blobs);
+Json encode_test(const Test& test, std::vector<Buffer>& blobs, GraphForm form = GraphForm::Text);
 Test decode_test(const Json& json, std::vector<Buffer>& blobs);
 
 /// A request of that name whose `test` is this one.
-Message request_about(const char* name, const Test& test);
+Message request_about(const char* name, const Test& test, GraphForm form = GraphForm::Text);
 
 /// With `given`, which is what the test ran on, large storages that have not changed are left out.
 Json encode_outcome(const Outcome& outcome, std::vector<Buffer>& blobs, const Inputs& given = {});

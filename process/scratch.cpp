@@ -20,7 +20,7 @@ constexpr const char* inner_name = "strain-scratch";
 /// Tells the outer folder in the moments in which it is empty.
 constexpr std::string_view outer_prefix = "strain-scratch.";
 constexpr int max_attempts = 8;
-constexpr uintmax_t least_free_bytes = 16 << 20;
+constexpr off_t least_free_bytes = 16 << 20;
 
 std::string temporary_folder() {
   const char* configured = std::getenv("TMPDIR");
@@ -85,9 +85,10 @@ int64_t ScratchFolder::bytes() const {
 }
 
 void require_temporary_space() {
-  std::error_code unknown;
-  if (const fs::space_info space = fs::space(temporary_folder(), unknown);
-      !unknown && space.capacity > 0 && space.available < least_free_bytes)
+  // Only an allocation sees a quota.
+  const Descriptor probe(open(temporary_folder().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  const bool has_room = probe.get() >= 0 && fallocate(probe.get(), 0, 0, least_free_bytes) == 0;
+  if (!has_room && (errno == ENOSPC || errno == EDQUOT))
     throw EnvironmentError("the disk that holds " + temporary_folder() +
                            " is full; make room, or set TMPDIR");
 }

@@ -16,6 +16,8 @@
 #include <boost/process/v2/stdio.hpp>
 #include <cstring>
 #include <fstream>
+#include <mutex>
+#include <set>
 #include <thread>
 
 #include "graph/descriptor.h"
@@ -264,6 +266,19 @@ void Worker::stop() { process_.reset(); }
 
 std::filesystem::path sibling_program(const std::string& name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+std::filesystem::path on_demand_program(const std::string& name) {
+  static std::mutex mutex;
+  static std::set<std::string> built;
+  const std::scoped_lock lock(mutex);
+  const char* builder = std::getenv("STRAIN_BUILDER");
+  if (builder != nullptr && !built.contains(name) && run_command({{builder, name}}) != 0) {
+    if (interrupting_signal() != 0) throw Interrupted();
+    throw EnvironmentError(name + " could not be built");
+  }
+  built.insert(name);
+  return sibling_program(name);
 }
 
 bool is_on_path(const std::string& program) {

@@ -86,6 +86,10 @@ int run_command(const Command& command, const std::filesystem::path& log = {});
 /// A program that was built beside this one.
 std::filesystem::path sibling_program(const std::string& name);
 
+/// The same for one that a checkout builds only when it is needed, with the program that
+/// STRAIN_BUILDER names. Throws EnvironmentError when that fails.
+std::filesystem::path on_demand_program(const std::string& name);
+
 bool is_on_path(const std::string& program);
 
 }  // namespace strain

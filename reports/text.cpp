@@ -68,6 +68,7 @@ std::string describe_difference(const Verdict& verdict) {
 
 std::string describe_verdict(const Verdict& verdict) {
   if (verdict.status == Verdict::Status::Agree) {
+    if (!verdict.detail.empty()) return printable("agree: " + verdict.detail + "\n");
     if (verdict.coverage.elements == 0)
       return "agree: the results are empty, and have the right shapes\n";
     return printable("agree: " + describe_coverage(verdict));

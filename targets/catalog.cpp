@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 #include <regex>
 
 #include "graph/files.h"
@@ -21,9 +20,10 @@ constexpr std::array<std::string_view, 8> pytorch_targets = {
     "inductor", "inductor-sim", "aoti", "aot_eager", "export", "iree", "onnxruntime", "tensorrt"};
 constexpr int64_t simulated_elements = 1 << 17;
 
-/// ./strain builds the plain worker only where there is a GPU. The other one can say so as well.
+/// The plain worker is built only where there is a GPU. The other one can say that there is none.
 Command gpu_worker(bool sanitize) {
-  const fs::path plain = sibling_program("strain-plain-worker");
+  const bool has_gpu = fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg");
+  const fs::path plain = (has_gpu ? on_demand_program : sibling_program)("strain-plain-worker");
   Command command{{fs::exists(plain) ? plain : sibling_program("strain-native-worker"), "cuda"},
                   {{"ASAN_OPTIONS", "protect_shadow_gap=0"}}};
   if (!sanitize) return command;
@@ -48,7 +48,8 @@ TargetPlan plan_native(const TargetOptions& options) {
   plan.large_share = options.name == "cpu" || options.name == "interp" ? 0.01 : 0.02;
   if (options.name == "interp" || options.name == "cuda-sim")
     plan.large_elements = simulated_elements;
-  if (options.sanitize) plan.command.words[0] = sibling_program("strain-checked-worker");
+  if (options.sanitize && options.name != "cuda")
+    plan.command.words[0] = on_demand_program("strain-checked-worker");
   if (options.name == "cuda") plan.command = gpu_worker(options.sanitize);
   for (const std::string& fault : options.faults) {
     plan.command.words.insert(plan.command.words.end(), {"--fault", fault});
@@ -67,11 +68,12 @@ void check_device(const TargetOptions& options) {
               : "cpu or cuda"));
 }
 
-/// A Python file is a program of its own only if it can be executed as one.
+/// A Python file that binds `compile` is an adapter, whatever its permissions.
 bool is_worker_program(const std::string& path) {
   if (!fs::is_regular_file(path) || access(path.c_str(), X_OK) != 0) return false;
-  std::ifstream file(path);
-  return !has_extension(path, ".py") || (file.get() == '#' && file.get() == '!');
+  static const std::regex binds_compile(
+      R"(^(def +compile\(|compile *[=:]|from .* import .*\bcompile\b))", std::regex::multiline);
+  return !has_extension(path, ".py") || !std::regex_search(read_file(path), binds_compile);
 }
 
 bool is_file(const std::string& target) {

@@ -11,7 +11,8 @@ namespace strain {
 namespace {
 
 constexpr const char* own_names =
-    "attention backward dynamic fullgraph iree_opt_level mode no_grad "
+    "attention autocast backward dynamic fullgraph iree_opt_level mode no_grad refused seed "
+    "spelling "
     "as_if_large opt_level thread_seed threads "
     // Our compiler's optional passes. tests/compiler/worker_test.cpp checks that none is missing.
     "choose_layouts fold_constants fuse join_steps merge_axes narrow_indices order_loops "

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/extensions.h"
 #include "graph/parser.h"
 #include "graph/printable.h"
 #include "process/activity.h"
@@ -35,6 +36,17 @@ Outcome read_outcome(const Json& json, std::vector<Buffer>& blobs, const Inputs&
   } catch (const ProtocolError& error) {
     return read_death({Death::Cause::BadReply, error.what()});
   }
+}
+
+/// The length of a request's graphs.
+double text_in(const Json& request) {
+  size_t length = 0;
+  const auto add = [&](const Json& test) {
+    length += test.at("graph").get_ref<const std::string&>().size();
+  };
+  if (request.contains("test")) add(request["test"]);
+  if (request.contains("tests")) std::ranges::for_each(request["tests"], add);
+  return static_cast<double>(length);
 }
 
 EnvironmentError stopped(const std::string& target, std::string_view during, const Death& death) {
@@ -79,10 +91,14 @@ void Target::greet(bool is_for_report) {
   info.promises = decode_promises(hello);
   info.dtypes = hello.value("dtypes", info.dtypes);
   info.probe_key = hello.value("probe", "");
+  info.extensions = hello.value("extensions", info.extensions);
+  if (hello.value("structure", false)) info.form = GraphForm::Structure;
   if (hello.contains("option_names")) {
     info.option_names = hello["option_names"].get<std::set<std::string>>();
-    for (const auto& [option, share] : info.options)
-      info.option_names->insert(option.substr(0, option.find('=')));
+    for (const auto& [entry, share] : info.options) {
+      const std::string_view option = split_condition(entry).second;
+      info.option_names->emplace(option.substr(0, option.find('=')));
+    }
   }
   info_ = std::move(info);
 }
@@ -103,10 +119,8 @@ Reply Target::request(const Message& message, size_t tests) {
   if (options_.memory_mib == TargetOptions().memory_mib)
     limits.resident_bytes += copies_of_inputs * bytes;
   if (!options_.timeout) {
-    const auto text = static_cast<double>(
-        message.header.dump(-1, ' ', false, Json::error_handler_t::replace).size());
-    limits.time +=
-        Seconds(static_cast<double>(bytes) / bytes_in_a_second + text / text_in_a_second);
+    limits.time += Seconds(static_cast<double>(bytes) / bytes_in_a_second +
+                           text_in(message.header) / text_in_a_second);
   }
   return worker_.request(message, limits);
 }
@@ -145,6 +159,7 @@ std::vector<Outcome> Target::run(std::span<const Test> tests, RunMode mode) {
 
 std::vector<Outcome> Target::run_in_worker(std::span<const Test> tests, RunMode mode) {
   if (tests.empty()) return {};
+  const GraphForm form = info().form;
   if (mode.plain && has_run_tests_ && !plan_.isolates_plain_runs) worker_.stop();
   Message message;
   message.header["request"] = "run";
@@ -153,7 +168,7 @@ std::vector<Outcome> Target::run_in_worker(std::span<const Test> tests, RunMode 
   if (mode.sabotage) message.header["sabotage"] = true;
   if (mode.probe) message.header["probe"] = true;
   for (const Test& test : tests)
-    message.header["tests"].push_back(encode_test(test, message.blobs));
+    message.header["tests"].push_back(encode_test(test, message.blobs, form));
 
   Reply reply = request(message, tests.size());
   std::vector<Outcome> outcomes;
@@ -182,7 +197,7 @@ std::optional<Graph> Target::canary() {
 std::optional<BlameVariant> Target::blame(const Test& test, Kind kind, int number,
                                           const std::set<std::string>& settled) {
   if (!info().requests.contains("blame")) return std::nullopt;
-  Message message = request_about("blame", test);
+  Message message = request_about("blame", test, info().form);
   message.header["kind"] = name_of(kind);
   message.header["variant"] = number;
   message.header["known"] = settled;
@@ -208,7 +223,7 @@ std::optional<BlameVariant> Target::blame(const Test& test, Kind kind, int numbe
 Reproducer Target::reproducer(const Test& test, const std::string& format, const Verdict* finding,
                               const std::string& title, const std::string& saved_as,
                               const std::map<std::string, std::string>& renamed) {
-  Message message = request_about("reproducer", test);
+  Message message = request_about("reproducer", test, info().form);
   message.header["format"] = format;
   if (!saved_as.empty()) message.header["saved_as"] = saved_as;
   if (!renamed.empty()) message.header["renamed"] = renamed;
@@ -237,7 +252,7 @@ Reproducer Target::reproducer(const Test& test, const std::string& format, const
 }
 
 Launches Target::launches(const Test& test) {
-  Message answer = require_answer(request_about("launches", test));
+  Message answer = require_answer(request_about("launches", test, info().form));
   Launches launches{{},
                     answer.header.at("scripts"),
                     read_outcome(answer.header.at("outcome"), answer.blobs, test.inputs)};
@@ -247,7 +262,7 @@ Launches Target::launches(const Test& test) {
 }
 
 std::string Target::emit(const Test& test, const std::string& stage) {
-  Message message = request_about("emit", test);
+  Message message = request_about("emit", test, info().form);
   message.header["stage"] = stage;
   return require_answer(message).header.value("text", "");
 }

@@ -33,6 +33,9 @@ struct TargetInfo {
   std::string probe_key;
   /// Those that it takes beside the built-in targets' (targets/options.h), if it has said.
   std::optional<std::set<std::string>> option_names;
+  /// The extensions of the language that it takes, and the share of graphs that are to get each.
+  std::map<std::string, double> extensions;
+  GraphForm form = GraphForm::Text;
 };
 
 struct RunMode {

@@ -23,7 +23,7 @@ strain_test(graph-tests
   SOURCES graph/inputs_test.cpp graph/language_test.cpp
   LIBRARIES strain_graph strain_process)
 strain_test(process-tests SOURCES process/worker_test.cpp LIBRARIES strain_targets)
-strain_test(oracle-tests SOURCES oracle/verdicts_test.cpp LIBRARIES strain_oracle)
+strain_test(oracle-tests SOURCES oracle/extensions_test.cpp oracle/verdicts_test.cpp LIBRARIES strain_oracle)
 strain_test(generator-tests
   SOURCES generators/generator_test.cpp generators/mutation_test.cpp
   LIBRARIES strain_generators)
@@ -32,7 +32,7 @@ strain_test(fuzz-tests
   LIBRARIES strain_fuzz strain_generators)
 
 # The command line, as users meet it.
-foreach(topic campaigns cluster cuda faults files flags flaky folders guided installation
+foreach(topic campaigns cluster cuda extensions faults files flags flaky folders guided installation
               interruptions models nights optional_targets own_targets production programs
               replay reports untrusted_files users_files)
   add_test(NAME command-line-${topic}

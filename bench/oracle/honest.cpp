@@ -21,7 +21,7 @@ class Rewriter {
 
   /// Whether the mistake went in.
   bool rewrite(const Statement& statement, std::optional<Mistake> mistake) {
-    const Operator* row = builtin_of(statement) ? nullptr : find_operator(statement.op);
+    const Operator* row = find_operator(statement);
     if (row == nullptr || row->family == Family::View || row->family == Family::Factory ||
         statement_writes(statement)) {
       keep(statement, row);

@@ -3,57 +3,12 @@
 #include <algorithm>
 
 #include "compiler/errors.h"
+#include "compiler/frontend/numbers.h"
 #include "compiler/frontend/operation.h"
 #include "graph/builtins.h"
 
 namespace strain::compiler {
 namespace {
-
-Index as_integer(const Operand& number) {
-  if (const auto* flag = number.get_if<bool>()) return *flag ? 1 : 0;
-  require(number.is<Index>(), "arithmetic is applied to something that is not a number");
-  return *number.get_if<Index>();
-}
-
-Index integer_arithmetic(Trace& trace, std::string_view op, const Index& left, const Index& right) {
-  if (op == "add") return left + right;
-  if (op == "sub") return left - right;
-  if (op == "mul") return left * right;
-  if (op == "neg") return -left;
-  if (trace.assume.less(0, right)) return floor_div(left, right);
-  require(trace.assume.less(right, 0), "division by zero");
-  return floor_div(-left, -right);
-}
-
-Real real_arithmetic(Trace& trace, std::string_view op, const Operand& left, const Operand& right) {
-  if (op == "floordiv") return {as_double(apply_arithmetic(op, trace.fix(left), trace.fix(right)))};
-
-  Real result;
-  const auto value_of = [&](const Operand& number) -> double {
-    const auto* real = number.get_if<Real>();
-    // A float remembers only the float arguments that it comes from, so integers are fixed.
-    if (real == nullptr) return as_double(trace.fix(number));
-    for (int source : real->sources) {
-      if (std::ranges::count(result.sources, source) == 0) result.sources.push_back(source);
-    }
-    return real->value;
-  };
-  const double first = value_of(left);
-  const double second = value_of(right);
-  result.value = as_double(apply_arithmetic(op, first, second));
-  if (result.sources.empty()) return result;
-
-  const Expr a = cast(trace.read(left), DType::F64);
-  const Expr b = cast(trace.read(right), DType::F64);
-  if (op == "neg") {
-    result.node = -a;
-  } else if (op == "mul") {
-    result.node = a * b;
-  } else {
-    result.node = op == "add" ? a + b : a - b;
-  }
-  return result;
-}
 
 /// Elements `first` to `last` of a flat constant, chosen by bisection on `at`.
 Expr choose_element(const Recording& recording, Expr at, int64_t first, int64_t last) {
@@ -91,6 +46,7 @@ Operand::List run_builtin(Trace& trace, const Statement& statement,
   };
   switch (*builtin) {
     case Builtin::GraphBreak: return {};
+    case Builtin::Kept: return {argument(0, "self")};
     case Builtin::Opaque: throw Unsupported("an operator that is known only by its result");
     case Builtin::Tensor: return {constant_tensor(trace, constant_of(statement))};
     case Builtin::Data: {
@@ -103,12 +59,11 @@ Operand::List run_builtin(Trace& trace, const Statement& statement,
       return {op.self().shape()[op.dimension("dim", op.self().rank())]};
     }
     case Builtin::Arithmetic: break;
+    default: throw Unsupported("the built-in " + statement.op);
   }
-  const Operand left = argument(0, "self");
-  const Operand right = statement.op == "neg" ? Index(0) : argument(1, "other");
-  if (left.is<Real>() || right.is<Real>())
-    return {real_arithmetic(trace, statement.op, left, right)};
-  return {integer_arithmetic(trace, statement.op, as_integer(left), as_integer(right))};
+  Operand::List numbers;
+  std::ranges::transform(statement.arguments, std::back_inserter(numbers), evaluate);
+  return {compute(trace, *find_builtin(statement), numbers)};
 }
 
 }  // namespace strain::compiler

@@ -6,11 +6,14 @@
 //                                 write %3 to storage 0 at i0 + 3*i1
 #include "compiler/frontend/decompose.h"
 
+#include <algorithm>
 #include <map>
 
 #include "compiler/errors.h"
 #include "compiler/frontend/builtins.h"
+#include "compiler/frontend/numbers.h"
 #include "compiler/operators/registry.h"
+#include "compiler/options.h"
 #include "graph/builtins.h"
 
 namespace strain::compiler {
@@ -22,6 +25,10 @@ class Decomposer {
       : graph_(graph), intercept_(intercept), trace_(std::move(signature)) {}
 
   Program run(std::span<const Value> arguments) {
+    for (const Extension extension : extensions_of(graph_)) {
+      if (std::ranges::count(supported_extensions, extension) == 0)
+        throw Unsupported("a graph with " + std::string(name_of(extension)));
+    }
     bind_arguments(arguments);
     for (const Statement& statement : graph_.statements) execute(statement);
     Signature& signature = trace_.program.signature;
@@ -109,8 +116,29 @@ class Decomposer {
     return None{};
   }
 
+  /// Without gradients, a checkpoint, a function and a custom operator are their first blocks.
+  Operand::List inlined(const Statement& statement) {
+    const Block& block = statement.blocks.front();
+    require(block.parameters.size() == statement.arguments.size(), "a block has other parameters");
+    for (size_t i = 0; i < block.parameters.size(); ++i)
+      variables_[block.parameters[i]] = keep(operand_of(statement.arguments[i]));
+    for (const Statement& inner : block.statements) execute(inner);
+    Operand::List results;
+    for (const Argument& name : block.results) {
+      Operand& result = results.emplace_back(operand_of(name));
+      if (builtin_of(statement) == Builtin::CustomOp) result = trace_.define(trace_.read(result));
+    }
+    return results;
+  }
+
   Operand::List results_of(const Statement& statement) {
     const auto evaluate = [this](const Argument& argument) { return operand_of(argument); };
+    if (!statement.blocks.empty()) return inlined(statement);
+    if (statement.op == "item" || statement.op == "_local_scalar_dense") {
+      const Argument* self = statement.find(0, "self");
+      require(self != nullptr, "item needs a tensor");
+      return {read_number(trace_, operand_of(*self))};
+    }
     if (statement.overload.empty()) return run_builtin(trace_, statement, evaluate);
     const std::vector<Tensor> tensors = run_operator(trace_, statement, evaluate, intercept_);
     return {tensors.begin(), tensors.end()};

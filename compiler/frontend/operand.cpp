@@ -19,7 +19,7 @@ DType Operand::dtype() const {
   if (is<bool>()) return DType::Bool;
   if (is<Index>()) return DType::I64;
   require(is<Real>(), "an argument is neither a tensor nor a number");
-  return DType::F64;
+  return get_if<Real>()->is_read ? get_if<Real>()->node->dtype() : DType::F64;
 }
 
 const Layout& Operand::layout() const {
@@ -42,7 +42,8 @@ DType result_type(const Operand::List& operands) {
     if (operand.is<None>()) continue;
     size_t group = 2;
     if (operand.is<Tensor>()) group = operand.layout().rank() > 0 ? 0 : 1;
-    const DType dtype = operand.is<Real>() ? DType::F32 : operand.dtype();
+    const DType dtype =
+        operand.is<Real>() && is_floating(operand.dtype()) ? DType::F32 : operand.dtype();
     groups[group] = promote_types(groups[group].value_or(dtype), dtype);
   }
   std::optional<DType> result;

@@ -22,13 +22,15 @@ struct Tensor : SymbolicView {
   Tensor with(Layout other) const { return {{dtype, std::move(other), storage}}; }
 };
 
-/// A Python float.
+/// A Python float, or any number that was read from a tensor.
 struct Real {
   /// In the call being compiled.
   double value = 0;
   /// For one that varies from call to call, its f64 node and the arguments that it comes from.
   std::optional<Expr> node;
   std::vector<int> sources;
+  /// It was read from a tensor, and has only its node, which may be of bool or i64 too.
+  bool is_read = false;
 };
 
 struct Operand {

@@ -141,6 +141,7 @@ Number Trace::fix(const Operand& number) {
   if (const auto* integer = number.get_if<Index>()) return assume.fix(*integer);
   const auto* real = number.get_if<Real>();
   require(real != nullptr, "an argument is not a number");
+  if (real->is_read) throw Unsupported("a size or a setting that is read from a tensor");
   for (int source : real->sources) program.signature.arguments[source] = reals[source];
   return real->value;
 }

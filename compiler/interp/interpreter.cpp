@@ -28,6 +28,7 @@ void with_stored_type(DType dtype, const Visit& visit) {
     case DType::F32: return visit(float{});
     case DType::I64:
     case DType::F64: return visit(int64_t{});
+    default: throw Error("a buffer has a dtype that kernels lack");
   }
 }
 

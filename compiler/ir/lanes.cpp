@@ -42,6 +42,7 @@ void cast_from_real(DType to, const Lane* source, Lane* result, int count) {
     case DType::F32: return map([](double x) { return lane_of(static_cast<float>(x)); });
     case DType::F64: return map(lane_of);
     default:
+      require(is_integer(to), "a cast is to a dtype that kernels lack");
       map([](double x) {
         return std::fabs(x) < 0x1p63 ? static_cast<Lane>(x) : std::numeric_limits<Lane>::min();
       });

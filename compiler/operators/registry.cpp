@@ -139,9 +139,9 @@ Tensor call(const Operation& op, std::string_view name, const Operand::List& arg
   return run(entry, Operation(op.trace, std::move(named))).at(0);
 }
 
-std::vector<std::string> operator_names() {
-  std::vector<std::string> names;
-  for (const auto& [name, candidates] : entries()) names.push_back(name);
+std::set<std::string, std::less<>> operator_names() {
+  std::set<std::string, std::less<>> names;
+  for (const auto& [name, candidates] : entries()) names.insert(name);
   return names;
 }
 

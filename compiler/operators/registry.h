@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -70,7 +71,7 @@ std::vector<std::string_view> words_of(std::string_view text);
 Tensor call(const Operation& op, std::string_view name, const Operand::List& arguments);
 
 /// Sorted, in-place forms included.
-std::vector<std::string> operator_names();
+std::set<std::string, std::less<>> operator_names();
 
 /// An ATen statement on its way to being decomposed, as an extra pass sees it.
 struct OperatorCall {

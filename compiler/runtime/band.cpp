@@ -166,7 +166,7 @@ bool BandRunner::run(const Band& band) const {
   std::atomic<int> arrived = 0;
 #pragma omp parallel num_threads(workers) reduction(&& : succeeded)
   {
-    if (thresholds.thread_bytes < Thresholds().thread_bytes) start_together(arrived);
+    if (thresholds.starts_together) start_together(arrived);
     const int64_t team = omp_get_num_threads();
     const int64_t worker = omp_get_thread_num();
     succeeded = run_slices(*this, band, cut, slices * worker / team, slices * (worker + 1) / team);

@@ -8,10 +8,10 @@
 #include <set>
 
 #include "fuzz/campaign/recheck.h"
+#include "fuzz/campaign/sources.h"
 #include "fuzz/campaign/steering.h"
 #include "fuzz/campaign/triage.h"
 #include "fuzz/guided/guided_search.h"
-#include "fuzz/guided/working_corpus.h"
 #include "process/interrupt.h"
 #include "reports/text.h"
 
@@ -26,8 +26,6 @@ constexpr Seconds least_time_for_lookalikes{20};
 /// During the search, they get a turn while triage has had less than this share of its time.
 constexpr double share_for_lookalikes = 0.25;
 constexpr Seconds time_for_one_reduction{120};
-/// Of a guided search's time, what may go into reading the working corpus at the start.
-constexpr double most_replay_share = 0.5;
 constexpr int64_t max_saved_reference_deaths = 20;
 
 Seconds since(Clock::time_point start) { return Clock::now() - start; }
@@ -151,12 +149,8 @@ class Campaign {
   void search(Checker& checker, int lane) {
     GeneratorSettings settings = settings_;
     steer_away_from_known_bugs(settings);
-    std::optional<GuidedSearch> guided;
-    if (options_.is_guided) {
-      const uint64_t seed = splitmix(splitmix(splitmix(seed_, first_), options_.shard), lane);
-      guided.emplace(checker, settings, working_corpus_of(options_.folder), seed,
-                     options_.time ? *options_.time * most_replay_share : Seconds::max());
-    }
+    const uint64_t lane_seed = splitmix(splitmix(splitmix(seed_, first_), options_.shard), lane);
+    const auto source = searched_graphs(checker, options_, settings, seed_, lane_seed);
     Seconds searching{0};
     Seconds triaging{0};
     size_t batch = 1;
@@ -171,16 +165,11 @@ class Campaign {
       }
       const std::vector<uint64_t> indices = claim(batch);
       if (indices.empty()) return;
-      Seconds replaying{0};
-      if (guided) {
-        replaying = check_guided_graph(checker, *guided, indices.front());
-      } else {
-        check_graphs(checker, settings, indices);
-      }
+      const Seconds overhead = take_from(*source, indices, checker);
       searching += since(begin);
       batch = next_batch(checker.target().info().batch, since(begin) / indices.size());
       const std::scoped_lock lock(mutex_);
-      run_.search_seconds += (since(begin) - replaying).count();
+      run_.search_seconds += (since(begin) - overhead).count();
     }
   }
 
@@ -211,50 +200,17 @@ class Campaign {
     return indices;
   }
 
-  void check_graphs(Checker& checker, const GeneratorSettings& settings,
-                    const std::vector<uint64_t>& indices) {
-    std::vector<PreparedTest> tests;
-    std::vector<Suspect> origins;
-    for (const uint64_t index : indices) {
-      OrDeath<PreparedTest> generated = checker.reference().generate(settings, seed_, index);
-      if (const auto* death = std::get_if<Death>(&generated)) {
-        count(checker, {{{}, verdict_on_reference(*death)}, {seed_, index}});
-        continue;
-      }
-      tests.push_back(std::get<PreparedTest>(std::move(generated)));
-      origins.push_back({{tests.back().test.graph, {}}, {seed_, index}});
-    }
-    std::vector<Verdict> verdicts = checker.check(std::move(tests));
-    for (size_t i = 0; i < verdicts.size(); ++i) {
-      origins[i].failure.verdict = std::move(verdicts[i]);
-      count(checker, origins[i]);
-    }
-  }
-
   void check_given_graphs(Checker& checker) {
-    for (size_t i = next_given_++; i < options_.given.size() && !should_stop(); i = next_given_++) {
-      const auto& [file, graph] = options_.given[i];
-      Suspect given{{graph, {}}, {.file = file}};
-      try {
-        given.failure.verdict = checker.confirm(given.failure.graph);
-      } catch (const InputError& error) {
-        throw error.in_file(file);
-      }
-      given.failure.verdict.rate = {};
-      count(checker, given);
-    }
+    const auto source = given_graphs(checker, options_);
+    for (uint64_t i = next_given_++; i < options_.given.size() && !should_stop(); i = next_given_++)
+      take_from(*source, {&i, 1}, checker);
   }
 
-  /// Goes on to the next graph that is new, or that fails. Returns the time that went into starting
-  /// the fuzzer and into stored graphs.
-  Seconds check_guided_graph(Checker& checker, GuidedSearch& guided, uint64_t index) {
-    for (const Clock::time_point begin = Clock::now();;) {
-      const Seconds replaying = since(begin);
-      GuidedSearch::Result result = guided.next();
-      if (!result.is_fresh && !result.failure.verdict.is_finding()) continue;
-      count(checker, {std::move(result.failure), {seed_, index}});
-      return replaying;
-    }
+  /// Returns the batch's overhead.
+  Seconds take_from(GraphSource& source, std::span<const uint64_t> numbers, Checker& checker) {
+    const GraphSource::Batch batch = source.test(numbers);
+    for (const Suspect& result : batch.results) count(checker, result);
+    return batch.overhead;
   }
 
   void count(Checker& checker, const Suspect& result) {

@@ -6,6 +6,7 @@
 #include "graph/builtins.h"
 #include "graph/inputs.h"
 #include "graph/operators.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
@@ -26,6 +27,8 @@ std::vector<const TensorSpec*> tensors_of(const Graph& graph) {
 
 std::string class_of(DType dtype) {
   if (is_half(dtype)) return "half";
+  if (const std::optional<Extension> extension = extension_of(dtype))
+    return std::string(name_of(*extension));
   if (is_integer(dtype)) return size_of(dtype) == 1 ? "byte" : "integer";
   return std::string(name_of(dtype));
 }
@@ -71,14 +74,7 @@ bool shrinks_to_0_or_1(const Shape& before, const Shape& after) {
 
 Needs dtype_needs(const Graph& graph) {
   Needs needs;
-  for (const TensorSpec* tensor : tensors_of(graph)) needs.insert(class_of(tensor->dtype));
-  const auto add = [&](const Argument& argument) {
-    if (const auto* dtype = argument.get_if<DType>()) needs.insert(class_of(*dtype));
-  };
-  for (const Statement& statement : graph.statements) {
-    std::ranges::for_each(statement.arguments, add);
-    std::ranges::for_each(statement.keywords, add, &Keyword::value);
-  }
+  for (const DType dtype : dtypes_in(graph)) needs.insert(class_of(dtype));
   needs.erase("f32");
   return needs;
 }
@@ -100,7 +96,11 @@ Needs input_needs(const Graph& graph) {
 
 Needs statement_needs(const Graph& graph) {
   Needs needs;
-  for (const Statement& statement : graph.statements) {
+  for (const Extension extension : extensions_of(graph)) needs.emplace(name_of(extension));
+  if (find_keyword(graph.options, "spelling") != nullptr)
+    needs.emplace(name_of(Extension::Spellings));
+  for (const Statement* one : all_statements(graph.statements)) {
+    const Statement& statement = *one;
     if (builtin_of(statement) == Builtin::GraphBreak) needs.insert("graph break");
     if (builtin_of(statement) || !statement_writes(statement)) continue;
     const Operator* row = find_operator(statement.op);

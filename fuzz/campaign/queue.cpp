@@ -67,8 +67,8 @@ void Queue::compare_anew(const std::string& finding, std::span<const Finding> fi
 
 const Queue::Entry* Queue::take(bool also_lookalikes) {
   const auto rank = [&](const Entry& entry) {
-    // Wrong strides are common and mild, so they get a third of the turns.
-    const int cost_of_a_turn = entry.kind == Kind::Stride ? 3 : 1;
+    // Wrong strides and missing errors are common and mild, so they get a third of the turns.
+    const int cost_of_a_turn = entry.kind >= Kind::Stride ? 3 : 1;
     // A finding that stands for waiting failures should not stay so for long.
     return std::tuple(entry.is_taken, !entry.like.empty() && entry.shown_as.empty(),
                       turns_[sort_of(entry)] * cost_of_a_turn, entry.kind, entry.statements);

@@ -6,6 +6,7 @@
 #include "fuzz/campaign/needs.h"
 #include "graph/builtins.h"
 #include "graph/operators.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
@@ -43,7 +44,7 @@ std::string symptom_of(const Verdict& verdict) {
 }
 
 std::optional<Family> family_of(const Statement& statement) {
-  const Operator* row = find_operator(statement.op);
+  const Operator* row = statement.space.empty() ? find_operator(statement.op) : nullptr;
   return row == nullptr ? std::nullopt : std::optional(row->family);
 }
 
@@ -52,13 +53,16 @@ bool is_view(const Statement& statement) {
 }
 
 std::string operator_of(const Statement& statement) {
-  return std::string(without_in_place_suffix(statement.op));
+  const std::string op(without_in_place_suffix(statement.op));
+  return statement.space.empty() ? op : statement.space + "." + op;
 }
 
 /// The reducer turns every operator that does not matter into one of these.
 bool is_filler(const Statement& statement) {
   const std::string op = operator_of(statement);
-  return builtin_of(statement) || op == "add" || op == "clone" || op == "alias";
+  const bool is_plain_builtin =
+      builtin_of(statement) && statement.space.empty() && statement.blocks.empty();
+  return is_plain_builtin || op == "add" || op == "clone" || op == "alias";
 }
 
 bool has_an_inner_loop(const Statement& statement) {
@@ -104,9 +108,9 @@ std::set<std::string> essential_operators(const Graph& graph, const Verdict& ver
   // One view is as good as another at making a layout, but each has its own way to be written to.
   const bool views_matter = statement_needs(graph).contains("write");
   std::set<std::string> operators;
-  for (const Statement& statement : graph.statements) {
-    if (!is_filler(statement) && (views_matter || !is_view(statement)))
-      operators.insert(operator_of(statement));
+  for (const Statement* statement : all_statements(graph.statements)) {
+    if (!is_filler(*statement) && (views_matter || !is_view(*statement)))
+      operators.insert(operator_of(*statement));
   }
   return operators;
 }
@@ -136,9 +140,9 @@ Signature signature_of(const Graph& graph, const Verdict& verdict) {
 
 Signature features_of(const Graph& graph, const Verdict& verdict) {
   Signature features{place_of(verdict), symptom_of(verdict), {}, all_needs(graph)};
-  for (const Statement& statement : graph.statements) {
-    features.operators.insert(operator_of(statement));
-    if (has_an_inner_loop(statement)) features.needs.insert("inner loop");
+  for (const Statement* statement : all_statements(graph.statements)) {
+    features.operators.insert(operator_of(*statement));
+    if (has_an_inner_loop(*statement)) features.needs.insert("inner loop");
   }
   // The reducer turns what a view gives into an input.
   if (features.needs.contains("view")) features.needs.insert({"strides", "offset"});

@@ -5,12 +5,28 @@
 
 #include "fuzz/cli/io.h"
 #include "fuzz/minimize.h"
+#include "graph/extensions.h"
 #include "graph/files.h"
+#include "process/structure.h"
 #include "reports/json.h"
 
 namespace strain::cli {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+int export_structure(const Arguments& arguments) {
+  Checker reference({});
+  const Test test = prepare_file(reference, load_input(arguments, arguments.file), arguments.file);
+  arguments.writer().write(
+      arguments.out,
+      structure_of(test.graph).dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
+  print_result(arguments, {{"files", {arguments.out}}}, fmt::format("wrote {}\n", arguments.out));
+  return nothing_found;
+}
+
+}  // namespace
 
 int import_script(const Arguments& arguments) {
   claim_output(arguments);
@@ -19,7 +35,9 @@ int import_script(const Arguments& arguments) {
   Checker reference({});
   Graph resolved = graph;
   // Its options are those of the PyTorch that ran the script, which may be later than any we know.
-  std::erase_if(resolved.options, [](const Keyword& option) { return option.name != "backward"; });
+  std::erase_if(resolved.options, [](const Keyword& option) {
+    return std::ranges::count(options_of_meaning, option.name) == 0;
+  });
   const int operators = operator_count(prepare_file(reference, resolved, arguments.file).graph);
   arguments.writer().write(arguments.out, graph);
 
@@ -52,6 +70,7 @@ int import_script(const Arguments& arguments) {
 int export_graph(const Arguments& arguments) {
   if (arguments.format == "cuda") return export_cuda(arguments);
   claim_output(arguments);
+  if (arguments.format == "json") return export_structure(arguments);
   TargetOptions options = arguments.target();
   if (!arguments.has_target) options.name = arguments.format == "mlir" ? "iree" : "inductor";
   Checker checker(options);

@@ -290,7 +290,7 @@ class CommandLine {
     add_file_command("export", export_graph, "Write a reproducer that needs no Strain", true)
         .add_option("--as", arguments_.format, "The reproducer's format")
         ->required()
-        ->check(CLI::IsMember({"python", "cuda", "mlir"}));
+        ->check(CLI::IsMember({"python", "cuda", "mlir", "json"}));
     add_file_command("compile", compile, "Show a stage of our compiler", false)
         .add_option("--emit", arguments_.stage, "The stage; an unknown one lists them")
         ->type_name("STAGE")

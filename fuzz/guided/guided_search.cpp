@@ -30,7 +30,7 @@ Command guided_fuzzer(const TargetOptions& target) {
         "cpu, interp or cuda-sim");
   }
   Command command{
-      {sibling_program("strain-guided-fuzzer"), "--target=" + target.name, "-max_len=16384"},
+      {on_demand_program("strain-guided-fuzzer"), "--target=" + target.name, "-max_len=16384"},
       {{"OMP_NUM_THREADS", "1"}, {"MKL_NUM_THREADS", "1"}}};
   for (const std::string& fault : target.faults) command.words.push_back("--fault=" + fault);
   return command;

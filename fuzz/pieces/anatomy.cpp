@@ -6,6 +6,8 @@
 #include "graph/builtins.h"
 #include "graph/inputs.h"
 #include "graph/operators.h"
+#include "graph/traits.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
@@ -16,7 +18,7 @@ constexpr int most_layers = 7;
 constexpr size_t most_statements = 40;
 
 std::optional<Family> family_of(const Statement& statement) {
-  const Operator* row = builtin_of(statement) ? nullptr : find_operator(statement.op);
+  const Operator* row = find_operator(statement);
   return row == nullptr ? std::nullopt : std::optional(row->family);
 }
 
@@ -27,7 +29,7 @@ bool is_layer(const Statement& statement) {
 
 /// What it gives depends on more than the values and the first layout of its operand.
 bool depends_on_storage(const Statement& statement) {
-  return statement.op.starts_with("as_strided") || statement.op == "set_" ||
+  return Traits(statement.op).has(Trait::ReadsLayout) || statement.op == "set_" ||
          statement.op.starts_with("resize") ||
          (family_of(statement) == Family::View && statement_writes(statement));
 }

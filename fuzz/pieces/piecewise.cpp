@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fuzz/pieces/tapped_graph.h"
+#include "graph/extensions.h"
 #include "process/activity.h"
 
 namespace strain {
@@ -167,6 +168,8 @@ Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& te
   const bool is_wrong_value = whole.is_finding() && may_be_rounding(whole.kind);
   if (whole.is_finding() && !is_wrong_value && has_sources && !whole.variable.empty())
     whole.culprit = maker_of(graph, whole.variable);
+  // A piece would draw other numbers.
+  if (random_seed(graph)) return whole;
   const bool is_deep = depth_of(graph) >= least_depth;
   const bool was_compared = whole.coverage.defined() > 0 && (!whole.is_finding() || is_wrong_value);
   const bool is_too_wide = whole.status == Verdict::Status::Undecided && whole.coverage.wide > 0;

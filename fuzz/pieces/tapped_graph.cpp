@@ -4,6 +4,7 @@
 
 #include "fuzz/reduce/cleanup.h"
 #include "graph/edits.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {

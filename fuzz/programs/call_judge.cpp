@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "graph/extensions.h"
 #include "graph/files.h"
+#include "graph/operators.h"
 #include "graph/printer.h"
 #include "reports/json.h"
 
@@ -27,21 +29,14 @@ void add_inputs(const Inputs& inputs, CallResult& result) {
   result = std::move(whole);
 }
 
-bool uses_half_precision(Graph graph) {
-  bool found = false;
-  for_each_tensor(graph, [&](const TensorSpec& tensor) { found |= is_half(tensor.dtype); });
-  return found || std::ranges::any_of(graph.statements, [](const Statement& statement) {
-           const Argument* dtype = find_keyword(statement.keywords, "dtype");
-           return dtype != nullptr && dtype->is<DType>() && is_half(*dtype->get_if<DType>());
-         });
-}
-
 /// The last of the program's statements that makes `name` or writes to it.
 std::optional<Statement> last_writer(const Graph& graph, const std::string& name) {
   for (auto one = graph.statements.rbegin(); one != graph.statements.rend(); ++one) {
-    const Name* first = one->arguments.empty() ? nullptr : one->arguments[0].get_if<Name>();
+    const Argument* out = find_keyword(one->keywords, "out");
+    const Argument* written = out != nullptr ? out : one->find(0, "self");
+    const Name* first = written != nullptr ? written->get_if<Name>() : nullptr;
     const bool makes_it = std::ranges::count(one->results, name) != 0;
-    const bool writes_it = first != nullptr && first->text == name && one->op.ends_with('_');
+    const bool writes_it = first != nullptr && first->text == name && statement_writes(*one);
     if (one->source.is_known() && (makes_it || writes_it)) return *one;
     // An output that stands for two of the program's tensors has a second name.
     if (makes_it && one->op == "alias" && first != nullptr) return last_writer(graph, first->text);
@@ -81,8 +76,8 @@ Json judge_call(Reference& reference, const RunTest& run, Message event) {
   add_inputs(prepared.test.inputs, outcome.own_eager.at(0));
   Verdict verdict = reference.judge(prepared, outcome, true);
   // Each piece costs the program a compilation. In f32 the whole is narrow enough.
-  if (event.header.at("pieces") &&
-      (verdict.status != Verdict::Status::Agree || uses_half_precision(graph))) {
+  if (event.header.at("pieces") && (verdict.status != Verdict::Status::Agree ||
+                                    std::ranges::any_of(dtypes_in(graph), is_half))) {
     const RunTest run_as_promised = [&](const Test& test) {
       Outcome piece = run(test);
       piece.promises = outcome.promises;

@@ -91,7 +91,7 @@ class Attendant {
   }
 
   Outcome run_piece(const Test& test) {
-    Reply reply = ask_(request_about("piece", test));
+    Reply reply = ask_(request_about("piece", test, GraphForm::Structure));
     if (const auto* death = std::get_if<Death>(&reply))
       throw EnvironmentError("the program stopped while it was paused: " + death->summary);
     auto& answer = std::get<Message>(reply);

@@ -7,6 +7,7 @@
 #include "graph/builtins.h"
 #include "graph/edits.h"
 #include "graph/operators.h"
+#include "graph/walk.h"
 
 namespace strain::reduce {
 namespace {
@@ -17,7 +18,7 @@ CallArgument argument_for(Graph& graph, const Value& value, const CallResult& re
     if (view->strides != contiguous_strides(view->shape)) tensor.strides = view->strides;
     tensor.offset = view->offset;
     tensor.seed = 0;
-    tensor.grad = grad && is_floating(view->dtype);
+    tensor.grad = grad && is_inexact(view->dtype);
     set_elements(graph, tensor, packed_elements(*view, result.storages[view->storage]));
     return tensor;
   }
@@ -74,6 +75,7 @@ bool cut_out(Graph& graph, const std::vector<size_t>& statements, const Evaluate
   probe.statements.resize(statements.back() + 1);
   probe.outputs.clear();
   set_keyword(probe.options, "backward", {false});
+  if (is_refused(probe)) set_keyword(probe.options, "refused", {false});
 
   for (auto position = statements.rbegin(); position != statements.rend(); ++position) {
     for (const std::string& result : graph.statements[*position].results)
@@ -123,7 +125,7 @@ Edits cut_statements(const Graph& graph, const Context& context) {
 /// Turns t(relu(x)) into relu(t(x)) and cuts the view, which then lives on in the input's strides.
 Edits cut_views_early(const Graph& graph, const Context& context) {
   const auto is_of = [](const Statement& statement, Family family) {
-    const Operator* row = builtin_of(statement) ? nullptr : find_operator(statement.op);
+    const Operator* row = find_operator(statement);
     return row != nullptr && row->family == family && statement.results.size() == 1 &&
            !statement.arguments.empty() && !statement_writes(statement);
   };
@@ -159,6 +161,7 @@ Edits add_to_results(const Graph& graph, const Context& context) {
         std::string& result = g.statements[position].results[which];
         Statement increment{{result}, "add", "", {variable(result + "_like"), {int64_t{1}}}};
         increment.source = g.statements[position].source;
+        increment.contexts = g.statements[position].contexts;
         result += "_like";
         g.statements.insert(g.statements.begin() + static_cast<int>(position) + 1, increment);
         return cut_out(g, {position}, context.evaluate);

@@ -34,9 +34,9 @@ void convert(Graph& graph, TensorSpec& tensor, DType dtype) {
   Bytes converted(count * size_of(dtype));
   for (int64_t i = 0; i < count; ++i) {
     store_element(dtype, &converted[i * size_of(dtype)],
-                  load_element(tensor.dtype, &old[i * size_of(tensor.dtype)]));
+                  load_element(part_of(tensor.dtype), &old[i * size_of(tensor.dtype)]));
   }
-  if (!is_floating(tensor.dtype)) tensor.step = 1;
+  if (!is_inexact(tensor.dtype)) tensor.step = 1;
   tensor.dtype = dtype;
   if (count > 0) set_elements(graph, tensor, std::move(converted));
 }
@@ -47,8 +47,8 @@ void draw_instead(Graph& graph, TensorSpec& tensor) {
   if (elements.empty()) return;
   double low = std::numeric_limits<double>::max();
   double high = -low;
-  for (size_t at = 0; at < elements.size(); at += size_of(tensor.dtype)) {
-    const double value = as_double(load_element(tensor.dtype, &elements[at]));
+  for (size_t at = 0; at < elements.size(); at += size_of(part_of(tensor.dtype))) {
+    const double value = as_double(load_element(part_of(tensor.dtype), &elements[at]));
     if (!(std::fabs(value) < 0x1p53)) continue;
     low = std::min(low, value);
     high = std::max(high, value);
@@ -57,7 +57,7 @@ void draw_instead(Graph& graph, TensorSpec& tensor) {
   tensor.recording.clear();
   if (low > high) return;
   const auto bound = [&](double value) {
-    return is_floating(tensor.dtype) ? Argument{value} : Argument{static_cast<int64_t>(value)};
+    return is_inexact(tensor.dtype) ? Argument{value} : Argument{static_cast<int64_t>(value)};
   };
   tensor.range = {bound(std::floor(low * 8) / 8), bound(std::ceil(high * 8) / 8)};
 }

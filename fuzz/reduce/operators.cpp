@@ -6,6 +6,7 @@
 #include "fuzz/reduce/passes.h"
 #include "graph/builtins.h"
 #include "graph/operators.h"
+#include "graph/walk.h"
 
 namespace strain::reduce {
 namespace {
@@ -13,8 +14,9 @@ namespace {
 /// An edit of one statement, whose overload must then be resolved anew.
 Edit changing(size_t position, std::function<void(Statement&)> change) {
   return [position, change = std::move(change)](Graph& graph) {
-    change(graph.statements[position]);
-    graph.statements[position].overload.clear();
+    Statement& statement = *all_statements(graph.statements)[position];
+    change(statement);
+    statement.overload.clear();
     return true;
   };
 }
@@ -74,8 +76,9 @@ std::vector<Statement> stand_ins(const Statement& statement, Family family) {
 
 Edits simplify_arguments(const Graph& graph, const Context&) {
   Edits edits;
-  for (size_t position = 0; position < graph.statements.size(); ++position) {
-    const Statement& statement = graph.statements[position];
+  const std::vector<const Statement*> all = all_statements(graph.statements);
+  for (size_t position = 0; position < all.size(); ++position) {
+    const Statement& statement = *all[position];
     if (builtin_of(statement)) continue;
     if (has_plain_form(statement))
       edits.push_back(changing(position, [](Statement& s) { s.op.pop_back(); }));
@@ -99,17 +102,18 @@ Edits simplify_arguments(const Graph& graph, const Context&) {
 
 Edits simplify_operators(const Graph& graph, const Context&) {
   Edits edits;
-  for (size_t position = 0; position < graph.statements.size(); ++position) {
-    const Statement& statement = graph.statements[position];
-    const Operator* row = builtin_of(statement) ? nullptr : find_operator(statement.op);
-    if (row == nullptr) continue;
+  const std::vector<const Statement*> all = all_statements(graph.statements);
+  for (size_t position = 0; position < all.size(); ++position) {
+    const Statement& statement = *all[position];
+    const Operator* row = find_operator(statement);
+    if (row == nullptr || row->family == Family::Random) continue;
     for (const Statement& replacement : stand_ins(statement, row->family)) {
       // Only those plainer than the statement itself, or the pass would go round in circles.
       if (replacement.op == statement.op && replacement.arguments == statement.arguments) break;
       edits.push_back(changing(position, [=](Statement& s) {
-        const Source source = s.source;
-        s = replacement;
-        s.source = source;
+        s.op = replacement.op;
+        s.arguments = replacement.arguments;
+        s.keywords = replacement.keywords;
       }));
     }
   }

@@ -38,6 +38,11 @@ Edits return_earlier(const Graph& graph, const Context& context);
 Edits bypass_statements(const Graph& graph, const Context& context);
 Edits drop_options(const Graph& graph, const Context& context);
 
+// blocks.cpp
+Edits leave_contexts(const Graph& graph, const Context& context);
+Edits inline_blocks(const Graph& graph, const Context& context);
+Edits narrow_blocks(const Graph& graph, const Context& context);
+
 // cuts.cpp
 Edits cut_prefixes(const Graph& graph, const Context& context);
 Edits cut_statements(const Graph& graph, const Context& context);

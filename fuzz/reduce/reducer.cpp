@@ -16,7 +16,8 @@ using namespace reduce;
 /// before the next has a turn.
 constexpr std::array<Pass, 6> bulk_passes = {drop_calls,        keep_suspect, return_earlier,
                                              drop_many_outputs, cut_prefixes, cut_stretches};
-constexpr std::array<Pass, 4> removing_passes = {drop_outputs, bypass_statements, cut_statements,
+constexpr std::array<Pass, 7> removing_passes = {drop_outputs,      inline_blocks, leave_contexts,
+                                                 bypass_statements, narrow_blocks, cut_statements,
                                                  cut_views_early};
 constexpr std::array<Pass, 11> simplifying_passes = {
     drop_options,       equalize_calls,     inline_numbers, simplify_inputs,

@@ -6,6 +6,7 @@
 
 #include "fuzz/reduce/cleanup.h"
 #include "fuzz/reduce/passes.h"
+#include "graph/walk.h"
 
 namespace strain::reduce {
 namespace {
@@ -50,14 +51,6 @@ void confine_indices(TensorSpec& tensor, int64_t from, int64_t to) {
   }
 }
 
-void replace_literal(Argument& argument, int64_t from, int64_t to) {
-  if (auto* list = std::get_if<Argument::List>(&argument.value)) {
-    for (Argument& item : *list) replace_literal(item, from, to);
-  } else if (argument == Argument{from}) {
-    argument = {to};
-  }
-}
-
 bool replace_length(Graph& graph, int64_t from, int64_t to, bool in_statements) {
   for_each_tensor(graph, [&](TensorSpec& tensor) {
     Shape shape = tensor.shape;
@@ -67,8 +60,9 @@ bool replace_length(Graph& graph, int64_t from, int64_t to, bool in_statements) 
   });
   if (!in_statements) return true;
   for (Statement& statement : graph.statements) {
-    for (Argument& argument : statement.arguments) replace_literal(argument, from, to);
-    for (Keyword& keyword : statement.keywords) replace_literal(keyword.value, from, to);
+    for_each_argument(statement, [&](Argument& argument) {
+      if (argument == Argument{from}) argument = {to};
+    });
   }
   return true;
 }

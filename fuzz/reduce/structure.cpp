@@ -5,6 +5,7 @@
 #include "fuzz/reduce/passes.h"
 #include "graph/builtins.h"
 #include "graph/edits.h"
+#include "graph/walk.h"
 
 namespace strain::reduce {
 namespace {
@@ -33,9 +34,9 @@ void add_thinnings(Edits& edits, const Graph& graph, std::vector<Item> Graph::* 
   add_removals(edits, graph, list);
 }
 
-bool bypass(Graph& graph, int position, const std::string& operand) {
-  const Statement statement = graph.statements[position];
-  graph.statements.erase(graph.statements.begin() + position);
+bool bypass(Graph& graph, size_t index, const std::string& operand) {
+  const Statement statement = *all_statements(graph.statements)[index];
+  replace_statement(graph.statements, index, {});
   for (const std::string& result : statement.results)
     replace_uses(graph, result, variable(operand));
   return true;
@@ -94,8 +95,9 @@ Edits return_earlier(const Graph& graph, const Context&) {
 /// Lets a statement's readers read one of its operands instead.
 Edits bypass_statements(const Graph& graph, const Context&) {
   Edits edits;
-  for (int position = static_cast<int>(graph.statements.size()); position-- > 0;) {
-    const Statement& statement = graph.statements[position];
+  const std::vector<const Statement*> all = all_statements(graph.statements);
+  for (size_t position = all.size(); position-- > 0;) {
+    const Statement& statement = *all[position];
     std::vector<std::string> operands;
     for_each_use(statement, [&](const Name& name, Location) {
       if (std::ranges::count(operands, name.text) == 0) operands.push_back(name.text);

@@ -8,6 +8,7 @@
 #include "graph/parser.h"
 #include "graph/printer.h"
 #include "graph/verifier.h"
+#include "graph/walk.h"
 #include "process/activity.h"
 #include "reports/json.h"
 #include "targets/catalog.h"
@@ -20,8 +21,10 @@ constexpr double bytes_in_a_second = 1 << 19;
 /// The worker reads the graph as we print it, which is not how the user wrote it.
 Location original_location(const Graph& graph, Location in_print) {
   const Graph printed = parse_graph(print_graph(graph));
-  for (size_t i = 0; i < printed.statements.size(); ++i) {
-    if (printed.statements[i].location.line == in_print.line) return graph.statements[i].location;
+  const std::vector<const Statement*> statements = all_statements(printed.statements);
+  for (size_t i = 0; i < statements.size(); ++i) {
+    if (statements[i]->location.line == in_print.line)
+      return all_statements(graph.statements)[i]->location;
   }
   for (size_t i = 0; i < printed.calls.size(); ++i) {
     if (printed.calls[i].location.line == in_print.line) return graph.calls[i].location;
@@ -99,9 +102,9 @@ OrDeath<PreparedTest> Reference::prepare(Graph graph) {
   }
   if (auto* death = std::get_if<Death>(&reply)) return std::move(*death);
   const Json& answer = std::get<Message>(reply).header;
-  std::vector<Statement>& statements = prepared.test.graph.statements;
+  const std::vector<Statement*> statements = all_statements(prepared.test.graph.statements);
   for (size_t i = 0; i < statements.size(); ++i)
-    answer.at("overloads").at(i).get_to(statements[i].overload);
+    answer.at("overloads").at(i).get_to(statements[i]->overload);
   answer.at("ticket").get_to(prepared.ticket);
   return prepared;
 }

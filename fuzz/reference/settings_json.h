@@ -8,6 +8,7 @@
 namespace strain {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeneratorSettings, min_operators, max_operators, only, without,
-                                   supported, options, weights, large_share, large_elements)
+                                   supported, options, extensions, weights, large_share,
+                                   large_elements)
 
 }  // namespace strain

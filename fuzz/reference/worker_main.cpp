@@ -8,6 +8,7 @@
 #include "fuzz/reference/settings_json.h"
 #include "generators/generator.h"
 #include "graph/printer.h"
+#include "graph/walk.h"
 #include "oracle/allowances.h"
 #include "oracle/evaluation.h"
 #include "process/codec.h"
@@ -56,8 +57,8 @@ class ReferenceWorker {
         expect(test.graph, test.inputs, note_statement, wants_results ? 0 : first_disturbed_runs);
     Message reply;
     Json& overloads = reply.header["overloads"] = Json::array();
-    for (const Statement& statement : test.graph.statements)
-      overloads.push_back(statement.overload);
+    for (const Statement* statement : all_statements(test.graph.statements))
+      overloads.push_back(statement->overload);
     if (wants_results) {
       Outcome eager;
       for (CallExpectation& call : expected) eager.calls.push_back(std::move(call.eager));

@@ -90,7 +90,9 @@ Drawn joinable(Draft& draft) {
 Drawn dtype_of_class(Draft& draft, DTypes dtypes) {
   const Palette& palette = draft.builder.palette();
   // Casts reach beyond the dtypes that the swarm favours, or they would mostly change nothing.
-  std::optional<DType> dtype = draft.random().pick(all_dtypes);
+  std::optional<DType> dtype = draft.random().pick(basic_dtypes);
+  if (palette.has(Extension::Float8) || palette.has(Extension::Complex))
+    dtype = draft.random().pick(all_dtypes);
   if (!belongs_to(*dtype, dtypes) || !palette.allows(*dtype) || draft.random().chance(0.3)) {
     dtype = palette.draw_dtype(dtypes, draft.random());
   }

@@ -69,7 +69,7 @@ void resize_inputs(Graph& graph, const Palette& palette, Random& random) {
 
 void retype_inputs(Graph& graph, const Palette& palette, Random& random) {
   const std::vector<TensorSpec*> tensors = drawn_tensors(graph.calls.front());
-  const DType to = random.pick(all_dtypes);
+  const DType to = random.pick(basic_dtypes);
   if (tensors.empty() || !palette.allows(to)) return;
   const DType from = random.pick(tensors)->dtype;
   for (Call& call : graph.calls) {

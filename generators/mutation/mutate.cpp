@@ -10,6 +10,7 @@
 #include "graph/builtins.h"
 #include "graph/edits.h"
 #include "graph/verifier.h"
+#include "graph/walk.h"
 
 namespace strain {
 namespace {
@@ -18,6 +19,9 @@ constexpr int64_t max_input_elements = 20000;
 
 /// What a builder can hold: inputs in place of parameters, a few calls, and no graph breaks.
 Graph plain_form(Graph graph) {
+  const auto has_blocks = [](const Statement& statement) { return !statement.blocks.empty(); };
+  if (std::ranges::any_of(graph.statements, has_blocks))
+    throw InputError("a builder holds no blocks");
   pin_seeds(graph);
   parameters_to_inputs(graph);
   graph.calls.resize(std::min(graph.calls.size(), max_grown_calls));
@@ -107,7 +111,7 @@ class Mutator {
 
   /// Does to the chosen statement what the mutation asks. False when it is still to be adopted.
   bool replaces(Regrowth& regrowth, const Statement& statement, Mutation mutation) {
-    const Operator* row = builtin_of(statement) ? nullptr : find_operator(statement.op);
+    const Operator* row = find_operator(statement);
     switch (mutation) {
       case Mutation::Insert:
         regrowth.insert_before(statement, palette_.draw_operator(random_));

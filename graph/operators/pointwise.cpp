@@ -111,6 +111,17 @@ void add_activations(Rows& rows) {
   add(rows, "glu", Family::Norm, Composite, floating(1), {Self, Dim});
 }
 
+void add_complex(Rows& rows) {
+  constexpr Operand complex = {DTypes::Complex};
+  add(rows, "real imag view_as_real conj", Family::View, Copy, complex, {Self});
+  add(rows, "view_as_complex _conj _neg_view", Family::View, Copy, complex, {});
+  add(rows, "resolve_conj resolve_neg", Family::Cast, Copy, complex, {});
+  add_pointwise(rows, "conj_physical", Copy, complex, {Self});
+  add_pointwise(rows, "angle", Composite, complex, {Self});
+  add_pointwise(rows, "complex", Copy, {DTypes::ComplexPart}, {Self, Alike});
+  add_pointwise(rows, "polar", Composite, {DTypes::ComplexPart}, {Self, Alike});
+}
+
 void add_foreach(Rows& rows) {
   add(rows, "_foreach_add _foreach_sub", Family::Foreach, Sum, numeric(), {Twins, OtherTwins});
   add(rows, "_foreach_add", Family::Foreach, Sum, numeric(), {Twins, Scalar});
@@ -129,7 +140,7 @@ void add_foreach(Rows& rows) {
 Rows pointwise() {
   Rows rows;
   for (const auto part :
-       {add_arithmetic, add_selections, add_functions, add_activations, add_foreach}) {
+       {add_arithmetic, add_selections, add_functions, add_activations, add_foreach, add_complex}) {
     part(rows);
   }
   return rows;

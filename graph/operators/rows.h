@@ -16,6 +16,7 @@ Rows views_and_moves();
 Rows indexing();
 Rows reductions();
 Rows layers();
+Rows draws();
 
 /// One of some literals, written as in a graph file: choice("1, 0.5, None").
 Slot choice(std::string_view literals);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "graph/builtins.h"
 #include "graph/spelling.h"
 #include "oracle/aten/confinement.h"
 
@@ -15,14 +16,6 @@ namespace {
 
 using c10::IValue;
 using c10::TypeKind;
-
-/// The operators whose Tensor slots take a number in Python.
-bool wraps_numbers(std::string_view op) {
-  constexpr std::array<std::string_view, 10> names = {
-      "add", "sub",    "subtract",    "mul",          "multiply",
-      "div", "divide", "true_divide", "floor_divide", "copy"};
-  return std::ranges::find(names, without_in_place_suffix(op)) != names.end();
-}
 
 std::optional<IValue> memory_format_named(const std::string& name) {
   if (name == "contiguous_format") return at::MemoryFormat::Contiguous;
@@ -88,7 +81,8 @@ class Fitting {
   }
 
   std::optional<IValue> coerce_plain(const IValue& value, TypeKind kind) {
-    if (kind == TypeKind::TensorType && value.isScalar() && wraps_numbers(overload_.op)) {
+    if (kind == TypeKind::TensorType && value.isScalar() &&
+        overload_.has(Trait::TakesNumbersAsTensors)) {
       return wrapped_number(value.toScalar());
     }
     if (kind == TypeKind::FloatType && value.isInt()) {
@@ -142,7 +136,9 @@ std::string list_schemas(const std::vector<const Overload*>& overloads) {
 
 std::vector<std::string> operator_names() {
   constexpr std::string_view prefix = "aten::";
-  std::vector<std::string> names = {"data", "graph_break", "tensor", "floordiv", "size"};
+  std::vector<std::string> names;
+  for (const BuiltinRow& row : builtin_table())
+    names.push_back(fmt::format("{}{}{}", row.space, row.space.empty() ? "" : ".", row.name));
   for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
     if (name.name.starts_with(prefix)) names.push_back(name.name.substr(prefix.size()));
   }

@@ -5,34 +5,10 @@
 #include <algorithm>
 
 #include "graph/builtins.h"
+#include "graph/walk.h"
 
 namespace strain::aten {
 namespace {
-
-constexpr std::array<std::string_view, 2> reach_files = {"from_file", "_print"};
-
-/// Parts of the names of operators that keep addresses in tensors, or follow offsets that cannot be
-/// checked from outside.
-constexpr std::array<std::string_view, 18> trust_their_tensors = {"fbgemm_",
-                                                                  "_wrapped_",
-                                                                  "quantized_",
-                                                                  "int4",
-                                                                  "_dyn_quant",
-                                                                  "_sparse_",
-                                                                  "_spdiags",
-                                                                  "_nested_",
-                                                                  "jagged",
-                                                                  "_sobol_",
-                                                                  "_convert_indices",
-                                                                  "_packed_sequence",
-                                                                  "_pack_padded",
-                                                                  "_cummax_helper",
-                                                                  "_cummin_helper",
-                                                                  "_ctc_loss_backward",
-                                                                  "_segment_reduce_backward",
-                                                                  "_compute_linear_combination"};
-
-bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
 class Arguments {
  public:
@@ -96,31 +72,29 @@ void check_channels(const Arguments& arguments) {
 }  // namespace
 
 void refuse_unconfined_operator(const std::string& op) {
-  if (std::ranges::count(reach_files, op) != 0)
+  const Traits traits(op);
+  if (traits.has(Trait::ReachesFiles))
     throw InputError(fmt::format("'{}' reaches outside the graph", op));
-  if (std::ranges::any_of(trust_their_tensors,
-                          [&](std::string_view part) { return has(op, part); }) ||
-      (op.starts_with("_embedding_bag") && op.ends_with("backward")))
+  if (traits.has(Trait::TrustsItsTensors))
     throw InputError(
         fmt::format("'{}' is refused, since it could reach memory outside its tensors", op));
 }
 
 void check_trusted_arguments(const Overload& overload, const Stack& values) {
-  const std::string& op = overload.op;
   const Arguments arguments(overload, values);
-  if (op.starts_with("_reshape_alias")) check_alias(arguments);
-  if (has(op, "max_pool") && op.ends_with("backward"))
-    check_pool_indices(arguments, has(op, "3d") ? 3 : 2);
-  if (has(op, "batch_norm") && op != "batch_norm") check_channels(arguments);
-  if (has(op, "embedding_bag"))
+  if (overload.has(Trait::TrustsStrides)) check_alias(arguments);
+  if (overload.has(Trait::TrustsPoolIndices))
+    check_pool_indices(arguments, overload.has(Trait::Spatial3) ? 3 : 2);
+  if (overload.has(Trait::TrustsChannels)) check_channels(arguments);
+  if (overload.has(Trait::TrustsBagOffsets))
     arguments.require_within("offsets", 0, arguments.tensor("indices").numel());
-  if (op.ends_with("ctc_loss"))
+  if (overload.has(Trait::TrustsTargets))
     arguments.require_within("targets", 0, arguments.tensor("log_probs").size(-1) - 1);
-  if (op == "linalg_ldl_solve") {
+  if (overload.has(Trait::TrustsPivots)) {
     const int64_t rows = arguments.tensor("LD").size(-1);
     arguments.require_within("pivots", -rows, rows);
   }
-  if (op == "segment_reduce") {
+  if (overload.has(Trait::TrustsSegments)) {
     const int64_t length =
         arguments.tensor("data").size(overload.argument(values, "axis")->toInt());
     arguments.require_within("offsets", 0, length);
@@ -130,10 +104,10 @@ void check_trusted_arguments(const Overload& overload, const Stack& values) {
 }
 
 bool needs_fences(const Graph& graph) {
-  return std::ranges::any_of(graph.statements, [](const Statement& statement) {
-    const std::string& op = statement.op;
-    return !builtin_of(statement) && (find_operator(op) == nullptr || op.starts_with("native_") ||
-                                      (op.starts_with('_') && !op.starts_with("_foreach")));
+  return std::ranges::any_of(all_statements(graph.statements), [](const Statement* statement) {
+    const std::string& op = statement->op;
+    return !builtin_of(*statement) && (find_operator(op) == nullptr || op.starts_with("native_") ||
+                                       (op.starts_with('_') && !op.starts_with("_foreach")));
   });
 }
 

@@ -1,5 +1,7 @@
 #include "oracle/aten/ensemble.h"
 
+#include <ATen/ops/imag.h>
+#include <ATen/ops/real.h>
 #include <ATen/ops/zeros.h>
 #include <torch/csrc/autograd/autograd.h>
 
@@ -15,7 +17,7 @@ namespace strain::aten {
 namespace {
 
 Envelope envelope_around(const at::Tensor& center) {
-  return {doubles_of(center), center.sizes().vec()};
+  return {doubles_of(center), parts_of(view_of(center)).shape};
 }
 
 void include(Envelope& envelope, const at::Tensor& sample) {
@@ -24,11 +26,11 @@ void include(Envelope& envelope, const at::Tensor& sample) {
 
 /// Whether it makes integers of floats, or may take its result from either side of a step.
 bool has_a_step(const Step& step) {
-  const bool reads_floats = std::ranges::any_of(step.operands(), &at::Tensor::is_floating_point);
+  const bool reads_floats =
+      std::ranges::any_of(step.operands(), [](const at::Tensor& t) { return is_inexact(t); });
   return reads_floats && (step.rounding == Rounding::Exact || step.overload.divides ||
                           std::ranges::any_of(step.products, [](const Product& product) {
-                            return product.has_new_elements() &&
-                                   !product.tensor.is_floating_point();
+                            return product.has_new_elements() && !is_inexact(product.tensor);
                           }));
 }
 
@@ -40,15 +42,41 @@ bool same_numbers(const Stack& left, const Stack& right) {
 
 std::vector<at::Tensor> gradients_of(const std::vector<at::Tensor>& outputs,
                                      const std::vector<at::Tensor>& cotangents,
-                                     const std::vector<at::Tensor>& leaves) {
+                                     const std::vector<at::Tensor>& leaves, bool keeps_graph) {
   std::vector<at::Tensor> gradients =
-      torch::autograd::grad(outputs, leaves, cotangents, false, false, /*allow_unused=*/true);
+      torch::autograd::grad(outputs, leaves, cotangents, keeps_graph, false, /*allow_unused=*/true);
   for (at::Tensor& gradient : gradients) {
     // The derivative of sgn is a zero that has no memory behind it.
     if (gradient.defined() && gradient._is_zerotensor())
       gradient = at::zeros(gradient.sizes(), gradient.scalar_type());
   }
   return gradients;
+}
+
+std::vector<at::Tensor> declared_gradients(const std::vector<at::Tensor>& outputs,
+                                           const std::vector<at::Tensor>& cotangents,
+                                           const std::vector<at::Tensor>& leaves,
+                                           bool keeps_graph) {
+  try {
+    return gradients_of(outputs, cotangents, leaves, keeps_graph);
+  } catch (const std::exception& error) {
+    throw InputError("eager cannot differentiate the graph: " + complaint_of(error));
+  }
+}
+
+/// Those with a part whose center and spread pass the test.
+template <typename Test>
+Mask elements_in(const Envelope& envelope, const at::Tensor& tensor, const Test& test) {
+  Mask mask = at::zeros(tensor.sizes(), at::kBool);
+  const size_t parts = tensor.is_complex() ? 2 : 1;
+  for (size_t i = 0; i < std::min(envelope.center.size(), parts * mask.numel()); ++i)
+    mask.data_ptr<bool>()[i / parts] |= test(envelope.center[i], envelope.spread[i]);
+  return mask;
+}
+
+std::vector<at::Tensor> shadows_in(const ShadowRun& run, std::vector<at::Tensor> tensors) {
+  for (at::Tensor& tensor : tensors) tensor = run.shadow_of(tensor);
+  return tensors;
 }
 
 /// Whether an element of `output` may be among `outputs` more than once.
@@ -61,17 +89,17 @@ bool may_overlap(const at::Tensor& output, const std::vector<at::Tensor>& output
 double deviation(const at::Tensor& sample, const at::Tensor& center) {
   if (sample.is_same(center) || sample.numel() == 0) return 0;
   if (sample.sizes() != center.sizes()) return 1;
-  const at::Tensor wide = center.detach().to(at::kDouble);
+  const at::Tensor wide = widened(center.detach());
   const double distance =
-      sample.detach().to(at::kDouble).sub(wide).nan_to_num(0, 0, 0).norm().item<double>();
+      widened(sample.detach()).sub(wide).nan_to_num(0, 0, 0).norm().item<double>();
   if (distance == 0) return 0;
-  return center.is_floating_point() ? distance / wide.nan_to_num(0, 0, 0).norm().item<double>() : 1;
+  return is_inexact(center) ? distance / wide.nan_to_num(0, 0, 0).norm().item<double>() : 1;
 }
 
 bool reinterprets(const Step& step) {
   return step.products.size() == 1 && step.products[0].kind == Product::Kind::View &&
          !step.operands().empty() &&
-         step.products[0].tensor.scalar_type() != step.operands().front().scalar_type();
+         part_of(dtype_of(step.products[0].tensor)) != part_of(dtype_of(step.operands().front()));
 }
 
 }  // namespace
@@ -85,7 +113,7 @@ Ensemble::Ensemble(int disturbed_runs, uint64_t seed, Promises promises) : promi
 }
 
 void Ensemble::adopt(const at::Tensor& tensor) {
-  const at::ScalarType type = tensor.is_floating_point() ? at::kDouble : tensor.scalar_type();
+  const at::ScalarType type = widened(tensor.scalar_type());
   for (ShadowRun& run : runs_) run.set_shadow(tensor, tensor.to(type, false, /*copy=*/true));
 }
 
@@ -98,6 +126,33 @@ void Ensemble::adopt_constant(const at::Tensor& tensor, bool needs_gradients) {
 void Ensemble::adopt_computed(const at::Tensor& tensor) {
   adopt(tensor);
   for (ShadowRun& run : runs_) run.unround(tensor);
+}
+
+void Ensemble::adopt_view(const at::Tensor& tensor) {
+  for (ShadowRun& run : runs_) run.copy_declared(tensor);
+}
+
+void Ensemble::adopt_drawn(const Product& product, Drawn how) {
+  const at::Tensor& tensor = product.tensor;
+  const at::Tensor values = tensor.variable_data();
+  for (ShadowRun& run : runs_) {
+    if (product.kind == Product::Kind::Fresh) run.copy_declared(tensor);
+    run.shadow_of(tensor).variable_data().copy_(values);
+    if (how.is_rounded) run.unround(tensor);
+  }
+  if (product.kind == Product::Kind::Written) note_written(tensor);
+  gradients_undecided |= is_differentiated(tensor);
+  taint_.set(tensor, how.is_known ? Mask() : all_elements());
+  drawn_.emplace(storage_of(tensor), identity_of(tensor));
+  if (how.is_read_back) note_read_back(tensor);
+}
+
+void Ensemble::note_read_back(const at::Tensor& tensor) {
+  read_back_.emplace(storage_of(tensor), identity_of(tensor));
+}
+
+void Ensemble::scramble(const at::Tensor& mask, const Mask& where) {
+  for (ShadowRun& run : runs_) run.scramble(mask, where);
 }
 
 at::Tensor Ensemble::leaf_of(const at::Tensor& tensor, bool in_shadows) {
@@ -117,8 +172,23 @@ at::Tensor Ensemble::derive(const at::Tensor& tensor,
   return result;
 }
 
+at::Tensor Ensemble::derive(const std::vector<at::Tensor>& tensors,
+                            c10::function_ref<at::Tensor(at::TensorList)> function) {
+  for (const at::Tensor& tensor : tensors) refresh_if_pinned(tensor);
+  at::Tensor result = function(tensors);
+  for (ShadowRun& run : runs_) run.set_shadow(result, function(shadows_in(run, tensors)));
+  return result;
+}
+
+void Ensemble::note_written(const at::Tensor& tensor) {
+  written_.emplace(storage_of(tensor), identity_of(tensor));
+  just_written.push_back(tensor);
+  if (constants_.contains(storage_of(tensor))) unpredictable = "an operator writes in secret";
+  if (read_back_.contains(storage_of(tensor))) unpredictable = "a random result is written over";
+  if (pinned_.contains(storage_of(tensor))) taint_disputed_bits(tensor);
+}
+
 Stack Ensemble::run(BoundCall call) {
-  just_written.clear();
   if (!pinned_.empty()) {
     std::vector<at::Tensor> tensors;
     for (const c10::IValue& argument : call.arguments) collect_tensors(argument, tensors);
@@ -147,10 +217,10 @@ Stack Ensemble::run(BoundCall call) {
                            masks.begin(), either);
     masks[0] = either(masks[0], near_equalities(step, runs_));
   }
-  const bool is_differentiated = std::ranges::any_of(
-      step.products, [](const Product& product) { return product.tensor.requires_grad(); });
-  gradients_undecided |= is_differentiated && (pools_equal_elements(step, runs_.back()) ||
-                                               tests_range_of_nan(step, runs_.back()));
+  const bool has_derivative =
+      std::ranges::any_of(step.products, is_differentiated, &Product::tensor);
+  gradients_undecided |= has_derivative && (pools_equal_elements(step, runs_.back()) ||
+                                            tests_range_of_nan(step, runs_.back()));
   replay_everywhere(step);
 
   for (size_t i = 0; i < masks.size(); ++i) {
@@ -161,20 +231,15 @@ Stack Ensemble::run(BoundCall call) {
     if (!step.products[i].has_new_elements()) continue;
     masks[i] = either(masks[i], unwritten_elements(tensor, runs_.back().shadow_of(tensor)));
     const bool any = masks[i].defined() && masks[i].any().item<bool>();
-    gradients_undecided |= any && is_differentiated;
+    gradients_undecided |= any && has_derivative;
     taint_.set(tensor, any ? masks[i] : Mask());
-    if (step.products[i].kind != Product::Kind::Written) continue;
-    written_.emplace(storage_of(tensor), identity_of(tensor));
-    just_written.push_back(tensor);
-    if (constants_.contains(storage_of(tensor))) unpredictable = "an operator writes in secret";
-    if (pinned_.contains(storage_of(tensor))) taint_disputed_bits(tensor);
+    if (step.products[i].kind == Product::Kind::Written) note_written(tensor);
   }
   return std::move(step.returns);
 }
 
 at::Tensor Ensemble::run_opaque(const at::Tensor& recorded, double slope,
                                 const std::vector<at::Tensor>& operands) {
-  just_written.clear();
   at::Tensor result = recorded.detach().clone();
   adopt(result);
   double eagers = 0;
@@ -195,15 +260,22 @@ at::Tensor Ensemble::run_opaque(const at::Tensor& recorded, double slope,
 /// An arbitrary index or divisor can stop a correct program, and an arbitrary number can do
 /// anything.
 void Ensemble::note_unsafe_operands(const Step& step) {
-  const auto any_tainted = [&](const std::vector<at::Tensor>& tensors) {
-    return std::ranges::any_of(tensors,
-                               [&](const at::Tensor& t) { return taint_.mask_of(t).defined(); });
+  const auto is_steered_by = [&](const auto& is_unsafe) {
+    const bool divides_integers = step.overload.divides && !step.precision;
+    return (!step.overload.is_pointwise() &&
+            std::ranges::any_of(step.tensors({Role::Index}), is_unsafe)) ||
+           ((divides_integers || step.products.empty()) &&
+            std::ranges::any_of(step.operands(), is_unsafe));
   };
-  const bool divides_integers = step.overload.divides && !step.precision;
-  if ((!step.overload.is_pointwise() && any_tainted(step.tensors({Role::Index}))) ||
-      ((divides_integers || step.products.empty()) && any_tainted(step.operands()))) {
+  if (is_steered_by([&](const at::Tensor& t) { return has_undefined_elements(t); }))
     unpredictable = "an index, divisor or number comes from undefined behaviour";
-  }
+  if (drawn_.empty()) return;
+  const auto is_drawn = [&](const at::Tensor& t) { return drawn_.contains(storage_of(t)); };
+  effort.is_steered_by_draws |= is_steered_by(is_drawn);
+  if (std::ranges::none_of(step.tensors({Role::Data, Role::Updated, Role::Index}), is_drawn))
+    return;
+  for (const Product& product : step.products)
+    drawn_.emplace(storage_of(product.tensor), identity_of(product.tensor));
 }
 
 void Ensemble::note_effort(const Step& step) {
@@ -239,12 +311,12 @@ at::Tensor Ensemble::weight_of(const Step& step) const {
 void Ensemble::replay_everywhere(const Step& step) {
   const ShadowFill fill;
   // Each constant operand, and its own shadow, while the runs share a wide copy of it.
-  std::vector<std::pair<at::Tensor, at::Tensor>> widened;
+  std::vector<std::pair<at::Tensor, at::Tensor>> shared;
   if (!constants_.empty() && step.makes_elements()) {
     for (const at::Tensor& operand : step.tensors({Role::Data, Role::Index})) {
       const at::Tensor narrow = runs_.back().shadow_of(operand);
       if (!narrow.is_floating_point() || narrow.scalar_type() == at::kDouble) continue;
-      widened.emplace_back(operand, narrow);
+      shared.emplace_back(operand, narrow);
       const at::Tensor wide = narrow.to(at::kDouble);
       for (ShadowRun& run : runs_) run.set_shadow(operand, wide);
     }
@@ -257,13 +329,13 @@ void Ensemble::replay_everywhere(const Step& step) {
       unpredictable = "a number depends on rounding";
     }
   }
-  for (const auto& [operand, narrow] : widened) {
+  for (const auto& [operand, narrow] : shared) {
     for (ShadowRun& run : runs_) run.set_shadow(operand, narrow);
   }
 }
 
 void Ensemble::pin(const at::Tensor& tensor) {
-  gradients_undecided |= tensor.requires_grad();
+  gradients_undecided |= is_differentiated(tensor);
   if (pinned_.contains(storage_of(tensor))) return;
   taint_disputed_bits(derive(tensor, [](const at::Tensor& t) {
     return t.detach().as_strided({storage_length(t)}, {1}, 0);
@@ -273,21 +345,90 @@ void Ensemble::pin(const at::Tensor& tensor) {
 
 void Ensemble::refresh_if_pinned(const at::Tensor& tensor) {
   if (!pinned_.contains(storage_of(tensor))) return;
-  gradients_undecided |= tensor.requires_grad();
+  gradients_undecided |= is_differentiated(tensor);
   for (ShadowRun& run : runs_) run.copy_declared(tensor);
 }
 
 void Ensemble::taint_disputed_bits(const at::Tensor& tensor) {
-  const at::Tensor declared = tensor.detach();
+  const at::Tensor declared = tensor.detach().to(widened(tensor.scalar_type()));
+  const auto signs_differ = [](const at::Tensor& a, const at::Tensor& b) {
+    if (!a.is_complex()) return a.signbit().ne(b.signbit());
+    return at::real(a)
+        .signbit()
+        .ne(at::real(b).signbit())
+        .logical_or(at::imag(a).signbit().ne(at::imag(b).signbit()));
+  };
   // A NaN's bits are not specified, and it differs from itself.
   const Mask disputed = declared.ne(declared);
   for (const ShadowRun& run : runs_) {
     const at::Tensor shadow = run.shadow_of(tensor).detach();
     if (shadow.sizes() != declared.sizes()) return taint_.add(tensor, all_elements());
-    const at::Tensor wide = declared.to(shadow.scalar_type());
-    disputed.logical_or_(shadow.ne(wide)).logical_or_(shadow.signbit().ne(wide.signbit()));
+    disputed.logical_or_(shadow.ne(declared)).logical_or_(signs_differ(shadow, declared));
   }
   if (disputed.any().item<bool>()) taint_.add(tensor, disputed);
+}
+
+Mask Ensemble::uncertain_elements(const at::Tensor& tensor) {
+  return elements_in(envelope_of(tensor), tensor,
+                     [](double, double spread) { return spread != 0; });
+}
+
+Mask Ensemble::may_vanish(const at::Tensor& tensor) {
+  const double tiny = underflow_error(dtype_of(tensor));
+  return elements_in(envelope_of(tensor), tensor, [&](double center, double spread) {
+    return !std::isfinite(center) || std::fabs(center) <= 2 * spread_factor * spread + tiny;
+  });
+}
+
+std::vector<at::Tensor> Ensemble::pull_back(const std::vector<at::Tensor>& outputs,
+                                            const std::vector<at::Tensor>& cotangents,
+                                            const std::vector<at::Tensor>& leaves) {
+  if (outputs.empty() || leaves.empty()) return std::vector<at::Tensor>(leaves.size());
+  std::vector<at::Tensor> declared = declared_gradients(outputs, cotangents, leaves, true);
+  // Autograd may hand back a cotangent itself, which has shadows of its own.
+  for (at::Tensor& gradient : declared) gradient = gradient.defined() ? gradient.alias() : gradient;
+  const ShadowFill fill;
+  for (ShadowRun& run : runs_) {
+    const std::vector<at::Tensor> samples =
+        shadow_gradients(run, outputs, cotangents, leaves, false, true);
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      if (declared[i].defined()) run.set_shadow(declared[i], samples[i]);
+    }
+  }
+  return declared;
+}
+
+at::Tensor Ensemble::derivative_as_value(const at::Tensor& derivative) {
+  at::Tensor value = derive(derivative, [](const at::Tensor& t) {
+    const at::Tensor dense = at::zeros(t.sizes(), t.scalar_type());
+    return t._is_zerotensor() ? dense : dense.copy_(t.variable_data());
+  });
+  // Whether 0 * inf is ever formed depends on how a derivative is written.
+  taint_.set(value, gradients_undecided ? all_elements()
+                                        : runs_.back().shadow_of(value).isfinite().logical_not());
+  return value;
+}
+
+std::vector<at::Tensor> Ensemble::shadow_gradients(ShadowRun& run,
+                                                   const std::vector<at::Tensor>& outputs,
+                                                   const std::vector<at::Tensor>& cotangents,
+                                                   const std::vector<at::Tensor>& leaves,
+                                                   bool cotangents_are_rounded, bool keeps_graph) {
+  std::vector<at::Tensor> wide(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i)
+    wide[i] = run.shadow_cotangent(cotangents[i],
+                                   cotangents_are_rounded || may_overlap(outputs[i], outputs));
+  std::vector<at::Tensor> samples(leaves.size());
+  try {
+    samples = gradients_of(shadows_in(run, outputs), wide, shadows_in(run, leaves), keeps_graph);
+  } catch (const std::exception&) {
+    gradients_undecided = true;
+  }
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (!samples[i].defined())
+      samples[i] = at::zeros(leaves[i].sizes(), widened(leaves[i].scalar_type()));
+  }
+  return samples;
 }
 
 Envelope Ensemble::envelope_of(const at::Tensor& tensor) {
@@ -295,8 +436,9 @@ Envelope Ensemble::envelope_of(const at::Tensor& tensor) {
   Envelope envelope = envelope_around(runs_.back().shadow_of(tensor));
   if (const Mask mask = taint_.mask_of(tensor); mask.defined()) {
     const bool* marked = mask.data_ptr<bool>();
-    for (size_t i = 0; i < std::min<size_t>(envelope.spread.size(), mask.numel()); ++i) {
-      if (marked[i]) envelope.set_undefined(i);
+    const size_t parts = tensor.is_complex() ? 2 : 1;
+    for (size_t i = 0; i < std::min(envelope.spread.size(), parts * mask.numel()); ++i) {
+      if (marked[i / parts]) envelope.set_undefined(i);
     }
   }
   include(envelope, tensor);
@@ -311,32 +453,15 @@ std::vector<Ensemble::Gradient> Ensemble::differentiate(const std::vector<at::Te
                                                         bool cotangents_are_rounded) {
   std::vector<Gradient> gradients(leaves.size());
   if (outputs.empty() || leaves.empty()) return gradients;
-  std::vector<at::Tensor> declared;
-  try {
-    declared = gradients_of(outputs, cotangents, leaves);
-  } catch (const std::exception& error) {
-    throw InputError("eager cannot differentiate the graph: " + complaint_of(error));
-  }
+  const std::vector<at::Tensor> declared = declared_gradients(outputs, cotangents, leaves, false);
 
   const ShadowFill fill;
   for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
-    const auto shadows_of = [&](std::vector<at::Tensor> tensors) {
-      for (at::Tensor& tensor : tensors) tensor = run->shadow_of(tensor);
-      return tensors;
-    };
-    std::vector<at::Tensor> wide_cotangents(outputs.size());
-    for (size_t i = 0; i < outputs.size(); ++i)
-      wide_cotangents[i] = run->shadow_cotangent(
-          cotangents[i], cotangents_are_rounded || may_overlap(outputs[i], outputs));
-    std::vector<at::Tensor> samples(leaves.size());
-    try {
-      samples = gradients_of(shadows_of(outputs), wide_cotangents, shadows_of(leaves));
-    } catch (const std::exception&) {
-      gradients_undecided = true;
-    }
+    const std::vector<at::Tensor> samples =
+        shadow_gradients(*run, outputs, cotangents, leaves, cotangents_are_rounded, false);
     for (size_t i = 0; i < leaves.size(); ++i) {
       if (!declared[i].defined()) continue;
-      const at::Tensor sample = samples[i].defined() ? samples[i] : at::zeros(leaves[i].sizes());
+      const at::Tensor& sample = samples[i];
       if (run == runs_.rbegin()) gradients[i] = {declared[i], envelope_around(sample)};
       include(gradients[i].envelope, run == runs_.rbegin() ? declared[i] : sample);
     }

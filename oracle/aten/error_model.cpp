@@ -28,12 +28,11 @@ double terms_per_result(const Step& step) {
   if (family == Family::Reduction || family == Family::Pool || family == Family::Loss) {
     return std::max(1.0, count(operands[0]) / count(step.products.front().tensor));
   }
-  const std::string& op = step.overload.op;
-  if (op.find("_backward") == std::string::npos) {
+  if (!step.overload.has(Trait::Backward)) {
     const auto argument = [&](auto name) { return step.overload.argument(step.arguments, name); };
     if (const c10::IValue* shape = argument("normalized_shape"))
       return std::max<double>(1, element_count(shape->toIntVector()));
-    if (op.ends_with("batch_norm") && argument("training") != nullptr &&
+    if (step.overload.has(Trait::BatchNorm) && argument("training") != nullptr &&
         !step.overload.flag(step.arguments, "training"))
       return 1;
     if (family == Family::Convolution && operands.size() > 1 && operands[1].dim() > 2) {
@@ -105,14 +104,14 @@ double largest_weighed_coordinate(const Step& step, const std::vector<at::Tensor
 
 /// An activation such as x * sigmoid(x) multiplies its gate's absolute error by x.
 double largest_gated_value(const Step& step, const std::vector<at::Tensor>& operands) {
-  return is_gated(step) && !step.promises.accuracy ? largest(operands[0]) : 0;
+  return step.overload.has(Trait::Gated) && !step.promises.accuracy ? largest(operands[0]) : 0;
 }
 
 /// Integer operands are never disturbed, so what that would expose must be added to the results.
 double largest_integer(const std::vector<at::Tensor>& operands) {
   double most = 0;
   for (const at::Tensor& operand : operands) {
-    if (!operand.is_floating_point()) most = std::max(most, largest(operand.to(at::kDouble)));
+    if (!is_inexact(operand)) most = std::max(most, largest(operand.to(at::kDouble)));
   }
   return most;
 }
@@ -120,9 +119,9 @@ double largest_integer(const std::vector<at::Tensor>& operands) {
 /// A plain range reduction moves an angle by a unit in its last place. This is the largest integer
 /// angle, times the largest slope.
 double largest_angle(const Step& step, const std::vector<at::Tensor>& operands) {
-  const std::string& op = step.overload.op;
-  if (op != "sin" && op != "cos" && op != "tan") return 0;
-  const double result = op == "tan" ? largest(step.products.front().tensor) : 0;
+  if (!step.overload.has(Trait::Periodic)) return 0;
+  const double result =
+      step.overload.has(Trait::HasPoles) ? largest(step.products.front().tensor) : 0;
   return largest_integer(operands) * (1 + result * result);
 }
 
@@ -130,7 +129,7 @@ double largest_angle(const Step& step, const std::vector<at::Tensor>& operands) 
 /// which are equal where one key has all the weight, and multiplies it by the queries and the keys.
 /// This is the largest such term for a gradient of 1.
 double largest_attention_term(const Step& step, const std::vector<at::Tensor>& operands) {
-  if (step.overload.op.find("attention") == std::string::npos || operands.size() < 3) return 0;
+  if (!step.overload.has(Trait::Attention) || operands.size() < 3) return 0;
   const auto root_of_width = [](const at::Tensor& t) {
     return std::sqrt(std::max<double>(1, t.size(-1)));
   };
@@ -158,26 +157,19 @@ bool selects_elements(const Step& step) {
 
 /// Whether a plain formula for it adds to or takes from a number near 1, as log(1 + x) does.
 bool may_cancel_at_one(const Step& step) {
-  constexpr std::array<std::string_view, 8> relative = {
-      "div", "exp", "exp2", "pow", "rsqrt", "sqrt", "reciprocal", "true_divide"};
-  const std::string_view op = without_in_place_suffix(step.overload.op);
   const Family family = step.overload.family;
-  if (family == Family::Softmax || family == Family::Matmul) return op.find("log") != op.npos;
-  return op != "mean" && std::ranges::count(relative, op) == 0;
+  if (family == Family::Softmax || family == Family::Matmul)
+    return step.overload.has(Trait::Logarithmic);
+  return !step.overload.has(Trait::KeepsRelativeError);
 }
 
 /// The size of the terms that its formula may cancel. It is 1, unless its results shrink with its
 /// operands, as gradients and an optimizer's averages do.
 double size_of_terms(const Step& step, const std::vector<at::Tensor>& operands) {
-  constexpr std::array<std::string_view, 4> linear = {"addcdiv", "lerp", "mean",
-                                                      "linalg_vector_norm"};
-  std::string_view op = without_in_place_suffix(step.overload.op);
-  if (op.starts_with("_foreach_")) op.remove_prefix(std::string_view("_foreach_").size());
-  if (op.find("_backward") != op.npos) return std::min(1.0, largest(operands.at(0)));
-  if (std::ranges::count(linear, op) == 0) return 1;
+  if (step.overload.has(Trait::Backward)) return std::min(1.0, largest(operands.at(0)));
+  if (!step.overload.has(Trait::ScalesWithOperands)) return 1;
   double most = 0;
-  for (const at::Tensor& operand : operands)
-    most = std::max(most, largest(operand.to(at::kDouble)));
+  for (const at::Tensor& operand : operands) most = std::max(most, largest(widened(operand)));
   return std::min(1.0, most);
 }
 
@@ -188,11 +180,6 @@ bool keeps_dtype(const Step& step) {
 }
 
 }  // namespace
-
-bool is_gated(const Step& step) {
-  constexpr std::array<std::string_view, 4> gated = {"gelu", "glu", "mish", "silu"};
-  return std::ranges::count(gated, without_in_place_suffix(step.overload.op)) != 0;
-}
 
 double largest(const at::Tensor& tensor) {
   return tensor.numel() == 0 ? 0 : tensor.detach().nan_to_num(0, 0, 0).abs().max().item<double>();
@@ -226,10 +213,12 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   model.gradient_error =
       2 * one_rounding + summation +
       std::min(rounding_error(compute) * error_growth(results), largest_summation_error);
-  model.matches_results = step.products.front().tensor.requires_grad() && selects_elements(step);
+  model.matches_results = is_differentiated(step.products.front().tensor) && selects_elements(step);
   model.gradient_cancellation = epsilon_of(compute) * largest_attention_term(step, operands);
+  // Eager makes a cosine of several operators, so its terms are saved in the declared dtype.
+  const DType of_terms = step.overload.has(Trait::Cosine) ? precision : compute;
   for (const at::Tensor& terms : norm_gradient_terms(step, operands))
-    model.element_cancellation.push_back(doubles_of(terms.mul(epsilon_of(compute))));
+    model.element_cancellation.push_back(doubles_of(terms.mul(epsilon_of(of_terms))));
 
   if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
     model.operand_error = (one_rounding + summation) * (step.weight.defined() ? std::sqrt(2) : 1);

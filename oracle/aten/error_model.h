@@ -31,9 +31,6 @@ struct ErrorModel {
 /// The largest finite magnitude, or 0.
 double largest(const at::Tensor& tensor);
 
-/// Whether it is an activation such as x * sigmoid(x).
-bool is_gated(const Step& step);
-
 /// `operands` are one run's tensors for step.operands(), which decide whether a sum is exact.
 ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands);
 

@@ -9,9 +9,10 @@
 
 #include "graph/builtins.h"
 #include "graph/inputs.h"
+#include "graph/walk.h"
 #include "oracle/aten/confinement.h"
-#include "oracle/aten/ensemble.h"
 #include "oracle/aten/guard_zones.h"
+#include "oracle/aten/interpreter.h"
 #include "oracle/lifetimes.h"
 
 namespace strain {
@@ -35,25 +36,6 @@ void configure_libtorch() {
   c10::WarningUtils::set_warning_handler(&handler);
 }
 
-IValue ivalue_of(Number number) {
-  return std::visit([](auto value) { return IValue(value); }, number);
-}
-
-Stack flattened(const Stack& returns) {
-  Stack values;
-  for (const IValue& value : returns) {
-    if (value.isList()) {
-      values.insert(values.end(), value.toListRef().begin(), value.toListRef().end());
-    } else {
-      values.push_back(value);
-    }
-  }
-  for (IValue& value : values) {
-    if (value.isTensor() && !value.toTensor().defined()) value = IValue();
-  }
-  return values;
-}
-
 at::Tensor cotangent_for(const at::Tensor& output, size_t call, size_t position) {
   const DType dtype = aten::dtype_of(output);
   Bytes bytes(output.numel() * size_of(dtype));
@@ -65,14 +47,14 @@ at::Tensor cotangent_for(const at::Tensor& output, size_t call, size_t position)
 
 }  // namespace
 
-struct Evaluation::State {
+struct Evaluation::State : aten::Interpreter {
+  using Interpreter::Interpreter;
+
   struct Input {
     IValue value;
     bool is_leaf = false;
   };
 
-  aten::Ensemble ensemble;
-  aten::Variables variables;
   std::vector<std::string> names_in_order;
   std::vector<Input> inputs;
   /// The input storages, as flat tensors.
@@ -80,9 +62,8 @@ struct Evaluation::State {
   /// What each of them held at first.
   std::vector<Buffer> given;
   Checkpoint after_parameters;
-  /// These three are what `foresee` has learnt.
+  /// These two are what `foresee` has learnt.
   std::set<std::string> constants;
-  bool differentiates = true;
   const Inputs* foreseen = nullptr;
   /// How many variables and inputs hold each tensor.
   std::unordered_map<const c10::TensorImpl*, int> holders;
@@ -151,80 +132,11 @@ struct Evaluation::State {
     return is_leaf ? ensemble.leaf_of(tensor, differentiates) : tensor;
   }
 
-  IValue value_of(const Argument& argument) const {
-    if (const auto* name = argument.get_if<Name>()) return variables.at(name->text);
-    const std::optional<Number> number = number_of(argument);
-    return number ? ivalue_of(*number) : IValue();
-  }
-
-  at::Tensor first_tensor(const Statement& statement) const {
-    const IValue value = value_of(statement.arguments.at(0));
-    if (!value.isTensor()) throw InputError(statement.op + " needs a tensor");
-    return value.toTensor();
-  }
-
-  IValue run_size(const Statement& statement) const {
-    const at::Tensor tensor = first_tensor(statement);
-    const IValue dim = value_of(statement.arguments.at(1));
-    if (!dim.isInt() || dim.toInt() < -tensor.dim() || dim.toInt() >= tensor.dim()) {
-      throw InputError(fmt::format("size needs one of the tensor's {} dimensions", tensor.dim()));
-    }
-    return tensor.size(dim.toInt());
-  }
-
-  at::Tensor run_opaque(const Statement& statement) {
-    std::vector<at::Tensor> operands;
-    for (size_t i = 2; i < statement.arguments.size(); ++i)
-      aten::collect_tensors(value_of(statement.arguments[i]), operands);
-    return ensemble.run_opaque(first_tensor(statement),
-                               as_double(*number_of(statement.arguments[1])), operands);
-  }
-
-  /// Nothing when an operand is not a number, and so the statement is ATen's.
-  std::optional<Stack> run_arithmetic(const Statement& statement) const {
-    const size_t count = statement.op == "neg" ? 1 : 2;
-    if (statement.arguments.size() != count || !statement.keywords.empty()) return std::nullopt;
-    const std::optional<Number> left = aten::number_in(value_of(statement.arguments.front()));
-    const std::optional<Number> right = aten::number_in(value_of(statement.arguments.back()));
-    if (!left || !right) return std::nullopt;
-    return Stack{ivalue_of(apply_arithmetic(statement.op, *left, *right))};
-  }
-
-  std::optional<Stack> run_builtin(Builtin builtin, const Statement& statement) {
-    switch (builtin) {
-      case Builtin::Size: return Stack{run_size(statement)};
-      case Builtin::Arithmetic: return run_arithmetic(statement);
-      case Builtin::GraphBreak: return Stack{};
-      case Builtin::Data:
-        return Stack{ensemble.derive(first_tensor(statement),
-                                     [](const at::Tensor& t) { return t.variable_data(); })};
-      case Builtin::Opaque: return Stack{run_opaque(statement)};
-      case Builtin::Tensor: break;
-    }
-    const Recording constant = constant_of(statement);
-    const at::Tensor tensor =
-        aten::flat_tensor(constant.dtype, constant.bytes).view(constant.shape);
-    ensemble.adopt(tensor);
-    return Stack{tensor};
-  }
-
-  Stack run(Statement& statement) {
-    if (const std::optional<Builtin> builtin = builtin_of(statement)) {
-      if (std::optional<Stack> results = run_builtin(*builtin, statement))
-        return std::move(*results);
-    }
-    aten::BoundCall call = aten::bind_call(statement, variables);
-    const aten::Overload& overload = *call.overload;
-    Stack results = flattened(ensemble.run(std::move(call)));
-    statement.overload = overload.name;
-    return results;
-  }
-
   void add_gradients(const Graph& graph, size_t call, aten::Observer& observer,
                      CallExpectation& into) {
     const bool has_cotangents = foreseen != nullptr && !foreseen->cotangents.values.empty();
-    std::vector<at::Tensor> outputs;
-    std::vector<at::Tensor> cotangents;
+    aten::Roots roots;
+    auto& [outputs, cotangents] = roots;
     for (size_t position = 0; position < graph.outputs.size(); ++position) {
       const IValue output = value_of(graph.outputs[position]);
       if (!output.isTensor() || !output.toTensor().requires_grad()) continue;
@@ -239,6 +151,7 @@ struct Evaluation::State {
           : has_cotangents ? at::zeros(outputs.back().sizes(), outputs.back().scalar_type())
                            : cotangent_for(outputs.back(), call, position));
     }
+    aten::add_custom_gradients(*this, 0, roots);
     std::vector<at::Tensor> leaves;
     for (const Input& input : inputs) {
       if (input.is_leaf) leaves.push_back(input.value.toTensor());
@@ -255,7 +168,7 @@ struct Evaluation::State {
 };
 
 Evaluation::Evaluation(int disturbed_runs, uint64_t seed, Promises promises)
-    : state_(std::make_unique<State>(State{aten::Ensemble(disturbed_runs, seed, promises)})) {
+    : state_(std::make_unique<State>(aten::Ensemble(disturbed_runs, seed, promises))) {
   configure_libtorch();
 }
 
@@ -269,6 +182,13 @@ void Evaluation::foresee(const Graph& graph, const Inputs& inputs) {
   for (size_t call = 0; call < graph.calls.size(); ++call)
     state_->differentiates |= runs_backward(graph, call);
   state_->constants = constant_inputs(graph);
+}
+
+void Evaluation::begin_call(const Graph& graph, size_t call) {
+  state_->callers_autocast = callers_autocast(graph);
+  if (const std::optional<int64_t> seed = random_seed(graph)) state_->draws.seed(*seed + call);
+  if (state_->foreseen != nullptr && call < state_->foreseen->drawn.size())
+    state_->draws.read_from(graph.outputs, state_->foreseen->drawn[call]);
 }
 
 void Evaluation::release(const std::string& name) {
@@ -327,20 +247,12 @@ void Evaluation::bind_arguments(const std::vector<std::string>& names,
 }
 
 void Evaluation::execute(Statement& statement, const std::function<std::string()>& name_results) {
-  Stack results;
-  try {
-    results = state_->run(statement);
-  } catch (const InputError& error) {
-    throw InputError(error.what(), statement.location);
-  }
+  state_->ensemble.just_written.clear();
+  const Stack results = state_->run(statement);
   while (name_results && statement.results.size() < results.size()) {
     statement.results.push_back(name_results());
   }
-  if (!statement.results.empty() && statement.results.size() != results.size()) {
-    throw InputError(fmt::format("{} gives {} results, and {} are named", statement.op,
-                                 results.size(), statement.results.size()),
-                     statement.location);
-  }
+  aten::Interpreter::check_result_count(statement, results);
   for (size_t i = 0; i < statement.results.size(); ++i) {
     if (statement.results[i] != unused_result) state_->define(statement.results[i], results[i]);
   }
@@ -356,7 +268,7 @@ std::optional<TensorFacts> Evaluation::facts(const std::string& name) const {
   facts.requires_grad = tensor.requires_grad();
   if (tensor.numel() == 0) return facts;
 
-  const auto count = static_cast<double>(tensor.numel());
+  const auto count = static_cast<double>(tensor.numel() * parts_in(facts.view.dtype));
   const auto tolerances = state_->ensemble.envelope_of(tensor).tolerances(facts.view.dtype);
   facts.judged_share =
       1 - static_cast<double>(std::ranges::count(tolerances, Envelope::undecided)) / count;
@@ -374,13 +286,20 @@ std::optional<TensorFacts> Evaluation::facts(const std::string& name) const {
   return facts;
 }
 
+std::optional<Number> Evaluation::number(const std::string& name) const {
+  return aten::number_in(state_->variables.at(name));
+}
+
+bool Evaluation::is_steered_by_draws() const { return state_->ensemble.effort.is_steered_by_draws; }
+
 bool Evaluation::is_unpredictable() const { return !state_->ensemble.unpredictable.empty(); }
 
 bool Evaluation::gradients_are_undecided() const { return state_->ensemble.gradients_undecided; }
 
 Evaluation::Checkpoint Evaluation::checkpoint() const {
-  return {state_->names_in_order.size(), state_->inputs.size(), state_->storages.size(),
-          is_unpredictable(), gradients_are_undecided()};
+  return {state_->names_in_order.size(), state_->inputs.size(),
+          state_->storages.size(),       is_unpredictable(),
+          gradients_are_undecided(),     is_steered_by_draws()};
 }
 
 void Evaluation::roll_back(const Checkpoint& checkpoint) {
@@ -394,6 +313,7 @@ void Evaluation::roll_back(const Checkpoint& checkpoint) {
   state_->storages.resize(checkpoint.storages);
   if (!checkpoint.unpredictable) state_->ensemble.unpredictable.clear();
   state_->ensemble.gradients_undecided = checkpoint.gradients_undecided;
+  state_->ensemble.effort.is_steered_by_draws = checkpoint.is_steered_by_draws;
 }
 
 CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {
@@ -421,6 +341,8 @@ CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {
                                                     : Envelope{});
   }
   if (runs_backward(graph, call)) state_->add_gradients(graph, call, observer, expectation);
+  state_->custom_gradients.clear();
+  expectation.broken_law = std::exchange(state_->draws.broken_law, std::nullopt);
   expectation.unpredictable = ensemble.unpredictable;
   expectation.effort = std::exchange(ensemble.effort, {});
 
@@ -431,6 +353,15 @@ CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {
   for (const State::Input& input : state_->inputs) aten::collect_tensors(input.value, kept);
   ensemble.keep_only(kept);
   return expectation;
+}
+
+void check_unreached(const Statement& statement) {
+  if (builtin_of(statement)) return;
+  aten::refuse_unconfined_operator(statement.op);
+  if (std::ranges::count(aten::overloads_of(statement.op), statement.overload,
+                         &aten::Overload::name) == 0)
+    throw InputError("after a refusal, an operator needs its overload, as in sum.default",
+                     statement.location);
 }
 
 bool is_aten_operator(const std::string& name) { return !aten::overloads_of(name).empty(); }

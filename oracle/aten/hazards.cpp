@@ -22,7 +22,9 @@ Mask elements_where(const at::Tensor& tensor, const Predicate& predicate) {
   with_doubles(tensor, [&](std::span<const double> values) {
     if (std::ranges::none_of(values, predicate)) return;
     mask = at::zeros(tensor.sizes(), at::kBool);
-    std::ranges::transform(values, mask.data_ptr<bool>(), predicate);
+    bool* marks = mask.data_ptr<bool>();
+    const size_t parts = tensor.is_complex() ? 2 : 1;
+    for (size_t i = 0; i < values.size(); ++i) marks[i / parts] |= predicate(values[i]);
   });
   return mask;
 }
@@ -33,7 +35,7 @@ Mask reached_by(const Step& step, const ShadowRun& before, const at::Tensor& pro
                 const Predicate& predicate) {
   Mask reached;
   for (const at::Tensor& operand : step.operands()) {
-    if (!operand.is_floating_point()) continue;
+    if (!is_inexact(operand)) continue;
     const Mask mask = elements_where(before.shadow_of(operand), predicate);
     if (!mask.defined()) continue;
     if (!goes_element_by_element(step) || !at::is_expandable_to(mask.sizes(), product.sizes())) {
@@ -58,6 +60,15 @@ Mask undefined_casts(const Step& step, const ShadowRun& before, const at::Tensor
   });
 }
 
+/// Whether a float8 that overflows saturates differs between releases and devices.
+Mask overflow_in_float8(const Step& step, const ShadowRun& before, const at::Tensor& product) {
+  const DType dtype = dtype_of(product);
+  if (!is_floating(dtype) || size_of(dtype) > 1 || step.overload.family == Family::Factory)
+    return {};
+  return reached_by(step, before, product,
+                    [&](double value) { return std::fabs(value) > largest_finite(dtype); });
+}
+
 /// What infinities and near-overflows do inside a formula depends on how it is written.
 Mask extreme_operands(const Step& step, const ShadowRun& before, const at::Tensor& product) {
   const Family family = step.overload.family;
@@ -66,15 +77,15 @@ Mask extreme_operands(const Step& step, const ShadowRun& before, const at::Tenso
   const bool accumulates = step.rounding >= Rounding::Sum && !step.overload.is_pointwise();
   if (!step.precision || family == Family::Factory || (!is_formula && !accumulates)) return {};
   // Sums have a rule of their own. A softmax or a gate that overflows on the way only saturates.
-  const bool is_attention = step.overload.op.find("attention") != std::string::npos;
-  const bool is_safe_in_half = step.rounding == Rounding::Sum || is_gated(step) ||
+  const bool is_attention = step.overload.has(Trait::Attention);
+  const bool is_safe_in_half = step.rounding == Rounding::Sum || step.overload.has(Trait::Gated) ||
                                (family == Family::Softmax && !is_attention);
   const DType held_in = is_safe_in_half ? compute_dtype(*step.precision) : step.working_dtype();
   const double limit = std::sqrt(largest_finite(held_in)) / 16;
   if (is_attention) {
     // The queries, keys and values are factors of products. Only what follows them is a mask.
     // The backward operator also has the result, and its gradient, among them.
-    const int factors = step.overload.op.ends_with("backward") ? 5 : 3;
+    const int factors = step.overload.has(Trait::Backward) ? 5 : 3;
     const auto is_extreme = [&](double value) { return !(std::fabs(value) <= limit); };
     for (const at::Tensor& factor : step.operands() | std::views::take(factors)) {
       if (elements_where(before.shadow_of(factor), is_extreme).defined()) return all_elements();
@@ -98,7 +109,7 @@ Mask rerun_results_where(const Step& step, const ShadowRun& before, const Transf
     if (role != Role::Data && role != Role::Updated && role != Role::Out) continue;
     arguments[i] = map_tensors(arguments[i], [&](const at::Tensor& tensor) {
       if (is_wrapped_number(tensor)) return tensor;
-      return transform(before.shadow_of(tensor).detach().to(at::kDouble, false, /*copy=*/true));
+      return transform(widened(before.shadow_of(tensor).detach()).clone());
     });
   }
   const std::vector<at::Tensor> results =
@@ -123,7 +134,7 @@ Mask overflow_in_half_sums(const Step& step, const ShadowRun& before, const at::
 bool only_adds_and_multiplies(const Step& step) {
   return step.rounding == Rounding::Once || step.overload.hazard == Hazard::Product ||
          (step.rounding == Rounding::Sum && step.overload.family != Family::Pool &&
-          step.overload.op.find("mean") == std::string::npos);
+          !step.overload.has(Trait::Averages));
 }
 
 /// Narrower integers wrap by way of a conversion. In i32 and i64, C++ leaves that undefined.
@@ -155,7 +166,7 @@ Mask extreme_partial_products(const Step& step, const ShadowRun& before) {
 /// The two must have one shape, which only the Python wrapper checks. Eager broadcasts a smaller
 /// target, and for a larger one keeps whichever losses fit the input's shape.
 Mask oversized_target(const Step& step, const ShadowRun&, const at::Tensor&) {
-  if (step.overload.op != "binary_cross_entropy") return {};
+  if (!step.overload.has(Trait::UncheckedTarget)) return {};
   const std::vector<at::Tensor> sides = step.operands();
   return sides.at(1).squeeze().dim() > sides[0].squeeze().dim() ? all_elements() : Mask();
 }
@@ -200,8 +211,8 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
   if (is_written_into && write_overlaps(step, product)) return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
-    for (const auto rule :
-         {undefined_casts, extreme_operands, overflow_in_half_sums, oversized_target}) {
+    for (const auto rule : {undefined_casts, overflow_in_float8, extreme_operands,
+                            overflow_in_half_sums, oversized_target}) {
       mask = either(mask, rule(step, before, product));
     }
     const Mask overflow = integer_overflow(step, before, product);
@@ -225,10 +236,7 @@ std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before, bool& 
 }
 
 bool tests_range_of_nan(const Step& step, const ShadowRun& before) {
-  // Composite ones, such as hardswish, are covered by extreme_operands.
-  constexpr std::array<std::string_view, 4> ranged = {"hardshrink", "hardtanh", "relu6",
-                                                      "softshrink"};
-  return std::ranges::count(ranged, without_in_place_suffix(step.overload.op)) != 0 &&
+  return step.overload.has(Trait::TestsRange) &&
          before.shadow_of(step.operands().front()).isnan().any().item<bool>();
 }
 

@@ -16,15 +16,15 @@ at::Tensor normalized_rows(const Step& step, const at::Tensor& x) {
   const auto argument = [&](std::string_view name) {
     return step.overload.argument(step.arguments, name);
   };
-  const std::string& op = step.overload.op;
   if (x.numel() == 0) return {};
   if (argument("normalized_shape") != nullptr)
     return x.flatten(-std::ssize(argument("normalized_shape")->toListRef()));
-  if (const c10::IValue* groups = argument(op == "group_norm" ? "num_groups" : "group"))
-    return x.reshape({x.size(0) * groups->toInt(), -1});
+  for (const c10::IValue* groups : {argument("num_groups"), argument("group")}) {
+    if (groups != nullptr) return x.reshape({x.size(0) * groups->toInt(), -1});
+  }
   if (step.overload.flag(step.arguments, "use_input_stats"))
     return x.reshape({x.size(0) * x.size(1), -1});
-  if (op.find("batch_norm") != std::string::npos && step.overload.flag(step.arguments, "training"))
+  if (step.overload.has(Trait::BatchNorm) && step.overload.flag(step.arguments, "training"))
     return x.transpose(0, 1).flatten(1);
   return {};
 }
@@ -37,11 +37,12 @@ struct Statistics {
 };
 
 std::optional<Statistics> statistics_of(const Step& step, const std::vector<at::Tensor>& operands) {
-  if (step.overload.family != Family::Norm || operands.empty()) return std::nullopt;
+  if (step.overload.family != Family::Norm || operands.empty() || operands[0].is_complex())
+    return std::nullopt;
   const c10::IValue* eps = step.overload.argument(step.arguments, "eps");
   const at::Tensor rows = normalized_rows(step, operands[0].detach());
   if (!rows.defined() || eps == nullptr || !step.precision) return std::nullopt;
-  const at::Tensor mean = rows.mean(-1).mul(step.overload.op.ends_with("rms_norm") ? 0 : 1);
+  const at::Tensor mean = rows.mean(-1).mul(step.overload.has(Trait::RootMeanSquare) ? 0 : 1);
   const at::Tensor variance = rows.sub(mean.unsqueeze(-1)).square().mean(-1);
   const double floor =
       eps->isDouble() ? eps->toDouble() : epsilon_of(compute_dtype(*step.precision));
@@ -72,7 +73,7 @@ at::Tensor deviation_terms(const Step& step, const at::Tensor& operand) {
       given != nullptr && given->isIntList() ? given->toIntVector() : std::vector<int64_t>();
   const at::Tensor mean = x.mean(dims, true);
   at::Tensor terms = mean.abs();
-  if (step.overload.op.starts_with("std")) {
+  if (step.overload.has(Trait::StandardDeviation)) {
     const double whole_gradient = 1 / epsilon_of(step.working_dtype());
     terms = terms.div(x.sub(mean).square().sum(dims, true).sqrt()).clamp_max(whole_gradient);
   } else {
@@ -90,11 +91,10 @@ double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& oper
 
 std::vector<at::Tensor> norm_gradient_terms(const Step& step,
                                             const std::vector<at::Tensor>& operands) {
-  if (step.overload.op == "cosine_similarity" && step.products.front().tensor.requires_grad())
+  if (step.overload.has(Trait::Cosine) && is_differentiated(step.products.front().tensor))
     return cosine_terms(step, operands);
-  if (operands.empty() || !operands[0].requires_grad()) return {};
-  constexpr std::array<std::string_view, 4> spreads = {"std", "std_mean", "var", "var_mean"};
-  if (std::ranges::count(spreads, step.overload.op) != 0)
+  if (operands.empty() || !is_differentiated(operands[0]) || operands[0].is_complex()) return {};
+  if (step.overload.has(Trait::Variance) || step.overload.has(Trait::StandardDeviation))
     return {deviation_terms(step, operands[0])};
   const std::optional<Statistics> rows = statistics_of(step, operands);
   if (!rows) return {};

@@ -32,6 +32,7 @@ Overload describe(const std::string& op, const c10::OperatorHandle& handle) {
   for (const c10::Argument& argument : handle.schema().arguments()) {
     overload.roles.push_back(role_of(argument));
   }
+  overload.traits = Traits(op);
   overload.is_random = handle.hasTag(at::Tag::nondeterministic_seeded);
   overload.changes_layout = handle.hasTag(at::Tag::inplace_view);
   if (const Operator* row = find_operator(op)) {
@@ -40,7 +41,8 @@ Overload describe(const std::string& op, const c10::OperatorHandle& handle) {
     overload.hazard = row->hazard;
     overload.divides = std::ranges::count(row->slots, Domain::NonZero, &Slot::domain) > 0;
   }
-  if (handle.hasTag(at::Tag::pointwise)) overload.family = Family::Pointwise;
+  if (handle.hasTag(at::Tag::pointwise) && overload.family != Family::Random)
+    overload.family = Family::Pointwise;
   overload.call = [handle](Stack stack) {
     handle.callBoxed(&stack);
     return stack;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/operators.h"
+#include "graph/traits.h"
 #include "oracle/aten/tensors.h"
 
 namespace strain::aten {
@@ -33,6 +34,7 @@ struct Overload {
   Family family = Family::Norm;
   Rounding rounding = Rounding::Composite;
   Hazard hazard = Hazard::Nothing;
+  Traits traits;
   bool is_random = false;
   /// Such as transpose_: it changes a tensor's layout and none of its elements.
   bool changes_layout = false;
@@ -41,6 +43,7 @@ struct Overload {
   /// Runs it through the boxed dispatcher, and returns its results. Throws what LibTorch throws.
   std::function<Stack(Stack)> call;
 
+  bool has(Trait trait) const { return traits.has(trait); }
   bool is_pointwise() const { return family == Family::Pointwise; }
 
   /// The argument of that name, or null.

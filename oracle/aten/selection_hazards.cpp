@@ -20,10 +20,10 @@ Mask repeated_along(const at::Tensor& tensor, int64_t dim) {
   return repeated.scatter(dim, order, repeated);
 }
 
-/// A pool's indices count through its spatial dimensions, of which its name gives the number.
+/// A pool's indices count through its spatial dimensions.
 int64_t first_pooled_dim(const Step& step) {
-  const std::string& op = step.overload.op;
-  return -static_cast<int64_t>(op.at(op.find_first_of("123")) - '0');
+  if (step.overload.has(Trait::Spatial3)) return -3;
+  return step.overload.has(Trait::Spatial2) ? -2 : -1;
 }
 
 at::Tensor operand_before(const Step& step, const ShadowRun& before) {
@@ -37,11 +37,9 @@ struct Interval {
 
 Interval interval_of(const c10::IValue& side, const std::vector<ShadowRun>& runs) {
   const at::Tensor declared = side.isTensor() ? side.toTensor() : wrapped_number(side.toScalar());
-  const auto in = [&](const ShadowRun& run) {
-    return run.shadow_of(declared).detach().to(at::kDouble);
-  };
+  const auto in = [&](const ShadowRun& run) { return widened(run.shadow_of(declared).detach()); };
   Interval interval{in(runs.back()), at::zeros(declared.sizes(), at::kDouble)};
-  if (!declared.is_floating_point()) return interval;
+  if (!is_inexact(declared)) return interval;
   for (const ShadowRun& run : runs)
     interval.radius = interval.radius.fmax(in(run).sub(interval.center).abs());
   // As wide as the envelope that a returned value would be held to.
@@ -54,30 +52,27 @@ Interval interval_of(const c10::IValue& side, const std::vector<ShadowRun>& runs
 }  // namespace
 
 Mask near_equalities(const Step& step, const std::vector<ShadowRun>& runs) {
-  const std::string_view op = without_in_place_suffix(step.overload.op);
-  if (!step.precision || (op != "eq" && op != "ne" && op != "isin")) return {};
+  if (!step.precision || !step.overload.has(Trait::TestsEquality)) return {};
+  const bool is_membership = step.overload.has(Trait::TestsMembership);
   Interval left = interval_of(step.arguments.at(0), runs);
   Interval right = interval_of(step.arguments.at(1), runs);
-  if (op == "isin") {
+  if (is_membership) {
     left = {left.center.unsqueeze(-1), left.radius.unsqueeze(-1)};
     right = {right.center.flatten(), right.radius.flatten()};
   }
   const at::Tensor reach = left.radius.add(right.radius);
   const Mask near = left.center.sub(right.center).abs().lt(reach);
-  return op == "isin" ? near.any(-1) : near;
+  return is_membership ? near.any(-1) : near;
 }
 
 Mask tied_indices(const Step& step, const ShadowRun& before, size_t product) {
-  const size_t index_product = step.overload.op.starts_with("arg") ? 0 : 1;
+  const size_t index_product = step.overload.has(Trait::GivesOnlyIndices) ? 0 : 1;
   if (product != index_product || step.overload.flag(step.arguments, "stable")) return {};
   at::Tensor source = operand_before(step, before);
   const at::Tensor& result = step.products[product].tensor;
   if (source.dim() == 0 || result.numel() == 0) return {};
-  // PyTorch documents that these name the first. Floats that are equal in eager may not be so in
-  // compiled code.
-  constexpr std::array<std::string_view, 4> naming_the_first = {"argmax", "argmin", "max", "min"};
-  if (!step.operands().at(0).is_floating_point() &&
-      std::ranges::count(naming_the_first, step.overload.op) != 0)
+  // Floats that are equal in eager may not be so in compiled code.
+  if (!step.operands().at(0).is_floating_point() && step.overload.has(Trait::NamesTheFirst))
     return {};
 
   const c10::IValue* given = step.overload.argument(step.arguments, "dim");
@@ -110,15 +105,15 @@ Mask elements_written_twice(const Step& step) {
   if (step.rounding != Rounding::Copy || writes_one_value) return {};
 
   const at::Tensor counts = at::zeros(step.products[0].tensor.sizes(), at::kFloat);
-  const std::string_view op = without_in_place_suffix(step.overload.op);
-  if (op.find("index_put") != std::string_view::npos) {
+  if (step.overload.has(Trait::PutsByLists)) {
     return counts.index_put_(argument("indices").toOptionalTensorList(), at::ones({}), true).gt(1);
   }
   const at::Tensor index = argument("index").toTensor();
-  if (op == "put") return counts.put_(index, at::ones(index.sizes()), true).gt(1);
+  if (step.overload.has(Trait::PutsFlat))
+    return counts.put_(index, at::ones(index.sizes()), true).gt(1);
   const int64_t dim = argument("dim").toInt();
   const at::Tensor ones = at::ones(step.operands()[1].sizes());
-  if (op == "index_copy") return counts.index_add_(dim, index, ones).gt(1);
+  if (step.overload.has(Trait::PutsSlices)) return counts.index_add_(dim, index, ones).gt(1);
   return counts.scatter_add_(dim, index, ones).gt(1);
 }
 

@@ -18,8 +18,9 @@ class WideDefault {
   ~WideDefault() { c10::set_default_dtype(caffe2::TypeMeta::Make<float>()); }
 };
 
-at::ScalarType widened(at::ScalarType type) {
-  return at::isFloatingType(type) ? at::kDouble : type;
+void disturb_all(const at::Tensor& wide, Noise& noise, const Amplitude& amplitude) {
+  for_each_part(
+      wide, [&](double& part, double size) { part = noise.disturb(part, amplitude.beside(size)); });
 }
 
 c10::IValue widened_dtype(const c10::IValue& dtype) {
@@ -29,7 +30,8 @@ c10::IValue widened_dtype(const c10::IValue& dtype) {
 bool mirrors(const at::Tensor& shadow, const at::Tensor& declared) {
   return shadow.scalar_type() == widened(declared.scalar_type()) &&
          shadow.strides() == declared.strides() &&
-         shadow.storage_offset() == declared.storage_offset();
+         shadow.storage_offset() == declared.storage_offset() && !shadow.is_conj() &&
+         !shadow.is_neg();
 }
 
 /// `tensor`'s values on a new storage, laid out as `layout`'s is. Gradients flow through it.
@@ -87,7 +89,7 @@ void ShadowRun::keep_only(const std::vector<at::Tensor>& declared) {
 }
 
 void ShadowRun::unround(const at::Tensor& declared) {
-  if (style_ != Style::Unrounded || !declared.is_floating_point() || declared.numel() == 0) return;
+  if (style_ != Style::Unrounded || !is_inexact(declared) || declared.numel() == 0) return;
   const at::Tensor& shadow = shadow_of(declared);
   const DType dtype = dtype_of(declared);
   // It may also have been computed twice, by formulas that cancel differently.
@@ -95,31 +97,36 @@ void ShadowRun::unround(const at::Tensor& declared) {
   const Amplitude amplitude{
       rounding_error(dtype), 0,
       underflow_error(dtype) + 2 * epsilon_of(compute_dtype(dtype)) * typical};
-  double* storage = storage_doubles(shadow);
-  for_each_position(shadow, [&](int64_t p) { storage[p] = noise_.disturb(storage[p], amplitude); });
+  disturb_all(shadow, noise_, amplitude);
 }
 
 void ShadowRun::blur(const at::Tensor& declared, double share) {
   if (style_ == Style::Undisturbed || declared.numel() == 0) return;
   const at::Tensor& shadow = shadow_of(declared);
-  if (!declared.is_floating_point()) {
+  if (!is_inexact(declared)) {
     if (share > 0) shadow.copy_(shadow.eq(0));
     return;
   }
   const DType dtype = dtype_of(declared);
-  const double typical = shadow.nan_to_num(0, 0, 0).square().mean().sqrt().item<double>();
+  const double typical = shadow.nan_to_num(0, 0, 0).abs().square().mean().sqrt().item<double>();
   const double relative = share + 4 * epsilon_of(compute_dtype(dtype));
   const Amplitude amplitude{relative + rounding_error(dtype), relative * typical};
-  double* storage = storage_doubles(shadow);
-  for_each_position(shadow, [&](int64_t p) { storage[p] = noise_.disturb(storage[p], amplitude); });
+  disturb_all(shadow, noise_, amplitude);
+}
+
+void ShadowRun::scramble(const at::Tensor& declared, const at::Tensor& where) {
+  if (style_ == Style::Undisturbed) return;
+  const at::Tensor coins = at::zeros(declared.sizes(), at::kBool);
+  for (bool& coin : std::span(coins.data_ptr<bool>(), coins.numel())) coin = noise_.coin();
+  shadow_of(declared).copy_(coins.where(where, shadow_of(declared)));
 }
 
 at::Tensor ShadowRun::shadow_cotangent(const at::Tensor& declared, bool overlaps) {
-  at::Tensor shadow = declared.to(at::kDouble, false, /*copy=*/true);
+  at::Tensor shadow =
+      shadow_of(declared).detach().to(widened(declared.scalar_type()), false, /*copy=*/true);
   if (style_ == Style::Undisturbed || !overlaps) return shadow;
   const Amplitude amplitude{rounding_error(dtype_of(declared))};
-  double* storage = storage_doubles(shadow);
-  for_each_position(shadow, [&](int64_t p) { storage[p] = noise_.disturb(storage[p], amplitude); });
+  disturb_all(shadow, noise_, amplitude);
   return shadow;
 }
 
@@ -216,7 +223,7 @@ c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const 
   const Role role = step.roles[position];
   if (role == Role::DType) return widened_dtype(argument);
   if (role == Role::Number && argument.isScalar()) return shadow_number(step, argument.toScalar());
-  if (argument.isNone() && step.precision && step.overload.op.ends_with("rms_norm") &&
+  if (argument.isNone() && step.precision && step.overload.has(Trait::RootMeanSquare) &&
       step.overload.schema->arguments()[position].name() == "eps") {
     return epsilon_of(compute_dtype(*step.precision));  // The default follows the dtype.
   }
@@ -230,7 +237,7 @@ c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const 
     const at::Tensor operand =
         shadow_operand(step, tensor, role == Role::Updated, model, undisturbed);
     // The same goes for operands: eager's median reads an expanded one as if it were dense.
-    const bool may_move = role == Role::Data && !step.overload.op.starts_with("as_strided");
+    const bool may_move = role == Role::Data && !step.overload.has(Trait::ReadsLayout);
     return may_move && style_ == Style::Rounded ? operand.contiguous() : operand;
   });
 }
@@ -253,13 +260,14 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
                                      const ErrorModel& model, const ShadowRun& undisturbed) {
   const at::Tensor& shadow = shadow_of(declared);
   if (style_ == Style::Undisturbed || step.overload.family == Family::Factory) return shadow;
-  const bool floating = declared.is_floating_point();
+  const bool floating = is_inexact(declared);
+  const bool has_derivative = is_differentiated(shadow);
   const bool is_converted = step.overload.is_pointwise() || step.is_given_dtype();
   if (!floating && (in_place || !step.precision || !is_converted ||
                     !has_large_integers(shadow, *step.precision))) {
     return shadow;
   }
-  if (model.is_plain_copy && !shadow.requires_grad()) return shadow;
+  if (model.is_plain_copy && !has_derivative) return shadow;
 
   const DType precision = step.precision.value_or(dtype_of(declared));
   const bool narrows = !floating || epsilon_of(precision) > epsilon_of(dtype_of(declared));
@@ -267,10 +275,11 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
   const double per_use = floating ? rounding_error(dtype_of(declared)) : 0;
   const at::Tensor& exact = undisturbed.shadow_of(declared);
   TORCH_CHECK(shadow.sizes() == exact.sizes(), "the runs have parted");
-  at::Tensor copy = shadow.requires_grad()
-                        ? shadow.clone(at::MemoryFormat::Contiguous)
-                        : at::Tensor(at::detail::empty_cpu(shadow.sizes(), at::kDouble));
-  const std::span values(storage_doubles(copy), copy.numel());
+  at::Tensor copy =
+      has_derivative ? shadow.clone(at::MemoryFormat::Contiguous)
+                     : at::Tensor(at::detail::empty_cpu(
+                           shadow.sizes(), shadow.is_complex() ? at::kComplexDouble : at::kDouble));
+  const std::span values(storage_doubles(copy), copy.numel() * (copy.is_complex() ? 2 : 1));
   with_doubles(shadow,
                [&](std::span<const double> given) { std::ranges::copy(given, values.begin()); });
   bool changed = false;
@@ -294,9 +303,13 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
     }
   };
   if (!model.is_plain_copy) with_doubles(exact, disturb);
-  if (!changed && !shadow.requires_grad()) return shadow;
+  if (!changed && !has_derivative) return shadow;
+  if (in_place && (shadow.is_conj() || shadow.is_neg())) {
+    shadow.variable_data().copy_(copy.variable_data());
+    return shadow;
+  }
   if (in_place) {
-    const TensorView view = view_of(shadow);
+    const TensorView view = parts_of(view_of(shadow));
     PositionWalker positions(view);
     double* storage = storage_doubles(shadow);
     for (const double value : values) storage[positions.next()] = value;
@@ -318,18 +331,21 @@ at::Tensor ShadowRun::shadow_operand(const Step& step, const at::Tensor& declare
 
 void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
                                const ErrorModel& model) {
-  if (style_ == Style::Undisturbed || !declared.is_floating_point()) return;
+  if (style_ == Style::Undisturbed || !is_inexact(declared)) return;
   const at::Tensor& shadow = shadow_of(declared);
   const DType dtype = dtype_of(declared);
   const DType precision = step.precision.value_or(dtype);
-  disturb_gradient(shadow, {model.gradient_error, 0, underflow_error(precision)});
+  // Going forward, it is at the results that a derivative's terms have cancelled.
+  const double cancelled =
+      shadow.requires_grad() ? 0 : model.results.absolute + model.gradient_cancellation;
+  disturb_gradient(shadow, {model.gradient_error, cancelled, underflow_error(precision)});
   if (largest_gradient_ && shadow.requires_grad()) {
     shadow.register_hook([most = largest_gradient_](const at::Tensor& gradient) {
       if (gradient.defined()) *most = std::max(*most, largest(gradient));
     });
   }
   // A conversion need not keep a NaN's sign, and halves may be copied by way of f32.
-  if (step.rounding == Rounding::Copy && (is_half(dtype) || !model.is_plain_copy))
+  if (step.rounding == Rounding::Copy && (size_of(dtype) < 4 || !model.is_plain_copy))
     disturb_signs_of_nans(shadow);
   if (model.is_plain_copy) return;
 
@@ -341,11 +357,9 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
     if (step.rounding == Rounding::Once) return !is_exact_in(precision, value);
     return round_to(dtype, value) != value;
   };
-  double* storage = storage_doubles(shadow);
-  for_each_position(shadow, [&](int64_t position) {
-    double& value = storage[position];
+  for_each_part(shadow, [&](double& value, double size) {
     if (is_rounded(value)) {
-      value = noise_.disturb(value, amplitude);
+      value = noise_.disturb(value, amplitude.beside(size));
       if (style_ == Style::Rounded) value = round_to(dtype, value);
     }
     // Which zero or which NaN comes out of max(0, -0) or of a sum is not specified.
@@ -354,26 +368,32 @@ void ShadowRun::disturb_result(const Step& step, const at::Tensor& declared,
 }
 
 void ShadowRun::disturb_signs_of_nans(const at::Tensor& shadow) {
-  double* storage = storage_doubles(shadow);
-  for_each_position(shadow, [&](int64_t p) {
-    if (std::isnan(storage[p]) && noise_.coin()) storage[p] = -storage[p];
+  for_each_part(shadow, [&](double& value, double) {
+    if (std::isnan(value) && noise_.coin()) value = -value;
   });
 }
 
 void ShadowRun::disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude,
                                  std::vector<double> cancellation) {
+  const auto disturb = [amplitude](const at::Tensor& derivative, Noise& noise,
+                                   std::span<const double> errors, double scale) {
+    size_t next = 0;
+    for_each_part(derivative, [&](double& part, double size) {
+      Amplitude total = amplitude.beside(size);
+      if (next < errors.size()) total.absolute += errors[next++] * scale;
+      part = noise.disturb(part, total);
+    });
+  };
+  if (const at::Tensor& tangent = shadow._fw_grad(0);
+      tangent.defined() && !tangent._is_zerotensor())
+    disturb(tangent, noise_, cancellation, cancellation.empty() ? 0 : largest(tangent));
   if (!shadow.requires_grad()) return;
   const auto noise = std::make_shared<Noise>(noise_.fork());
-  shadow.register_hook([amplitude, cancellation = std::move(cancellation), most = largest_gradient_,
+  shadow.register_hook([disturb, cancellation = std::move(cancellation), most = largest_gradient_,
                         noise](const at::Tensor& gradient) {
     if (!gradient.defined()) return gradient;
     at::Tensor copy = gradient.clone(at::MemoryFormat::Contiguous);
-    double* storage = storage_doubles(copy);
-    for_each_position(copy, [&](int64_t p) {
-      Amplitude total = amplitude;
-      if (!cancellation.empty()) total.absolute += cancellation[p] * *most;
-      storage[p] = noise->disturb(storage[p], total);
-    });
+    disturb(copy, *noise, cancellation, cancellation.empty() ? 0 : *most);
     return copy;
   });
 }

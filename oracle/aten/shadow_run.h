@@ -46,6 +46,9 @@ class ShadowRun {
   /// cannot move a little, becomes another.
   void blur(const at::Tensor& declared, double share);
 
+  /// Tosses a coin for those elements of a dense bool tensor.
+  void scramble(const at::Tensor& declared, const at::Tensor& where);
+
   void release(const at::Tensor& declared) { entries_.erase(declared.unsafeGetTensorImpl()); }
 
   /// Drops the shadows of all other tensors.
@@ -69,6 +72,7 @@ class ShadowRun {
                             const ErrorModel& model, const ShadowRun& undisturbed);
   void disturb_result(const Step& step, const at::Tensor& declared, const ErrorModel& model);
   void disturb_signs_of_nans(const at::Tensor& shadow);
+  /// A tangent is disturbed at once, and a gradient when it arrives.
   /// `cancellation` is empty, or has each element's absolute error per unit of largest_gradient_.
   void disturb_gradient(const at::Tensor& shadow, const Amplitude& amplitude,
                         std::vector<double> cancellation = {});

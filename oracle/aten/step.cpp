@@ -8,6 +8,7 @@
 #include "graph/verifier.h"
 #include "oracle/aten/confinement.h"
 #include "oracle/aten/guard_zones.h"
+#include "oracle/refusals.h"
 
 namespace strain::aten {
 namespace {
@@ -27,8 +28,7 @@ std::vector<Role> roles_in(const BoundCall& call) {
 }
 
 bool divides_by_a_power_of_two(const BoundCall& call) {
-  if (without_in_place_suffix(call.overload->op) != "div" || call.arguments.size() != 2)
-    return false;
+  if (!call.overload->has(Trait::Quotient) || call.arguments.size() != 2) return false;
   const c10::IValue& divisor = call.arguments[1];
   const bool is_wrapped = divisor.isTensor() && is_wrapped_number(divisor.toTensor());
   if (!is_wrapped && !divisor.isScalar()) return false;
@@ -45,15 +45,36 @@ Rounding rounding_of(const BoundCall& call) {
   return reduces ? Rounding::Composite : call.overload->rounding;
 }
 
+Stack call_in_eager(const Overload& overload, const Stack& arguments) {
+  try {
+    return overload.call(arguments);
+  } catch (const c10::NotImplementedError&) {
+    throw;
+  } catch (const c10::Error& error) {
+    throw EagerRefusal(overload.op, complaint_of(error));
+  }
+}
+
 Stack call_without_randomness(const Overload& overload, const Stack& arguments) {
-  if (!overload.is_random) return overload.call(arguments);
+  if (!overload.is_random) return call_in_eager(overload, arguments);
   const at::Generator& generator = at::detail::getDefaultCPUGenerator();
   const at::Tensor before = generator.get_state();
-  Stack returns = overload.call(arguments);
-  if (!before.equal(generator.get_state())) {
-    throw InputError("it draws random numbers, so two runs cannot be compared");
-  }
-  return returns;
+  Stack returns = call_in_eager(overload, arguments);
+  if (before.equal(generator.get_state())) return returns;
+  const bool has_law = overload.family == Family::Random || overload.has(Trait::Dropout);
+  throw InputError(has_law ? "it draws random numbers, which needs options(seed=N)"
+                           : "it draws random numbers, so two runs cannot be compared");
+}
+
+/// Complex arithmetic is a formula in the parts, where the real one is a single operation.
+Rounding rounding_with_parts(const Step& step) {
+  const auto is_complex = [](const Product& product) { return product.tensor.is_complex(); };
+  const bool has_parts = std::ranges::any_of(step.products, is_complex) ||
+                         std::ranges::any_of(step.operands(), &at::Tensor::is_complex);
+  const bool compares = step.rounding == Rounding::Exact && !step.products.empty() &&
+                        !is_inexact(step.products.front().tensor);
+  return has_parts && step.rounding != Rounding::Copy && !compares ? Rounding::Composite
+                                                                   : step.rounding;
 }
 
 std::vector<Product> classify_products(const Step& step) {
@@ -87,7 +108,8 @@ std::vector<Product> classify_products(const Step& step) {
 }
 
 std::optional<DType> floating(at::ScalarType type) {
-  return at::isFloatingType(type) ? std::optional(dtype_of(type)) : std::nullopt;
+  const bool rounds = at::isFloatingType(type) || at::isComplexType(type);
+  return rounds ? std::optional(part_of(dtype_of(type))) : std::nullopt;
 }
 
 at::ScalarType promoted_type(const Step& step) {
@@ -156,7 +178,7 @@ bool Step::is_given_dtype() const {
   return false;
 }
 
-Step run_declared(BoundCall call) {
+Step run_declared(BoundCall call, bool may_draw) {
   std::vector<Role> roles = roles_in(call);
   const Rounding rounding = rounding_of(call);
   Step step{*call.overload, std::move(call.arguments), std::move(roles), rounding};
@@ -166,7 +188,8 @@ Step run_declared(BoundCall call) {
     std::ranges::transform(outs, std::back_inserter(layouts), view_of);
     check_trusted_arguments(step.overload, step.arguments);
     const BufferLimit limit(max_computed_bytes);
-    step.returns = call_without_randomness(step.overload, step.arguments);
+    step.returns =
+        (may_draw ? call_in_eager : call_without_randomness)(step.overload, step.arguments);
     check_guard_zones(step.arguments);
     check_guard_zones(step.returns);
     step.reshaped_out =
@@ -174,7 +197,10 @@ Step run_declared(BoundCall call) {
           return element_count(before.shape) == 0 || view_of(out) == before;
         });
     step.products = classify_products(step);
+    step.rounding = rounding_with_parts(step);
     step.precision = precision_of(step);
+  } catch (const EagerRefusal&) {
+    throw;
   } catch (const std::exception& error) {
     throw InputError("eager refuses " + step.overload.op + ": " + complaint_of(error));
   }

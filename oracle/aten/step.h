@@ -56,8 +56,9 @@ struct Step {
   bool is_given_dtype() const;
 };
 
-/// Runs the call. Throws InputError when LibTorch refuses it, or when it draws random numbers.
-Step run_declared(BoundCall call);
+/// Runs the call. Throws InputError when LibTorch refuses it, or when it draws random numbers
+/// and may not.
+Step run_declared(BoundCall call, bool may_draw = false);
 
 /// The first line of LibTorch's complaint, without the backtrace that what() would build.
 std::string complaint_of(const std::exception& error);

@@ -11,26 +11,32 @@
 namespace strain::aten {
 namespace {
 
-constexpr std::array scalar_types = {at::kBool, at::kByte, at::kChar,     at::kShort, at::kInt,
-                                     at::kLong, at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
+constexpr std::array<at::ScalarType, dtype_table.size()> scalar_types = {
+    at::kBool,          at::kByte,        at::kChar,         at::kShort,        at::kInt,
+    at::kLong,          at::kHalf,        at::kBFloat16,     at::kFloat,        at::kDouble,
+    at::kFloat8_e4m3fn, at::kFloat8_e5m2, at::kComplexFloat, at::kComplexDouble};
+static_assert(scalar_types.back() != at::ScalarType(), "a dtype lacks its type in ATen");
 
-template <typename T>
-std::vector<double> read_doubles(const at::Tensor& tensor) {
-  const auto* storage = static_cast<const T*>(tensor.storage().data());
-  std::vector<double> values(tensor.numel());
-  double* next = values.data();
-  const auto read = [&](int64_t position) { *next++ = static_cast<double>(storage[position]); };
+template <typename Read>
+std::vector<double> read_doubles(const at::Tensor& tensor, const Read& read) {
+  std::vector<double> values(tensor.numel() * (tensor.is_complex() ? 2 : 1));
   if (tensor.is_contiguous()) {
-    for_each_position(tensor, read);
+    auto position = tensor.storage_offset() * (tensor.is_complex() ? 2 : 1);
+    for (double& value : values) value = read(position++);
   } else {
-    const TensorView view = view_of(tensor);
+    const TensorView view = parts_of(view_of(tensor));
     PositionWalker positions(view);
-    for (size_t left = values.size(); left > 0; --left) read(positions.next());
+    for (double& value : values) value = read(positions.next());
   }
   return values;
 }
 
 }  // namespace
+
+at::ScalarType widened(at::ScalarType type) {
+  if (at::isComplexType(type)) return at::kComplexDouble;
+  return at::isFloatingType(type) ? at::kDouble : type;
+}
 
 at::ScalarType scalar_type_of(DType dtype) { return scalar_types[static_cast<size_t>(dtype)]; }
 
@@ -59,24 +65,24 @@ at::Tensor wrapped_number(const at::Scalar& number) {
 }
 
 std::vector<double> doubles_of(const at::Tensor& tensor) {
-  switch (dtype_of(tensor)) {
-    case DType::Bool:
-    case DType::U8: return read_doubles<uint8_t>(tensor);
-    case DType::I8: return read_doubles<int8_t>(tensor);
-    case DType::I16: return read_doubles<int16_t>(tensor);
-    case DType::I32: return read_doubles<int32_t>(tensor);
-    case DType::I64: return read_doubles<int64_t>(tensor);
-    case DType::F16: return read_doubles<at::Half>(tensor);
-    case DType::BF16: return read_doubles<at::BFloat16>(tensor);
-    case DType::F32: return read_doubles<float>(tensor);
-    case DType::F64: break;
-  }
-  return read_doubles<double>(tensor);
+  if (tensor.is_conj() || tensor.is_neg())
+    return doubles_of(tensor.detach().resolve_conj().resolve_neg());
+  const DType part = part_of(dtype_of(tensor));
+  const void* data = tensor.storage().data();
+  // Nearly all are one of these two.
+  if (part == DType::F64)
+    return read_doubles(tensor, [=](int64_t p) { return static_cast<const double*>(data)[p]; });
+  if (part == DType::F32)
+    return read_doubles(tensor, [=](int64_t p) { return static_cast<const float*>(data)[p]; });
+  return read_doubles(tensor, [=](int64_t p) {
+    return as_double(load_element(part, static_cast<const std::byte*>(data) + p * size_of(part)));
+  });
 }
 
 void with_doubles(const at::Tensor& tensor,
                   c10::function_ref<void(std::span<const double>)> visit) {
-  if (tensor.scalar_type() != at::kDouble || !tensor.is_contiguous() || tensor.numel() == 0)
+  if (tensor.scalar_type() != at::kDouble || !tensor.is_contiguous() || tensor.numel() == 0 ||
+      tensor.is_neg())
     return visit(doubles_of(tensor));
   visit({storage_doubles(tensor) + tensor.storage_offset(), static_cast<size_t>(tensor.numel())});
 }
@@ -116,6 +122,8 @@ Value Observer::observe(const c10::IValue& value) {
   }
   if (!value.isTensor() || !value.toTensor().defined()) return None{};
   const at::Tensor& tensor = value.toTensor();
+  if (tensor.is_conj() || tensor.is_neg())
+    return observe(resolved_.emplace_back(tensor.detach().resolve_conj().resolve_neg()));
   TensorView view = view_of(tensor);
   const auto [entry, is_new] = numbers_.try_emplace(storage_of(tensor), numbers_.size());
   if (is_new) {

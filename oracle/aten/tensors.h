@@ -21,6 +21,22 @@ at::ScalarType scalar_type_of(DType dtype);
 DType dtype_of(at::ScalarType type);
 inline DType dtype_of(const at::Tensor& tensor) { return dtype_of(tensor.scalar_type()); }
 
+inline bool is_inexact(const at::Tensor& tensor) {
+  return tensor.is_floating_point() || tensor.is_complex();
+}
+
+/// The dtype of its shadows: f64, complex128, or the same for bool and integers.
+at::ScalarType widened(at::ScalarType type);
+/// As f64, or as complex128 if it is complex. It may be the tensor itself.
+inline at::Tensor widened(const at::Tensor& tensor) {
+  return tensor.to(tensor.is_complex() ? at::kComplexDouble : at::kDouble);
+}
+
+/// Whether it has a gradient or a tangent.
+inline bool is_differentiated(const at::Tensor& tensor) {
+  return tensor.requires_grad() || tensor._fw_grad(0).defined();
+}
+
 TensorView view_of(const at::Tensor& tensor);
 
 inline const c10::StorageImpl* storage_of(const at::Tensor& tensor) {
@@ -48,7 +64,7 @@ inline bool is_wrapped_number(const at::Tensor& tensor) {
   return tensor.unsafeGetTensorImpl()->is_wrapped_number();
 }
 
-/// The elements in row-major order.
+/// The elements in row-major order, complex ones as their two parts.
 std::vector<double> doubles_of(const at::Tensor& tensor);
 
 /// Calls `visit` with each of those, without a copy where it can.
@@ -75,10 +91,24 @@ void for_each_position(const at::Tensor& tensor, const Visit& visit) {
   for (int64_t left = tensor.numel(); left > 0; --left) visit(positions.next());
 }
 
-/// The start of an f64 tensor's storage. Autograd does not notice writes through it.
+/// The start of an f64 or complex128 tensor's storage. Autograd does not notice writes through it.
 inline double* storage_doubles(const at::Tensor& tensor) {
-  TORCH_CHECK(tensor.scalar_type() == at::kDouble, "a shadow is not f64");
+  TORCH_CHECK(c10::toRealValueType(tensor.scalar_type()) == at::kDouble, "a shadow is not f64");
   return static_cast<double*>(tensor.storage().mutable_data());
+}
+
+/// Calls `visit(part, size)` for each part in such a tensor's memory, which it may change. `size`
+/// is the modulus of a complex element, and 0 for any other.
+template <typename Visit>
+void for_each_part(const at::Tensor& tensor, const Visit& visit) {
+  double* storage = storage_doubles(tensor);
+  if (!tensor.is_complex())
+    return for_each_position(tensor, [&](int64_t p) { visit(storage[p], 0); });
+  for_each_position(tensor, [&](int64_t p) {
+    const double size = std::hypot(storage[2 * p], storage[2 * p + 1]);
+    visit(storage[2 * p], size);
+    visit(storage[2 * p + 1], size);
+  });
 }
 
 std::optional<Number> number_in(const c10::IValue& value);
@@ -96,6 +126,8 @@ class Observer {
  private:
   CallResult& result_;
   std::unordered_map<const c10::StorageImpl*, int> numbers_;
+  /// Stand-ins for lazily conjugated or negated tensors, whose storages do not hold their values.
+  std::vector<at::Tensor> resolved_;
 };
 
 }  // namespace strain::aten

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/walk.h"
 #include "reports/escaping.h"
 
 namespace strain {

@@ -117,7 +117,7 @@ void CudaFolder::add(const std::string& name, const Test& test, const Launches& 
     files_[folder / graph.recordings_file] = print_safetensors(graph.recordings);
   }
   files_[folder / "case.graph"] = print_graph(graph);
-  const Bytes frame = encode_message(request_about("run", test));
+  const Bytes frame = encode_message(request_about("run", test, GraphForm::Structure));
   files_[folder / "eager.bin"] = {reinterpret_cast<const char*>(frame.data()), frame.size()};
 
   for (size_t number = 0; number < launches.modules.size(); ++number) {

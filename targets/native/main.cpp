@@ -59,6 +59,8 @@ Message hello(const compiler::Options& options) {
     header["faults"].push_back(fault.pass.name);
   header["operators"] = compiler::operator_names();
   header["gradients"] = false;
+  for (const Extension extension : compiler::supported_extensions)
+    header["extensions"][name_of(extension)] = extension == Extension::Numbers ? 0.02 : 0;
   header["option_names"] = Json::array();
   header["options"] = option_shares(options);
   return reply;

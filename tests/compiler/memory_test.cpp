@@ -23,7 +23,7 @@ LoopProgram draw_program(std::vector<std::pair<int, int>>& lifetimes) {
   LoopProgram program{.steps = std::vector<Step>(steps)};
   for (int id = 0, count = draw(1, 12); id < count; ++id) {
     const Index elements = Index::symbol(0, 2) * draw(0, 9) + draw(1, 40);
-    program.buffers.push_back({Buffer::Role::Temporary, all_dtypes[draw(0, 9)], elements, id});
+    program.buffers.push_back({Buffer::Role::Temporary, basic_dtypes[draw(0, 9)], elements, id});
     const int first = draw(0, steps - 1);
     lifetimes.emplace_back(first, draw(first, steps - 1));
     for (int step : {first, lifetimes.back().second}) {

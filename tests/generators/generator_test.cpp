@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "graph/extensions.h"
 #include "graph/operators.h"
 #include "graph/parser.h"
 #include "graph/printer.h"
@@ -41,6 +42,22 @@ TEST(Generator, GraphsVerifyAndSurvivePrintingAndAgreeWithEager) {
   }));
 }
 
+TEST(Generator, EachExtensionIsDrawnAndAgreesWithEager) {
+  for (size_t i = 0; i < extension_names.size(); ++i) {
+    GeneratorSettings settings = in_process_settings();
+    settings.only.emplace_back(extension_names[i]);
+    int with_it = 0;
+    for (int index = 0; index < 40; ++index) {
+      const Graph graph = generate(settings, 2, index).graph;
+      ASSERT_EQ(parse_graph(print_graph(graph)), graph);
+      with_it += extensions_of(graph).contains(static_cast<Extension>(i)) ? 1 : 0;
+      if (!is_refused(graph))
+        EXPECT_EQ(judge_outcome(graph, eager_outcome(graph)).word(), "agree") << print_graph(graph);
+    }
+    EXPECT_GE(with_it, 15) << extension_names[i];
+  }
+}
+
 TEST(Generator, TheSameSeedGivesTheSameGraphs) {
   const GeneratorSettings settings = in_process_settings();
   std::vector<Graph> first;
@@ -69,7 +86,8 @@ TEST(Generator, EveryRowIsAnATenOperatorThatCanBeDrawn) {
   std::set<std::string> names;
   for (const Operator& row : operator_table()) {
     EXPECT_TRUE(is_aten_operator(std::string(row.name))) << row.name;
-    if (!row.slots.empty()) names.emplace(row.name);
+    // The operator `complex` has an extension's name.
+    if (!row.slots.empty() && row.name != "complex") names.emplace(row.name);
   }
   EXPECT_GE(names.size(), 250);
   for (const std::string& name : names) {
@@ -89,7 +107,7 @@ TEST(Generator, CoversDTypesLayoutsAndCallSequences) {
     with_several_calls += graph.calls.size() > 1 ? 1 : 0;
     text += print_graph(graph);
   }
-  EXPECT_EQ(dtypes.size(), all_dtypes.size());
+  EXPECT_EQ(dtypes.size(), basic_dtypes.size());
   EXPECT_GT(with_several_calls, 50);
   for (const char* feature :
        {"strides=", "offset=", "storage=", "grad=True", "edges=True", "out=", "add_.", "size(",

@@ -108,12 +108,99 @@ TEST(Language, VerifierChecksCalls) {
     EXPECT_THAT(error_of(with_call(arguments)), HasSubstr(cause));
 }
 
+/// What `call`, such as "python.mod(-7, 2)", gives.
+std::string computed(const std::string& call) {
+  const Statement statement = parse_graph("def graph():\n " + call).statements.at(0);
+  std::vector<Number> numbers;
+  std::ranges::transform(statement.arguments, std::back_inserter(numbers),
+                         [](const Argument& argument) { return *number_of(argument); });
+  try {
+    return print_number(find_builtin(statement)->compute(numbers));
+  } catch (const InputError&) {
+    return "raises";
+  }
+}
+
 TEST(Language, ArithmeticIsPythons) {
-  EXPECT_EQ(apply_arithmetic("floordiv", int64_t{-7}, int64_t{2}), Number(int64_t{-4}));
-  EXPECT_EQ(apply_arithmetic("floordiv", int64_t{1}, 0.1), Number(9.0));
-  EXPECT_EQ(apply_arithmetic("add", true, true), Number(int64_t{2}));
-  EXPECT_THROW(apply_arithmetic("floordiv", int64_t{1}, int64_t{0}), InputError);
-  EXPECT_THROW(apply_arithmetic("mul", int64_t{1} << 62, int64_t{2}), InputError);
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"floordiv(-7, 2)", "-4"},
+      {"floordiv(1, 0.1)", "9.0"},
+      {"add(True, True)", "2"},
+      {"floordiv(1, 0)", "raises"},
+      {"mul(4611686018427387904, 2)", "raises"},
+      {"python.mod(-7, 2)", "1"},
+      {"python.mod(7.5, -2)", "-0.5"},
+      {"python.truediv(1, 2)", "0.5"},
+      {"python.pow(-2, 3)", "-8"},
+      {"python.pow(2, -1)", "0.5"},
+      {"python.pow(-1, 1001)", "-1"},
+      {"python.pow(-8, 0.5)", "raises"},
+      {"python.pow(2, 64)", "raises"},
+      {"python.round(2.5)", "2"},
+      {"python.round(2.675, 2)", "2.67"},
+      {"python.round(25, -1)", "20"},
+      {"python.round(-35, -1)", "-40"},
+      {"python.round(35.0, -1)", "40.0"},
+      {"python.min(1, 1.0)", "1"},
+      {"python.max(1, 1.5)", "1.5"},
+      {"python.lt(9007199254740992.0, 9007199254740993)", "True"},
+      {"math.floor(-0.5)", "-1"},
+      {"math.sqrt(-1)", "raises"},
+      {"math.log(0)", "raises"},
+  };
+  for (const auto& [call, result] : cases) EXPECT_EQ(computed(call), result) << call;
+}
+
+constexpr std::string_view with_extensions = R"(# strain 2
+options(autocast=f16, seed=3)
+
+def graph(x, n):
+    with no_grad():
+        a = neg(x)
+        with autocast(None):
+            def if_true(b):
+                with inference_mode():
+                    c = add(b, a)
+                return c
+            def if_false(d):
+                return d
+            e = cond(if_true, if_false, n, a)
+    m = python.round(n, -1)
+    f = to(e, torch.complex64)
+    return f, m
+
+call(float8_e5m2([2]), 17)
+)";
+
+TEST(Language, ExtensionsSurvivePrintingAndTakeVersion2) {
+  const Graph graph = parse_graph(with_extensions);
+  verify(graph);
+  EXPECT_EQ(print_graph(graph), with_extensions);
+}
+
+TEST(Language, NewWordsMayStillNameVariables) {
+  const Graph graph = parse_graph(
+      "def graph(complex64, math):\n with = add(complex64, math)\n cond = neg(with)\n return cond\n"
+      "call(f32([1]), 2)");
+  verify(graph);
+  EXPECT_TRUE(print_graph(graph).starts_with("# strain 1\n"));
+  EXPECT_EQ(graph.statements[0].arguments[0], variable("complex64"));
+}
+
+TEST(Language, MistakesInBlocksAreNamed) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {" def f(a):\n  return a\n y = checkpoint(f, x)\n return a", "'a' is not defined here"},
+      {" def f(a):\n  return x\n y = custom_op(f, x)", "'x' is not defined here"},
+      {" def f(a):\n  return a\n y = neg(x)", "must be the first arguments"},
+      {" def f(a):\n  return a\n return x", "must be the first arguments"},
+      {" def f(a):\n  return a\n y = cond(f, x)", "cond(if_true, if_false"},
+      {" with no_grads():\n  y = neg(x)", "did you mean 'no_grad'"},
+      {" with autocast(f32):\n  y = neg(x)", "with autocast(f16)"},
+      {" no_grad()", "with no_grad():"},
+      {" y = math.sqr(2)", "did you mean 'sqrt'"},
+  };
+  for (const auto& [body, cause] : cases)
+    EXPECT_THAT(error_of("def graph(x):\n" + body + "\ncall(f32([1]))"), HasSubstr(cause));
 }
 
 Argument arbitrary_argument(int depth) {

@@ -1,5 +1,6 @@
 """A small supervisor: starts a worker, and turns tensors into frames and back."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,8 @@ from pathlib import Path
 import torch
 
 from strain_torch.language import tensors
-from strain_torch.language.graph import DTYPES
+from strain_torch.language.dtypes import DTYPES
+from strain_torch.language.graph import Graph
 from strain_torch.protocol import Channel
 
 MAIN = Path(__file__).parents[2] / "targets/python/main.py"
@@ -43,6 +45,18 @@ class Client:
         return reply["outcomes"]
 
 
+def structure_of(text):
+    """By the supervisor's own parser, whose path CTest gives."""
+    parser = os.environ["GRAPH_STRUCTURE"]
+    return json.loads(
+        subprocess.run([parser], input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+    )
+
+
+def parse(text):
+    return Graph.from_json(structure_of(text))
+
+
 def frame(values):
     writer = tensors.ResultWriter()
     described = [writer.describe(value) for value in values]
@@ -57,8 +71,10 @@ def make_test(function, *calls, head="", parameters=()):
         return f"f32([], grad={value.requires_grad})" if torch.is_tensor(value) else "None"
 
     lines = [f"call({', '.join(map(describe, call))})" for call in calls]
+    text = "\n".join([head, function, *lines, ""])
     return {
-        "graph": "\n".join([head, function, *lines, ""]),
+        "graph": text,
+        "structure": structure_of(text),
         "parameters": frame(parameters),
         "calls": [frame(call) for call in calls],
     }

@@ -1,17 +1,18 @@
-"""Reading graph text, and generating a function from it."""
+"""Generating a function from a graph's structure."""
 
 import io
 
 import pytest
 import torch
 
+from client import parse
 from strain_torch.errors import MemoryFault, Refused, Unsupported
-from strain_torch.language import graph, source, tensors
+from strain_torch.language import source, tensors
 from strain_torch.protocol import Channel, ProtocolError
 
 
 def function_of(text):
-    return source.instantiate(graph.parse(text), [], "cpu")
+    return source.instantiate(parse(text), [], "cpu")
 
 
 def test_built_ins_and_literals():
@@ -57,27 +58,16 @@ def test_any_name_may_be_a_variable():
 
 
 def test_a_string_stays_a_string():
-    parsed = graph.parse(
+    parsed = parse(
         "def graph(x):\n    y = gelu.default(x, approximate=\"'); print('hi\")\n    return y"
     )
     assert repr("'); print('hi") in source.function_source(parsed, "cpu", as_method=False)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "import os",
-        "def graph(x):\n    y = os.path.join(x)",
-        "def graph(x):\n    y = relu.default(print(1))",
-        "def graph(x):\n    y = relu.default(undefined)",
-        "def graph(x):\n    y = print(x)",
-        "def graph(x):\n    y = x + 1",
-        "def graph(x:",
-    ],
-)
-def test_anything_else_is_refused(text):
+@pytest.mark.parametrize("call", ["print(x)", "math.system(x)", "python.eval(x)"])
+def test_no_other_function_is_called(call):
     with pytest.raises(Refused):
-        function_of(text)
+        function_of(f"def graph(x):\n    y = {call}")
 
 
 @pytest.mark.parametrize("call", ["no_such.default(x)", "relu.no_such(x)", "relu.default(x, k=1)"])

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from client import MAIN
+from client import MAIN, parse
 from strain_torch.errors import Refused
-from strain_torch.language import graph, source
+from strain_torch.language import source
 from strain_torch.recorder.files import import_program
 from strain_torch.worker.forks import Forks
 
@@ -43,7 +43,7 @@ def imported(tmp_path):
 
 
 def operators(text):
-    return [statement.op for statement in graph.parse(text).statements]
+    return [statement.op for statement in parse(text).statements]
 
 
 def test_composite_operators_stay_whole(imported, tmp_path):
@@ -69,13 +69,11 @@ def test_data_of_a_parameter_subclass(imported):
 def test_scalars_stay_symbolic(imported):
     text = imported(SCRIPTS / "stale_float_clamp.py")
     assert "n = neg(bound)" in text and "clamp.default(x, n, bound)" in text
-    assert graph.parse(text).runs_backward(3) and text.rstrip().endswith(", 2.5)")
+    assert parse(text).runs_backward(3) and text.rstrip().endswith(", 2.5)")
 
 
 def test_sizes_stay_symbolic_inside_library_functions(imported):
-    function = source.instantiate(
-        graph.parse(imported(SCRIPTS / "area_upsample_dynamic.py")), [], "cpu"
-    )
+    function = source.instantiate(parse(imported(SCRIPTS / "area_upsample_dynamic.py")), [], "cpu")
     assert function(torch.ones(1, 1, 3, 4))[0].shape == (1, 1, 6, 8)
 
 
@@ -124,7 +122,7 @@ def f(x, i):
     script = {"torch": torch}
     exec(body, script)
     x, i = torch.randn(2, 3, requires_grad=True), torch.tensor([1, 2])
-    actual, expected = source.instantiate(graph.parse(text), [], "cpu")(x, i), script["f"](x, i)
+    actual, expected = source.instantiate(parse(text), [], "cpu")(x, i), script["f"](x, i)
     torch.testing.assert_close(actual, expected)
     torch.testing.assert_close(*(torch.autograd.grad(y[0].sum(), x) for y in (actual, expected)))
 
@@ -137,7 +135,7 @@ model = nn.Sequential(nn.Linear(2, 2), nn.Dropout())
 model.compile(mode="reduce-overhead")
 with torch.no_grad():
     model.eval()(torch.ones(2))""")
-    assert graph.parse(text).options == {
+    assert parse(text).options == {
         "max_fusion_size": 3,
         "dynamo__capture_scalar_outputs": True,
         "mode": "reduce-overhead",
@@ -178,7 +176,7 @@ def test_a_graph_that_inductor_dumped(imported, tmp_path):
     with open(tmp_path / "fx_graph_runnable.py", "w") as file:
         save_graph_repro(file, make_fx(function)(*arguments), arguments, "inductor")
     text = imported(tmp_path / "fx_graph_runnable.py")
-    actual = source.instantiate(graph.parse(text), [], "cpu")(*arguments)
+    actual = source.instantiate(parse(text), [], "cpu")(*arguments)
     torch.testing.assert_close(actual, function(*arguments))
 
 

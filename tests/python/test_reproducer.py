@@ -6,13 +6,13 @@ import torch
 import examples
 from client import make_test
 from strain_torch.language import graph
-from strain_torch.reproducer.spelling import body_lines
+from strain_torch.reproducer.function import function_text
 
 
 def spelled(statements, **inputs):
     text = "\n    ".join([f"def graph({', '.join(inputs)}):", *statements.split("; ")])
     test = graph.Test.from_json(make_test(text, list(inputs.values())))
-    return "; ".join(body_lines(test, "cpu", everyday=True))
+    return "; ".join(function_text(test, "cpu", everyday=True).body)
 
 
 @pytest.mark.parametrize(

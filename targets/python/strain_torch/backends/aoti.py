@@ -7,8 +7,8 @@ from typing import Any
 import torch
 import torch._inductor
 
+from ..language.expressions import literal
 from ..language.graph import Test
-from ..language.source import literal
 from ..setup import environment
 from . import threads, toolchain
 from .ahead_of_time import AheadOfTime, Tensors, export

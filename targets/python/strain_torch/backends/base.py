@@ -16,6 +16,21 @@ from ..worker.forks import Ask
 Function = Callable[..., Any]
 InFork = Callable[[Callable[[], Json]], Json]
 
+EXTENSIONS = (
+    "grad_modes",
+    "autocast",
+    "control_flow",
+    "transforms",
+    "checkpoints",
+    "custom_ops",
+    "numbers",
+    "spellings",
+    "refusals",
+    "random",
+    "complex",
+    "float8",
+)
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -63,6 +78,8 @@ class Backend(abc.ABC):
     """Whether `compile` must get an `nn.Module` even for a graph without parameters."""
     builds_kernels = False
     """Whether it generates C++, which AddressSanitizer can check."""
+    reads_python = False
+    """Whether it compiles the function's own code, and sees what lies around it at each call."""
     simulates = ""
     """The device that its reproducers are for, if nothing here can run them."""
 
@@ -70,6 +87,8 @@ class Backend(abc.ABC):
         self.device = device
         self.options: dict[str, float] = {}
         """Compile options for the generator to vary, with their shares."""
+        self.extensions = dict.fromkeys(EXTENSIONS, 0.0)
+        """Those of the language that it takes, and the shares of generated graphs that get them."""
         self._warmth = 0
 
     @abc.abstractmethod
@@ -82,6 +101,10 @@ class Backend(abc.ABC):
 
     def admit(self, test: Test) -> None:  # noqa: B027
         """Raises Unsupported for a test that the compiler makes no promise about."""
+
+    def has_eager_draws(self, test: Test) -> bool:
+        """Whether it promises that random operators give what eager's do under one seed."""
+        return False
 
     def own_reproducer(self, test: Test, request: Json, in_fork: InFork) -> Json | None:
         """The reply to a `reproducer` request, if it has that format beside Python."""

@@ -12,11 +12,11 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.output_graph import OutputGraph
 
 from ..errors import Refused, Unsupported
+from ..language.expressions import argument_list, literal
 from ..language.graph import Test
-from ..language.source import argument_list, literal
 from ..worker.forks import Ask
 from . import BACKENDS, overhead
-from .base import Backend, Function, ScriptPart, Variant, with_wrong_relu
+from .base import EXTENSIONS, Backend, Function, ScriptPart, Variant, with_wrong_relu
 
 _OUTSIDE = re.compile("cxx|nvcc|cmd|command|path|dir|file|root|home|folder")
 _PLAIN = re.compile(r"(\w[\w,.-]*)?")
@@ -25,6 +25,16 @@ _DYNAMO_PREFIX = "dynamo__"
 
 class TorchCompile(Backend):
     """`torch.compile` with the registered back end that `name` names."""
+
+    reads_python = True
+
+    def __init__(self, device: str, scratch: Path) -> None:
+        super().__init__(device, scratch)
+        self.extensions = {**dict.fromkeys(EXTENSIONS, 0.03), "numbers": 0.06, "spellings": 0.1}
+        self.options = {"numbers: dynamo__capture_scalar_outputs=True": 0.5}
+        if device != "cpu":
+            # The reference follows the CPU's rules of autocast, and a GPU's failed check is fatal.
+            del self.extensions["autocast"], self.extensions["refusals"]
 
     @property
     def registered_name(self) -> str:
@@ -90,6 +100,9 @@ class TorchCompile(Backend):
 
 class AotEager(TorchCompile):
     name = "aot_eager"
+
+    def has_eager_draws(self, test: Test) -> bool:
+        return self.device == "cpu"
 
     def compile_arguments(self, test: Test, variant: Variant) -> dict[str, Any]:
         arguments = super().compile_arguments(test, variant)

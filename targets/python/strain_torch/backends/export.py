@@ -7,7 +7,7 @@ import torch
 import torch.export
 
 from ..errors import Refused, Unsupported
-from ..language.graph import Test
+from ..language.graph import Test, walk
 from ..language.tensors import is_tensor
 from .base import Backend, Function, ScriptPart, Variant
 
@@ -41,7 +41,7 @@ class Export(Backend):
             raise Refused(f'the option attention is "math", not {graph.options["attention"]!r}')
         if any(graph.runs_backward(call) for call in range(len(test.calls))):
             raise Unsupported("export promises no gradients")
-        writes = any(s.op.endswith("_") or "out" in s.overload for s in graph.statements)
+        writes = any(s.op.endswith("_") or "out" in s.overload for s in walk(graph.statements))
         if writes and any(map(_has_aliases, [test.parameters, *test.calls])):
             raise Unsupported("export assumes that inputs do not overlap")
 

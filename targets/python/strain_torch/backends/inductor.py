@@ -62,8 +62,11 @@ class Inductor(InductorSettings):
         self._facts = {"compiler": environment.compiler_version(), "isa": toolchain.prepare()}
         self._builder = kernels.BatchBuilder(scratch / "kernels")
         if device == "cpu":
-            self.options = {"cpp__simdlen=256": 0.1, "cpp__enable_tiling_heuristics=False": 0.1}
-            self.options.update(threads.shares())
+            self.options |= {"cpp__simdlen=256": 0.1, "cpp__enable_tiling_heuristics=False": 0.1}
+            self.options |= {"random: fallback_random=True": 0.3, **threads.shares()}
+
+    def has_eager_draws(self, test: Test) -> bool:
+        return self.device == "cpu" and test.graph.options.get("fallback_random") is True
 
     def facts(self) -> dict[str, str]:
         return self._facts
@@ -91,7 +94,7 @@ class Inductor(InductorSettings):
         super().take_shortcuts(test, ask)
         overhead.trim_inductor()
         self._builder.defer_builds(ask)
-        breaks = any(statement.op == "graph_break" for statement in test.graph.statements)
+        breaks = any(s.op in ("graph_break", "item") or s.blocks for s in test.graph.statements)
         if len(test.calls) == 1 and not breaks:
             # The caches start empty, and only a second compilation could hit them.
             _disable_caches()

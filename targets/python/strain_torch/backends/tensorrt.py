@@ -10,7 +10,7 @@ import torch
 
 from ..errors import Failed, Unsupported
 from ..language.graph import Test
-from ..language.source import argument_list
+from ..language.expressions import argument_list
 from ..observation import failures
 from .ahead_of_time import AheadOfTime, Tensors, export
 from .base import Function, ScriptPart, Variant

@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from ..errors import Broken, Failed, Refused, Unsupported
-from ..language.graph import DTYPES, Test
+from ..language.dtypes import DTYPES
+from ..language.graph import Test
 from ..observation import failures
 from ..setup import cache
 from .ahead_of_time import AheadOfTime, Tensors

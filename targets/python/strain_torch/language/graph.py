@@ -1,9 +1,6 @@
-"""Reads resolved graph text, and the test that carries it, as data."""
+"""A resolved graph as the supervisor sends it, and the test that carries it (docs/protocol.md)."""
 
-import ast
 import keyword
-import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,26 +9,12 @@ import torch
 
 from ..errors import Refused
 from ..protocol import Json
+from .dtypes import DTYPES
 
-DTYPES = {
-    "bool": torch.bool,
-    "u8": torch.uint8,
-    "i8": torch.int8,
-    "i16": torch.int16,
-    "i32": torch.int32,
-    "i64": torch.int64,
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
-    "f32": torch.float32,
-    "f64": torch.float64,
-}
-DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
-
-_CONSTANTS = {"inf": math.inf, "nan": math.nan, **DTYPES}
-# Words that may name a variable in a graph, but not in the Python that is generated from it.
-_TAKEN = {*keyword.kwlist, "torch", "F", "aten", "self", "training", "unpack"}
-_TAKEN -= {"def", "return", "True", "False", "None"}
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|#.*|(?<![\w.])[A-Za-z_]\w*')
+# Generated Python needs these words. Its own names start with an underscore, as no variable does.
+_TAKEN = {"torch", "math", "F", "self", "training", "unpack", "next", "range"}
+_TAKEN |= {"abs", "float", "int", "max", "min", "round"}
+_GIVE_NUMBERS = ("size", "add", "sub", "mul", "floordiv", "neg")
 
 
 @dataclass(frozen=True)
@@ -41,24 +24,52 @@ class Name:
     text: str
 
 
+def names_in(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from names_in(item)
+    elif isinstance(value, Name):
+        yield value.text
+
+
 @dataclass
+class Block:
+    parameters: list[str]
+    statements: list["Statement"]
+    results: list[Name | None]
+
+    def uses(self) -> Iterator[str]:
+        """Those of its own variables too."""
+        for statement in self.statements:
+            yield from statement.uses()
+        yield from names_in(self.results)
+
+
+@dataclass(eq=False)
 class Statement:
-    """One operator. `overload` is empty for a built-in."""
+    """One operator or built-in. `space` is "aten", "python", "math", or empty."""
 
     results: list[str]
+    space: str
     op: str
     overload: str
     arguments: list[Any]
     keywords: dict[str, Any]
+    blocks: list[Block] = field(default_factory=list)
+    contexts: list["Statement"] = field(default_factory=list)
 
     def uses(self) -> Iterator[str]:
-        pending = [*self.arguments, *self.keywords.values()]
-        while pending:
-            item = pending.pop()
-            if isinstance(item, list):
-                pending += item
-            elif isinstance(item, Name):
-                yield item.text
+        yield from names_in([*self.arguments, *self.keywords.values()])
+        for block in self.blocks:
+            yield from block.uses()
+
+
+def walk(statements: list[Statement]) -> Iterator[Statement]:
+    """Each statement, followed by those in its blocks."""
+    for statement in statements:
+        yield statement
+        for block in statement.blocks:
+            yield from walk(block.statements)
 
 
 @dataclass
@@ -78,10 +89,48 @@ class Graph:
     outputs: list[str] = field(default_factory=list)
     call_grads: list[list[bool]] = field(default_factory=list)
     """For each call, which arguments have `grad=True`."""
+    numbers: set[str] = field(default_factory=set)
+    """The variables that are no tensors."""
+
+    @classmethod
+    def from_json(cls, structure: Json) -> "Graph":
+        reader = _Reader()
+        graph = cls(reader.keywords(structure["options"]))
+        for one in structure["parameters"]:
+            name, kind = reader.define(one["name"], is_attribute=True), one["kind"]
+            graph.parameters.append(
+                Parameter(name, kind == "buffer", kind == "subclass", one["grad"])
+            )
+        function = reader.block(structure["function"])
+        graph.inputs, graph.statements = function.parameters, function.statements
+        graph.outputs = list(names_in(function.results))
+        for call in structure["calls"]:
+            graph.call_grads.append([argument["grad"] for argument in call])
+            pairs = zip(graph.inputs, call, strict=True)
+            graph.numbers.update(name for name, argument in pairs if not argument["tensor"])
+        for statement in walk(graph.statements):
+            graph._note_numbers(statement)
+        return graph
 
     def runs_backward(self, call: int) -> bool:
         wanted = any(self.call_grads[call]) or any(p.grad for p in self.parameters)
         return wanted and bool(self.options.get("backward", True))
+
+    def is_number(self, argument: Any) -> bool:
+        return not isinstance(argument, Name) or argument.text in self.numbers
+
+    def _note_numbers(self, statement: Statement) -> None:
+        operands = statement.arguments[statement.op == "cond" :]
+        for block in statement.blocks:
+            pairs = zip(block.parameters, operands, strict=False)
+            self.numbers.update(name for name, operand in pairs if self.is_number(operand))
+        if statement.space == "aten":
+            is_number = statement.op in ("item", "_local_scalar_dense")
+        elif statement.op == "kept":
+            is_number = self.is_number(operands[0])
+        else:
+            is_number = bool(statement.space) or statement.op in _GIVE_NUMBERS
+        self.numbers.update(statement.results if is_number else ())
 
 
 @dataclass
@@ -94,129 +143,59 @@ class Test:
 
     @classmethod
     def from_json(cls, test: Json) -> "Test":
-        graph = parse(test["graph"])
+        graph = Graph.from_json(test["structure"])
         if len(test["calls"]) != len(graph.call_grads):
             raise Refused("the test's frames do not match its graph's calls")
         return cls(graph, test["parameters"], test["calls"])
 
 
-def parse(text: str) -> Graph:
-    try:
-        module = ast.parse(_TOKEN.sub(_shield_keyword, text))
-    except (SyntaxError, ValueError) as error:
-        raise Refused(f"the graph cannot be read: {error}") from error
-    reader = _Reader()
-    for node in module.body:
-        reader.read_top_level(node)
-    return reader.graph
-
-
-def _shield_keyword(match: re.Match[str]) -> str:
-    word = match[0]
-    return f"{word}__keyword" if word in _TAKEN and keyword.iskeyword(word) else word
-
-
-def _refuse(node: ast.AST) -> Refused:
-    return Refused(f"line {getattr(node, 'lineno', '?')} is not in the graph language")
-
-
-def _has_flag(node: ast.expr, name: str) -> bool:
-    keywords = node.keywords if isinstance(node, ast.Call) else []
-    return any(k.arg == name and getattr(k.value, "value", None) is True for k in keywords)
-
-
 class _Reader:
+    """Gives each variable a name that Python can have."""
+
     def __init__(self) -> None:
-        self.graph = Graph()
         self._names: dict[str, str] = {}
         self._taken = set(_TAKEN)
 
-    def read_top_level(self, node: ast.stmt) -> None:
-        match node:
-            case ast.FunctionDef():
-                self._read_function(node)
-            case ast.Expr(ast.Call(ast.Name("options"), [], keywords)):
-                self.graph.options.update(self._keywords(keywords))
-            case ast.Expr(ast.Call(ast.Name("call"), arguments)):
-                self.graph.call_grads.append([_has_flag(a, "grad") for a in arguments])
-            case ast.Expr(ast.Call(ast.Name("expect" | "recordings"))):
-                pass
-            case ast.Assign(
-                [ast.Name(name)],
-                ast.Call(ast.Name("parameter" | "buffer" as kind), [tensor]) as call,
-            ):
-                subclass, grad = _has_flag(call, "subclass"), _has_flag(tensor, "grad")
-                safe = self._define(name, is_attribute=True)
-                self.graph.parameters.append(Parameter(safe, kind == "buffer", subclass, grad))
-            case _:
-                raise _refuse(node)
-
-    def _read_function(self, function: ast.FunctionDef) -> None:
-        self.graph.inputs = [self._define(argument.arg) for argument in function.args.args]
-        for node in function.body:
-            match node:
-                case ast.Return(None):
-                    pass
-                case ast.Return(ast.Tuple(items)):
-                    self.graph.outputs = [self._use(item) for item in items]
-                case ast.Return(ast.expr() as item):
-                    self.graph.outputs = [self._use(item)]
-                case ast.Expr(ast.Call() as call):
-                    self._read_statement([], call)
-                case ast.Assign([ast.Tuple(targets)], ast.Call() as call):
-                    self._read_statement(targets, call)
-                case ast.Assign([target], ast.Call() as call):
-                    self._read_statement([target], call)
-                case _:
-                    raise _refuse(node)
-
-    def _read_statement(self, targets: list[ast.expr], call: ast.Call) -> None:
-        match call.func:
-            case ast.Attribute(ast.Name(op), overload):
-                pass
-            case ast.Name(op):
-                overload = ""
-            case _:
-                raise _refuse(call)
-        arguments = [self._argument(node) for node in call.args]
-        statement = Statement([], op, overload, arguments, self._keywords(call.keywords))
-        for target in targets:
-            if not isinstance(target, ast.Name):
-                raise _refuse(target)
-            statement.results.append("_" if target.id == "_" else self._define(target.id))
-        self.graph.statements.append(statement)
-
-    def _keywords(self, keywords: list[ast.keyword]) -> dict[str, Any]:
-        return {str(item.arg): self._argument(item.value) for item in keywords}
-
-    def _argument(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(None | bool() | int() | float() | str() as value):
-                return value
-            case ast.Name(name) if name in _CONSTANTS:
-                return _CONSTANTS[name]
-            case ast.Name():
-                return Name(self._use(node))
-            case ast.List(items) | ast.Tuple(items):
-                return [self._argument(item) for item in items]
-            case ast.UnaryOp(ast.USub(), operand):
-                if isinstance(number := self._argument(operand), int | float):
-                    return -number
-        raise _refuse(node)
-
-    def _define(self, name: str, is_attribute: bool = False) -> str:
-        # Python mangles names with leading underscores inside a class.
-        safe = name.removesuffix("__keyword").lstrip("_")
+    def define(self, name: str, is_attribute: bool = False) -> str:
+        safe = name.lstrip("_")
         if not (safe.isascii() and safe.isidentifier()):
             safe = "value"
-        taken = self._taken | set(dir(torch.nn.Module)) if is_attribute else self._taken
-        while safe in taken or keyword.iskeyword(safe):
+        attributes = dir(torch.nn.Module) if is_attribute else ()
+        while safe in self._taken or safe in attributes or keyword.iskeyword(safe):
             safe += "_"
         self._taken.add(safe)
         self._names[name] = safe
         return safe
 
-    def _use(self, node: ast.expr) -> str:
-        if not isinstance(node, ast.Name) or node.id not in self._names:
-            raise _refuse(node)
-        return self._names[node.id]
+    def block(self, block: Json) -> Block:
+        parameters = [self.define(name) for name in block["parameters"]]
+        statements = [self._statement(one) for one in block["statements"]]
+        return Block(parameters, statements, self._argument(block["results"]))
+
+    def keywords(self, pairs: list[list[Any]]) -> dict[str, Any]:
+        return {name: self._argument(value) for name, value in pairs}
+
+    def _statement(self, one: Json) -> Statement:
+        blocks = [self.block(block) for block in one["blocks"]]
+        return Statement(
+            ["_" if name == "_" else self.define(name) for name in one["results"]],
+            one["space"],
+            one["op"],
+            one["overload"],
+            self._argument(one["arguments"]),
+            self.keywords(one["keywords"]),
+            blocks,
+            [self._statement(context) for context in one["contexts"]],
+        )
+
+    def _argument(self, value: Any) -> Any:
+        match value:
+            case list():
+                return [self._argument(item) for item in value]
+            case {"name": name}:
+                return Name(self._names[name])
+            case {"dtype": name}:
+                return DTYPES[name]
+            case {"float": text}:
+                return float(text)
+        return value

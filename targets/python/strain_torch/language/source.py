@@ -1,4 +1,4 @@
-"""Generates a graph's Python function, in which each operator is its `torch.ops.aten` overload.
+"""Generates a graph's Python function.
 
 Only checked names and the `repr` of literals reach the source, so a graph stays data.
 """
@@ -13,174 +13,62 @@ from typing import Any
 
 import torch
 
-from ..errors import Refused, Unsupported
-from .graph import Graph, Name, Statement
+from .blocks import as_tuple, indented
+from .graph import Graph
+from .writer import Spelling, Writer
 
-_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "floordiv": "//"}
-_MEMORY_FORMATS = {
-    "contiguous": torch.contiguous_format,
-    "contiguous_format": torch.contiguous_format,
-    "preserve": torch.preserve_format,
-    "preserve_format": torch.preserve_format,
-    "channels_last": torch.channels_last,
-    "channels_last_3d": torch.channels_last_3d,
-}
 _MODULE_NAME = "strain_graph"
-
-Spell = Callable[[str], str]
-"""Gives the expression that stands for a variable."""
 
 
 @dataclass
-class Operation:
-    """An ATen statement whose strings have become the objects that its schema asks for."""
-
-    overload: Any
-    arguments: list[Any]
-    keywords: dict[str, Any]
-
-
-class ParameterSubclass(torch.nn.Parameter):
-    """What `parameter(..., subclass=True)` is an instance of."""
+class Generated:
+    function: Callable[..., Any]
+    """It returns a tuple."""
+    keep: Callable[..., None]
+    """Takes a call's arguments, and puts those that are kept elsewhere in their places."""
 
 
-def literal(value: Any, spell: Spell = str) -> str:
-    if isinstance(value, Name):
-        return spell(value.text)
-    if isinstance(value, list):
-        return f"[{', '.join(literal(item, spell) for item in value)}]"
-    if isinstance(value, float) and not math.isfinite(value):
-        return "torch.nan" if math.isnan(value) else "torch.inf" if value > 0 else "-torch.inf"
-    if isinstance(value, torch.device):
-        return f"torch.device({value.type!r})"
-    return repr(value)
-
-
-def argument_list(arguments: Sequence[Any], keywords: dict[str, Any], spell: Spell = str) -> str:
-    parts = [literal(argument, spell) for argument in arguments]
-    parts += [f"{name}={literal(value, spell)}" for name, value in keywords.items()]
-    return ", ".join(parts)
-
-
-def bind(statement: Statement, device: str) -> Operation:
-    packet = getattr(torch.ops.aten, statement.op, None)
-    if not isinstance(packet, torch._ops.OpOverloadPacket) or (
-        statement.overload not in packet.overloads()
-    ):
-        raise Unsupported(f"this release has no {statement.op}.{statement.overload}")
-    overload = getattr(packet, statement.overload)
-    formals = {formal.name: formal for formal in overload._schema.arguments}
-    if len(statement.arguments) > len(formals) or not statement.keywords.keys() <= formals.keys():
-        raise Unsupported(f"{statement.op} has other arguments in this release")
-
-    arguments = []
-    given = dict(statement.keywords)
-    for formal, value in zip(formals.values(), statement.arguments, strict=False):
-        if formal.kwarg_only:
-            given[formal.name] = value
-        else:
-            arguments.append(_convert(value, formal, device))
-    keywords = {name: _convert(value, formals[name], device) for name, value in given.items()}
-    if device != "cpu" and "device" in formals and formals["device"].kwarg_only:
-        keywords["device"] = torch.device(device)
-    return Operation(overload, arguments, keywords)
-
-
-def _convert(value: Any, formal: Any, device: str) -> Any:
-    if not isinstance(value, str):
-        return value
-    kind = str(formal.real_type)
-    if "Device" in kind:
-        return torch.device(device)
-    if "Layout" in kind and value == "strided":
-        return torch.strided
-    return _MEMORY_FORMATS.get(value, value) if "MemoryFormat" in kind else value
-
-
-def gives_list_of_one(statement: Statement, device: str) -> bool:
-    """Whether the statement's only result must be unpacked from a list."""
-    if not statement.overload or len(statement.results) != 1:
-        return False
-    returns = bind(statement, device).overload._schema.returns
-    return len(returns) == 1 and isinstance(returns[0].type, torch.ListType)
-
-
-def aten_expression(statement: Statement, device: str, spell: Spell = str) -> str:
-    if not statement.overload:
-        return _builtin_expression(statement, device, spell)
-    operation = bind(statement, device)
-    arguments = argument_list(operation.arguments, operation.keywords, spell)
-    call = f"torch.ops.aten.{statement.op}.{statement.overload}({arguments})"
-    returns = operation.overload._schema.returns
-    if len(returns) > 1 and any(isinstance(item.type, torch.ListType) for item in returns):
-        return f"torch.utils._pytree.tree_leaves({call})"
-    return call
-
-
-def _builtin_expression(statement: Statement, device: str, spell: Spell) -> str:
-    given = [*statement.arguments, *map(statement.keywords.get, sorted(statement.keywords))]
-    match statement.op, [literal(argument, spell) for argument in given]:
-        case "size", [tensor, dimension]:
-            return f"{tensor}.size({dimension})"
-        case "data", [tensor]:
-            return f"{tensor}.data"
-        case "tensor", [values, dtype]:
-            placement = "" if device == "cpu" else f", device={device!r}"
-            return f"torch.tensor({values}, dtype={dtype}{placement})"
-        case "opaque", [recorded, *_]:
-            return f"{recorded}.clone()"
-        case "graph_break", []:
-            return "torch._dynamo.graph_break()"
-        case "neg", [number]:
-            return f"-{number}"
-        case op, [left, right] if op in _ARITHMETIC:
-            return f"{left} {_ARITHMETIC[op]} {right}"
-    raise Refused(f"'{statement.op}' has no overload, and is not a built-in with these arguments")
-
-
-def assignment(statement: Statement, expression: str, device: str) -> str:
-    if not statement.results:
-        return expression
-    targets = ", ".join(statement.results)
-    return f"{f'({targets},)' if gives_list_of_one(statement, device) else targets} = {expression}"
-
-
-def variable_spelling(graph: Graph) -> Spell:
-    """Parameters are attributes of a module, as in a user's model."""
-    attributes = {parameter.name for parameter in graph.parameters}
-    return lambda name: f"self.{name}" if name in attributes else name
-
-
-def function_source(graph: Graph, device: str, as_method: bool) -> str:
-    """Defines `forward`, which returns a tuple."""
-    spell = variable_spelling(graph)
-    lines = [assignment(s, aten_expression(s, device, spell), device) for s in graph.statements]
-    lines.append(f"return ({''.join(spell(name) + ', ' for name in graph.outputs)})")
+def function_source(
+    graph: Graph, device: str, as_method: bool, spelling: Spelling | None = None
+) -> str:
+    """Defines `forward`. With a `spelling`, it leaves autocast and keeping values to its caller."""
+    writer = Writer(graph, device, spelling or Spelling(), has_caller=spelling is not None)
+    body = writer.body(lambda names: f"return {as_tuple(names)}")
     header = f"def forward({', '.join(['self'] * as_method + graph.inputs)}):"
-    return "\n    ".join([header, *lines]) + "\n"
+    return "\n\n\n".join([*writer.definitions, "\n".join(indented(header, body))]) + "\n"
 
 
-def instantiate(
-    graph: Graph, parameters: Sequence[torch.Tensor], device: str, as_module: bool = False
-) -> Callable[..., Any]:
+def generate(
+    graph: Graph,
+    parameters: Sequence[torch.Tensor],
+    device: str,
+    as_module: bool = False,
+    spelling: Spelling | None = None,
+) -> Generated:
     """The graph as a new function, or as a module if it has parameters or `as_module` is set."""
     as_module = as_module or bool(parameters)
-    text = function_source(graph, device, as_module)
+    text = function_source(graph, device, as_module, spelling)
     # Compilers look a function's module and source up by name.
     filename = f"<{_MODULE_NAME}>"
     linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
     namespace = sys.modules[_MODULE_NAME] = types.ModuleType(_MODULE_NAME)
-    vars(namespace)["torch"] = torch
+    vars(namespace).update(torch=torch, math=math, F=torch.nn.functional, _keep=lambda *_: None)
     exec(compile(text, filename, "exec"), vars(namespace))
-    forward: Callable[..., Any] = namespace.forward
     if not as_module:
-        return forward
+        return Generated(namespace.forward, namespace._keep)
 
-    members = {"forward": forward, "__module__": _MODULE_NAME}
+    members = {"forward": namespace.forward, "__module__": _MODULE_NAME}
     module: torch.nn.Module = type("Model", (torch.nn.Module,), members)()
     for parameter, tensor in zip(graph.parameters, parameters, strict=True):
         if parameter.is_buffer:
             module.register_buffer(parameter.name, tensor)
         else:
             setattr(module, parameter.name, tensor)
-    return module
+    return Generated(module, namespace._keep)
+
+
+def instantiate(
+    graph: Graph, parameters: Sequence[torch.Tensor], device: str, as_module: bool = False
+) -> Callable[..., Any]:
+    """In the plain form, which needs nothing of its caller."""
+    return generate(graph, parameters, device, as_module).function

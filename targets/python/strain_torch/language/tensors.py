@@ -10,11 +10,15 @@ import torch
 
 from ..errors import MemoryFault
 from ..protocol import Json
-from .graph import DTYPE_NAMES, DTYPES, Test
-from .source import ParameterSubclass
+from .dtypes import DTYPE_NAMES, DTYPES
+from .graph import Test
 
 _LEAST_BYTES_LEFT_OUT = 1 << 16
 _LIBC = ctypes.CDLL(None)
+
+
+class ParameterSubclass(torch.nn.Parameter):
+    """What `parameter(..., subclass=True)` is an instance of."""
 
 
 @dataclass
@@ -42,6 +46,9 @@ def elements_of(data: bytes, dtype: torch.dtype) -> torch.Tensor:
 
 def short_values(data: bytes, dtype: torch.dtype) -> list[Any]:
     """The elements, each float with the fewest digits that round back to it."""
+    if dtype.is_complex:
+        parts = short_values(data, dtype.to_real())
+        return list(map(complex, parts[::2], parts[1::2]))
     elements = elements_of(data, dtype)
     exact: list[Any] = elements.tolist()
     if not dtype.is_floating_point or dtype == torch.float64:
@@ -49,7 +56,7 @@ def short_values(data: bytes, dtype: torch.dtype) -> list[Any]:
     shortest = torch.tensor(exact, dtype=torch.float64)
     for digits in range(9, 0, -1):
         rounded = torch.tensor([float(f"{x:.{digits}g}") for x in exact], dtype=torch.float64)
-        shortest = rounded.where(rounded.to(dtype) == elements, shortest)
+        shortest = rounded.where(rounded.to(dtype).double() == elements.double(), shortest)
     return shortest.tolist()
 
 
@@ -140,7 +147,7 @@ class ResultWriter:
     def _describe_tensor(self, tensor: torch.Tensor) -> Json:
         if tensor.dtype not in DTYPE_NAMES or tensor.layout != torch.strided:
             raise TypeError(f"a result is a tensor of {tensor.dtype} and {tensor.layout}")
-        if tensor._is_zerotensor() or tensor.is_neg():
+        if tensor._is_zerotensor() or tensor.is_neg() or tensor.is_conj():
             # The storage of such a tensor does not hold its values.
             tensor = torch.empty_like(tensor).copy_(tensor.detach())
         storage = tensor.untyped_storage()

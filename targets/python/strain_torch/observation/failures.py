@@ -115,6 +115,12 @@ def broken_environment(error: BaseException) -> str | None:
     return str(cause) if is_machines or type(cause).__name__ == "InvalidCxxCompiler" else None
 
 
+def lacks_disk_space(error: BaseException | None) -> bool:
+    while error is not None and getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 def outcome_of_death(exit_code: int, log: str) -> Json:
     """`exit_code` is negative for a signal. Call this while the kernels' sources still exist."""
     if summary := re.search(r"^SUMMARY: AddressSanitizer: ([\w-]+).*", log, re.MULTILINE):

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 
 from ..backends.base import Backend, Function, ScriptPart, Variant
-from ..language.graph import DTYPES, Test
+from ..language.dtypes import DTYPES
+from ..language.graph import Test
 from ..observation import failures
 from ..observation.guards import installed_guards
 from ..observation.observe import observe

@@ -10,6 +10,7 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from ..language import tensors
+from ..language.dtypes import DTYPE_NAMES, DTYPES
 from ..recorder import text
 from ..recorder.places import Place
 
@@ -41,7 +42,7 @@ def layout_of(tensor: torch.Tensor) -> Layout:
 class Draft:
     def __init__(self) -> None:
         self._memories: dict[int, Memory] = {}
-        self._taken = {*keyword.kwlist, *tensors.DTYPES, "inf", "nan", "_", "unknown_draws"}
+        self._taken = {*keyword.kwlist, *DTYPES, "inf", "nan", "_", "unknown_draws"}
         self._counts: dict[str, int] = {}
         self._parameters: set[str] = set()
         self._derived: set[str] = set()
@@ -107,7 +108,7 @@ class Draft:
         dtype, shape, strides, _ = layout_of(tensor)
         old = self._memories.pop(tensor.untyped_storage()._cdata)
         self._memories[id(old)] = replace(old, is_written=False)
-        parts = [str(list(shape)), str(list(strides)), f"dtype={tensors.DTYPE_NAMES[dtype]}"]
+        parts = [str(list(shape)), str(list(strides)), f"dtype={DTYPE_NAMES[dtype]}"]
         self.bind(tensor, self.define("empty_strided.default", parts))
         return self.name_of(tensor)
 
@@ -218,4 +219,4 @@ def _spec_of(name: str, tensor: torch.Tensor) -> str:
     # Of a column of a large table, the strides would cost more than they tell.
     is_compact = tensors.extent(tensor.shape, tensor.stride(), 0) <= 4 * tensor.numel() + 1024
     strides = f", strides={list(tensor.stride())}" if is_compact else ""
-    return f'{tensors.DTYPE_NAMES[tensor.dtype]}({list(tensor.shape)}{strides}, values="{name}")'
+    return f'{DTYPE_NAMES[tensor.dtype]}({list(tensor.shape)}{strides}, values="{name}")'

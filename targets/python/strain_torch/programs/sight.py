@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ..language import tensors
+from ..language.dtypes import is_basic
 from ..protocol import Json
 from .state import State
 
@@ -47,7 +48,7 @@ def sight_of(state: State, result: State, wanted: list[str]) -> Sight:
 def is_plain(tensor: torch.Tensor) -> bool:
     """Whether the graph language can hold it."""
     return (
-        tensor.dtype in tensors.DTYPE_NAMES
+        is_basic(tensor.dtype)
         and tensor.layout == torch.strided
         and not (tensor.is_nested or tensor._is_zerotensor() or tensor.is_neg())
     )
@@ -64,7 +65,7 @@ def as_plain(tensor: torch.Tensor) -> torch.Tensor:
     tensor = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device).copy_(tensor)
     if tensor.is_complex():
         return torch.view_as_real(tensor)
-    if tensor.dtype in tensors.DTYPE_NAMES:
+    if is_basic(tensor.dtype):
         return tensor
     return tensor.to(torch.bfloat16 if tensor.is_floating_point() else torch.int64)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import Refused
-from .trace import Formula, Number, Recording, Step, Trace, Variable
+from .trace import Body, Formula, Number, Recording, Step, Trace, Variable
 
 
 def merge(recording: Recording) -> list[Step]:
@@ -35,6 +35,8 @@ def _require_same_operators(first: Trace, other: Trace, number: int) -> None:
     for expected, found in zip(ours, theirs, strict=False):
         if expected != found:
             raise _refuse(f"call {number} runs {found} where call 1 runs {expected}")
+    if first.autocast != other.autocast:
+        raise _refuse(f"call {number} is under another autocast than call 1")
     if len(first.outputs) != len(other.outputs):
         raise _refuse(f"call {number} returns another number of tensors than call 1")
 
@@ -55,6 +57,7 @@ class _Merger:
     def __init__(self, traces: list[Trace], dynamic: bool) -> None:
         self._traces = traces
         self._dynamic = dynamic
+        self._given = len(traces[0].arguments)
 
     def merge_steps(self, steps: tuple[Step, ...]) -> Step:
         first = steps[0]
@@ -62,13 +65,28 @@ class _Merger:
             s.keywords.keys() != first.keywords.keys() or s.results != first.results for s in steps
         ):
             raise _refuse(f"{first.op} gets other keywords or gives other results")
+        if any(step.contexts != first.contexts for step in steps):
+            raise _refuse(f"{first.op} runs in other modes")
         return replace(
             first,
+            blocks=[
+                self._merge_bodies(one) for one in zip(*(s.blocks for s in steps), strict=True)
+            ],
             arguments=self.merge_operands([step.arguments for step in steps], first.op),
             keywords={
                 key: self.merge_operands([step.keywords[key] for step in steps], first.op)
                 for key in first.keywords
             },
+        )
+
+    def _merge_bodies(self, bodies: tuple[Body, ...]) -> Body:
+        if len({tuple(step.op for step in body.steps) for body in bodies}) > 1:
+            raise _refuse("an inner function runs other operators")
+        steps = zip(*(body.steps for body in bodies), strict=True)
+        return Body(
+            bodies[0].parameters,
+            [self.merge_steps(one) for one in steps],
+            self.merge_operands([body.results for body in bodies], "return"),
         )
 
     def merge_operands(self, operands: list[Any], op: str) -> Any:
@@ -96,7 +114,15 @@ class _Merger:
             return values[0] if is_static else origin
         return values[0] if constant else self._as_argument(values)
 
-    def _as_argument(self, values: list[Any]) -> Variable:
+    def _as_argument(self, values: list[Any]) -> Variable | Formula:
+        argument = self._argument_with(values)
+        if argument.index >= self._given:
+            for key in self._traces[0].homes:
+                if repr([trace.homes.get(key) for trace in self._traces]) == repr(values):
+                    return Formula("kept", (argument, key[0]))
+        return argument
+
+    def _argument_with(self, values: list[Any]) -> Variable:
         count = len(self._traces[0].arguments)
         for position in range(count):
             pairs = zip((trace.arguments[position] for trace in self._traces), values, strict=True)

@@ -11,6 +11,7 @@ import functools
 import operator
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
@@ -20,8 +21,12 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..language.graph import DTYPE_NAMES
+from ..language.dtypes import DTYPE_NAMES
+from . import blocks
+from .homes import Homes
+from .modes import Modes, autocast_switched
 from .trace import (
+    Body,
     Formula,
     Number,
     Recording,
@@ -32,7 +37,7 @@ from .trace import (
     captured_variable,
     unrepresentable,
 )
-from .tracked import Tracked, is_number, plain, sym_int, track
+from .tracked import Tracked, is_number, plain, sym_int, track, track_functions
 
 aten = torch.ops.aten
 
@@ -41,6 +46,9 @@ _CHECKS = ("_assert", "sym_constrain_range", "_functional_assert")
 _BRANCHES = ("__bool__", "is_nonzero", "equal", "allclose")
 _CONVERSIONS = ("__int__", "__float__", "__index__")
 _PRINTING = ("__repr__", "__str__", "__format__")
+_HAVE_LAWS = re.compile(
+    r"rand(n|int|perm)?(_like)?|(bernoulli|uniform|normal|exponential|dropout)_?|native_dropout"
+)
 _REFUSED_FUNCTIONS = {
     "numpy": "a conversion to NumPy",
     "__array__": "a conversion to NumPy",
@@ -72,9 +80,21 @@ def _numbers_in(value: Any) -> Iterator[Any]:
 class Recorder:
     """Records one call into `recording`."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, homes: Homes) -> None:
         self._recording = recording
-        self._trace = Trace(grad_enabled=torch.is_grad_enabled())
+        self._outer = Modes.now()
+        """Those of the call, or of the block that is being recorded."""
+        self._trace = Trace(
+            grad_enabled=self._outer.grad, autocast=self._outer.autocast, homes=homes
+        )
+        self._steps = self._trace.steps
+        self._hidden_autocast: torch.dtype | None = None
+        """Autocast is off above the dispatch mode, which so sees operators without their casts."""
+        self._is_in_backward = False
+        self._custom_nodes: list[Any] = []
+        self.is_muted = False
+        self.held_gradients: list[Any] = []
+        """The nodes of autograd whose backward functions are among the blocks."""
         self._variables: dict[int, Variable] = {}
         self._tensors: dict[Variable, torch.Tensor] = {}
         self._results = 0
@@ -98,12 +118,87 @@ class Recorder:
         for output in _outputs_in(result):
             if isinstance(output, torch.Tensor):
                 self._trace.outputs.append(self._variable(output))
+        for node in self._custom_nodes:
+            if not any(node is held for held in self.held_gradients):
+                self._trace.custom_gradient = type(node).__name__.removesuffix("Backward")
         self._recording.traces.append(self._trace)
         return result
 
     def graph_break(self, *_: Any, **__: Any) -> None:
-        if self._trace.steps and self._trace.steps[-1].op != "graph_break":
-            self._trace.steps.append(Step("graph_break", [], {}, []))
+        if self._steps and self._steps[-1].op != "graph_break" and not self.is_muted:
+            self._add_step("graph_break", [], {}, None)
+
+    def body(
+        self,
+        function: Callable[[], Any],
+        parameters: list[torch.Tensor],
+        has_grad: bool = True,
+        is_backward: bool = False,
+    ) -> tuple[Body, Any]:
+        """Runs it, and gives its steps as a block, and its result. `parameters` are new."""
+        body = Body([self._new_variable(tensor) for tensor in parameters], [], [])
+        around = (
+            self._steps,
+            self._outer,
+            self._is_in_backward,
+            self._function,
+            self._hidden_autocast,
+        )
+        modes = self._modes()
+        self._steps, self._outer = body.steps, replace(modes, grad=modes.grad and has_grad)
+        self._is_in_backward, self._hidden_autocast = self._is_in_backward or is_backward, None
+        try:
+            with self._modes_entered(), autocast_switched(modes.autocast is not None):
+                result = function()
+            leaves = [] if result is None else pytree.tree_leaves(result)
+            body.results = [self._variable(x) if torch.is_tensor(x) else None for x in leaves]
+        finally:
+            (
+                self._steps,
+                self._outer,
+                self._is_in_backward,
+                self._function,
+                self._hidden_autocast,
+            ) = around
+        return body, result
+
+    def add_block(
+        self, op: str, bodies: list[Body], operands: list[Any], result: Any, keywords: Any = None
+    ) -> None:
+        self._add_step(op, self._operand(operands, op, True), keywords or {}, result)
+        self._steps[-1].blocks = bodies
+
+    def splice(self, steps: list[Step]) -> None:
+        self._steps.extend(steps)
+
+    def identify(self, tensor: torch.Tensor, known: torch.Tensor) -> None:
+        self._variables[tensor._cdata] = self._variable(known)
+        self._tensors[Variable("alias", tensor._cdata)] = tensor
+
+    @contextlib.contextmanager
+    def muted(self) -> Iterator[None]:
+        """Within, PyTorch runs as if there were no recorder."""
+        was_muted, self.is_muted = self.is_muted, True
+        try:
+            with self._own_keys(), _unobserved():
+                yield
+        finally:
+            self.is_muted = was_muted
+
+    @contextlib.contextmanager
+    def _modes_entered(self) -> Iterator[None]:
+        """Each mode has left its stack while its handler runs."""
+        with contextlib.ExitStack() as stack:
+            if not torch._C._len_torch_function_stack():
+                stack.enter_context(_FunctionMode(self._on_function))
+            if not torch._C._len_torch_dispatch_stack():
+                stack.enter_context(torch._C._ForceDispatchKeyGuard(*self._observed_keys()))
+                stack.enter_context(self._dispatch_mode)
+            yield
+
+    def _modes(self) -> Modes:
+        modes = Modes.now()
+        return replace(modes, autocast=modes.autocast or self._hidden_autocast)
 
     @contextlib.contextmanager
     def _observing(self) -> Iterator[None]:
@@ -117,6 +212,7 @@ class Recorder:
             for name in ("", "_unary", "_variadic"):
                 hook = f"has_torch_function{name}"
                 stack.enter_context(mock.patch.object(torch.nn.functional, hook, lambda *_: False))
+            track_functions(stack)
             stack.enter_context(mock.patch.object(torch, "sym_int", sym_int))
             stack.enter_context(
                 mock.patch.object(torch.nn.functional, "_sym_int", sym_int, create=True)
@@ -128,7 +224,7 @@ class Recorder:
             stack.enter_context(self._dispatch_mode)
             yield
 
-    def _refuse(self, what: str) -> None:
+    def refuse(self, what: str) -> None:
         self._recording.problems.append(what)
 
     def _add_argument(self, name: str, value: Any) -> Any:
@@ -154,7 +250,7 @@ class Recorder:
     def _snapshot(self, tensor: torch.Tensor) -> Snapshot:
         with _unobserved():
             if problem := unrepresentable(tensor):
-                self._refuse(problem)
+                self.refuse(problem)
                 return Snapshot.of(torch.empty(0))
             return Snapshot.of(tensor)
 
@@ -164,8 +260,16 @@ class Recorder:
 
     def _variable(self, tensor: torch.Tensor) -> Variable:
         """A tensor that no argument or step gave is a parameter, a buffer or a global."""
-        if isinstance(tensor.grad_fn, torch.autograd.function.BackwardCFunction):
-            self._trace.custom_gradient = type(tensor.grad_fn).__name__.removesuffix("Backward")
+        with _unobserved():
+            node = tensor.grad_fn
+            is_custom = isinstance(node, torch.autograd.function.BackwardCFunction)
+            if tensor._cdata not in self._variables and self._is_in_backward:
+                # Autograd gives a saved result back as a new tensor.
+                known = (one for one in self._tensors.values() if one.is_set_to(tensor))
+                if (twin := next(known, None)) is not None:
+                    self.identify(tensor, twin)
+        if is_custom:
+            self._custom_nodes.append(node)
         if tensor._cdata not in self._variables:
             variable = captured_variable(tensor)
             if variable not in self._recording.captured:
@@ -176,18 +280,20 @@ class Recorder:
     def _add_step(
         self, op: str, arguments: list[Any], keywords: dict[str, Any], result: Any
     ) -> None:
-        variables: list[Variable | None] = []
-        for value in [] if result is None else pytree.tree_leaves(result):
-            variable = None if value is None else Variable("result", self._results)
-            self._results += 1
-            variables.append(variable)
-            if isinstance(value, torch.Tensor) and variable is not None:
-                if problem := unrepresentable(value):
-                    self._refuse(problem)
-                self._remember(value, variable)
-        self._trace.steps.append(
-            Step(op, arguments, keywords, variables, self._recording.places.here())
-        )
+        leaves = [] if result is None else pytree.tree_leaves(result)
+        variables = [None if value is None else self._new_variable(value) for value in leaves]
+        contexts = self._modes().contexts_within(self._outer)
+        place = self._recording.places.here()
+        self._steps.append(Step(op, arguments, keywords, variables, place, contexts=contexts))
+
+    def _new_variable(self, value: Any) -> Variable:
+        variable = Variable("result", self._results)
+        self._results += 1
+        if isinstance(value, torch.Tensor):
+            if problem := unrepresentable(value):
+                self.refuse(problem)
+            self._remember(value, variable)
+        return variable
 
     def _on_function(self, function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
         name = getattr(function, "__name__", "")
@@ -205,19 +311,32 @@ class Recorder:
         if name == "contiguous":
             function = aten.contiguous.default
         elif isinstance(function, torch._ops.HigherOrderOperator):
-            self._refuse(f"the control-flow operator {name}")
+            if name in blocks.HIGHER_ORDER:
+                return blocks.HIGHER_ORDER[name](self, *arguments, **keywords)
+            self.refuse(f"the control-flow operator {name}")
             raise NotImplementedError(name)
         elif name in _REFUSED_FUNCTIONS:
-            self._refuse(_REFUSED_FUNCTIONS[name])
+            self.refuse(_REFUSED_FUNCTIONS[name])
 
         self._function = name
         self._numbers = list(_numbers_in([arguments, list(keywords.values())]))
-        result = function(*arguments, **keywords)
+        result = self._without_autocast(function, arguments, keywords)
         if name in (".shape", "size", "numel", "sym_size.int", "sym_numel.default"):
             return self._track_sizes(name, [*arguments, *keywords.values()], result)
         if name in ("item", "item.default", "_local_scalar_dense.default"):
             return track(result, Variable("result", self._results - 1))
         return result
+
+    def _without_autocast(self, function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+        autocast = Modes.now().autocast
+        if autocast is None or "autocast" in self._function:
+            return function(*arguments, **keywords)
+        self._hidden_autocast = autocast
+        try:
+            with autocast_switched(False):
+                return function(*arguments, **keywords)
+        finally:
+            self._hidden_autocast = None
 
     def _track_sizes(self, name: str, arguments: list[Any], result: Any) -> Any:
         tensor, *dimension = arguments
@@ -241,8 +360,7 @@ class Recorder:
         if name == "detach" and "detach" not in self._function:
             # A factory function detaches its result because the recorder holds it.
             result = self._execute(operator, arguments, keywords)
-            self._variables[result._cdata] = self._variable(arguments[0])
-            self._tensors[Variable("alias", result._cdata)] = result
+            self.identify(result, arguments[0])
             return result
         if name.startswith(_CHECKS) or operator.namespace == "profiler" or name.startswith("sym_"):
             return self._execute(operator, arguments, keywords)
@@ -253,7 +371,10 @@ class Recorder:
             self.graph_break()
             return self._execute(operator, arguments, keywords)
         if operator.namespace != "aten":
-            self._refuse(f"the operator {operator}, which is not ATen's")
+            result = blocks.custom_operator(self, operator, arguments, keywords)
+            if result is not NotImplemented:
+                return result
+            self.refuse(f"the operator {operator}, which is not ATen's")
         return self._add_operator(operator, name, arguments, keywords)
 
     def _on_primitive(self, operator: Any, name: str, arguments: Any, keywords: Any) -> Any:
@@ -272,7 +393,12 @@ class Recorder:
     def _add_constant(self, tensor: torch.Tensor) -> None:
         with _unobserved():
             values = tensor.tolist()
-        if tensor.numel() == 0 and tensor.dim() > 1:
+            parts = (tensor.real.clone(), tensor.imag.clone()) if tensor.is_complex() else ()
+        if parts:
+            for part in parts:
+                self._add_constant(part)
+            self._add_step("complex.default", [self._variable(part) for part in parts], {}, tensor)
+        elif tensor.numel() == 0 and tensor.dim() > 1:
             self._add_step("zeros.default", [list(tensor.shape)], {"dtype": tensor.dtype}, tensor)
         else:
             self._add_step("tensor", [values, tensor.dtype], {}, tensor)
@@ -289,37 +415,51 @@ class Recorder:
         }
         may_be_random = torch.Tag.nondeterministic_seeded in operator.tags
         state = _random_state() if may_be_random else None
-        result = self._execute(operator, arguments, keywords)
-        if may_be_random and _random_state() != state:
-            advice = " (call .eval() on the model)" if "dropout" in name else ""
-            self._refuse(f"the random operator {name}{advice}")
+        try:
+            result = self._execute(operator, arguments, keywords)
+        except (RuntimeError, IndexError):
+            if not self._recording.options.get("refused"):
+                raise
+            with self.muted():
+                result = _as_a_compiler_sees_it(operator, arguments, keywords)
+        draws = may_be_random and _random_state() != state
+        if draws and not _HAVE_LAWS.fullmatch(name):
+            advice = " (call .eval() on the model)" if re.search("dropout|attention", name) else ""
+            self.refuse(f"the random operator {name}{advice}")
         self._trace.writes |= operator._schema.is_mutable
         # An in-place operator's result already has a name.
-        is_new = not operator._schema.is_mutable or any(
-            getattr(value, "_cdata", None) not in self._variables
-            for value in pytree.tree_leaves(result)
+        is_new = (
+            draws
+            or not operator._schema.is_mutable
+            or any(
+                getattr(value, "_cdata", None) not in self._variables
+                for value in pytree.tree_leaves(result)
+            )
         )
         self._add_step(
             f"{name}.{operator._overloadname}", positional, named, result if is_new else None
         )
+        if draws:
+            self._steps[-1].draws = True
+            self._recording.options["seed"] = 0
         return result
 
-    def _execute(self, operator: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+    def _own_keys(self) -> Any:
+        """A guard with the dispatcher's keys as they were before the recorder changed them."""
         included, excluded = self._keys
         # The function may have entered or left autocast since it began.
-        for key in (DispatchKey.AutocastCPU, DispatchKey.AutocastCUDA):
-            excluded = excluded.add(key)
-        with torch._C._ForceDispatchKeyGuard(included, excluded), torch._C.DisableTorchFunction():
+        excluded = excluded.add(DispatchKey.AutocastCUDA).add(DispatchKey.AutocastCPU)
+        if self._modes().autocast:
+            excluded = excluded.remove(DispatchKey.AutocastCPU)
+        return torch._C._ForceDispatchKeyGuard(included, excluded)
+
+    def _execute(self, operator: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+        with self._own_keys(), torch._C.DisableTorchFunction():
             return operator(*arguments, **keywords)
 
     def _operand(self, value: Any, name: str, static: bool) -> Any:
         if isinstance(value, torch.Tensor):
-            variable = self._variable(value)
-            if value.requires_grad and self._trace.grad_enabled and not torch.is_grad_enabled():
-                # The language has no `no_grad` block.
-                self._add_step("detach.default", [variable], {}, 0)
-                return Variable("result", self._results - 1)
-            return variable
+            return self._variable(value)
         if isinstance(value, list | tuple):
             return [self._operand(item, name, static) for item in value]
         if is_number(value):
@@ -330,7 +470,7 @@ class Recorder:
         if isinstance(value, torch.device):
             return "cpu"
         if not (value is None or isinstance(value, bool | str) or value in DTYPE_NAMES):
-            self._refuse(f"the argument {name}={value!r}")
+            self.refuse(f"the argument {name}={value!r}")
         return value
 
     def _origin_of(self, value: Any) -> Variable | Formula | None:
@@ -351,6 +491,19 @@ class Recorder:
             return all(map(self._still_holds, origin.operands))
         variable, index = origin.operands
         return self._tensors[variable].shape[index : index + 1] == (self._read_sizes[origin],)
+
+
+def _as_a_compiler_sees_it(operator: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+    """Zeros of the shapes that it gives on fake tensors, where eager has refused it."""
+    on_meta = pytree.tree_map_only(
+        torch.Tensor, lambda x: torch.empty_like(x, device="meta"), (arguments, keywords)
+    )
+    if operator._schema.is_mutable:
+        return arguments[0]
+    if operator is aten.as_strided.default:
+        return arguments[0].new_zeros(arguments[1])
+    result = operator(*on_meta[0], **on_meta[1])
+    return pytree.tree_map_only(torch.Tensor, lambda x: torch.zeros(x.shape, dtype=x.dtype), result)
 
 
 def _random_state() -> list[Any]:

@@ -21,6 +21,8 @@ import torch.export
 from torch.utils import _pytree as pytree
 
 from ..errors import Refused
+from . import blocks
+from .homes import numbers_around
 from .places import definition_of, is_own_code, module_of
 from .recorder import Recorder
 from .trace import Recording, captured_variable
@@ -58,10 +60,14 @@ def record_script(words: list[str], is_module: bool) -> "Session":
             raise Refused(f"the script exits with {stop.code!r}") from stop
     except Exception as error:
         session.raise_problem()
+        if session.record_refusal(error):
+            return session
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = f" at line {lines[-1]}" if lines else ""
         raise Refused(f"the script fails{place}: {type(error).__name__}: {error}") from error
+    else:
+        session.record_refusal(None)
     return session
 
 
@@ -85,7 +91,9 @@ def record_archive(path: Path) -> "Session":
 class Session:
     def __init__(self) -> None:
         self._recordings: dict[Any, Recording] = {}
-        self._active = False
+        self._recorder: Recorder | None = None
+        self._failed: tuple[BaseException, Any, Callable[[], Any]] | None = None
+        """The last call that raised: its error, its recording's key, and how to make it again."""
         self._defaults = _settings()
         self._threads = torch.get_num_threads()
         self._dropped: list[str] = []
@@ -104,12 +112,16 @@ class Session:
         ]
         for owner, name, replacement in replacements:
             stack.enter_context(mock.patch.object(owner, name, replacement))
+        blocks.intercept(
+            stack,
+            lambda: self._recorder if self._recorder and not self._recorder.is_muted else None,
+        )
         return stack
 
     def compile(self, model: Any = None, **keywords: Any) -> Any:
         if model is None:
             return functools.partial(self.compile, **keywords)
-        if self._active or keywords.get("disable"):
+        if self._recorder or keywords.get("disable"):
             return model
         options = {k: keywords[k] for k in ("dynamic", "mode") if keywords.get(k) is not None}
         options.update({"fullgraph": True} if keywords.get("fullgraph") else {})
@@ -135,6 +147,25 @@ class Session:
         load_args(reader)
         with torch.no_grad():
             self.compile(mod, dynamic=tracing_mode == "symbolic" or None)(*reader.args)
+
+    def record_refusal(self, error: BaseException | None) -> bool:
+        """A compiled call that eager refuses becomes the graph, if that `error` has ended the
+        script, or if the script has caught it and made no other call."""
+        if self._failed is None:
+            return False
+        refusal, key, call_again = self._failed
+        if refusal is not error and (error or any(r.traces for r in self._recordings.values())):
+            return False
+        former = self._recordings[key]
+        self._recordings = {
+            key: Recording({**former.options, "refused": True}, definition=former.definition)
+        }
+        try:
+            with self.intercepting(), contextlib.redirect_stdout(sys.stderr):
+                call_again()
+        except Exception:
+            return False  # No compiler would answer it either.
+        return True
 
     def raise_problem(self) -> None:
         for recording in self._recordings.values():
@@ -186,17 +217,22 @@ class Session:
         site = (own[-1].filename, own[-1].lineno) if own else ("", 0)
 
         def call(*arguments: Any, **keywords: Any) -> Any:
-            if self._active:
+            if self._recorder:
                 return model(*arguments, **keywords)
             # Dynamo's cache is on the code, so compiling a function again continues its calls.
             key = (model, str(backend), repr(options))
             if key not in self._recordings:
                 self._recordings[key] = self._start(model, options, backend, site)
-            self._active = True
+            self._recorder = Recorder(self._recordings[key], numbers_around(model))
             try:
-                return _record_call(self._recordings[key], model, arguments, keywords)
+                return _record_call(
+                    self._recorder, self._recordings[key], model, arguments, keywords
+                )
+            except Exception as error:
+                self._failed = error, key, functools.partial(call, *arguments, **keywords)
+                raise
             finally:
-                self._active = False
+                self._recorder = None
 
         if isinstance(model, torch.nn.Module):
             return _RecordingModule(model, call)
@@ -242,7 +278,9 @@ def _as_option(value: Any) -> Any:
     raise TypeError(type(value))
 
 
-def _record_call(recording: Recording, model: Any, arguments: Any, keywords: Any) -> Any:
+def _record_call(
+    recorder: Recorder, recording: Recording, model: Any, arguments: Any, keywords: Any
+) -> Any:
     owner = getattr(model, "__self__", model)
     modules = [item for item in (owner, *arguments) if isinstance(item, torch.nn.Module)]
     for module in modules:
@@ -264,7 +302,7 @@ def _record_call(recording: Recording, model: Any, arguments: Any, keywords: Any
         tracked_arguments, tracked_keywords = pytree.tree_unflatten(leaves, structure)
         return model(*tracked_arguments, **tracked_keywords)
 
-    return Recorder(recording).record(call, named)
+    return recorder.record(call, named)
 
 
 def _positional_names(function: Any) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ..language.graph import DTYPE_NAMES
+from ..language.dtypes import DTYPE_NAMES, is_basic, safetensors_name
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
@@ -20,7 +20,7 @@ def quoted(text: str) -> str:
 def is_literal(value: Any) -> bool:
     """A tensor counts, since it has a name."""
     kinds = int | float | str | torch.Tensor | torch.memory_format | torch.layout | torch.device
-    return value is None or isinstance(value, kinds) or value in DTYPE_NAMES
+    return value is None or isinstance(value, kinds) or is_basic(value)
 
 
 def literal(value: Any) -> str:
@@ -35,7 +35,7 @@ def write_safetensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
     header, offset = {}, 0
     for key, tensor in tensors.items():
         span = [offset, offset := offset + tensor.nbytes]
-        dtype = DTYPE_NAMES[tensor.dtype].upper()
+        dtype = safetensors_name(tensor.dtype)
         header[key] = {"dtype": dtype, "shape": list(tensor.shape), "data_offsets": span}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)

@@ -5,8 +5,9 @@ from typing import Any
 
 import torch
 
-from ..language.graph import DTYPE_NAMES
+from ..language.dtypes import DTYPE_NAMES
 from ..language.tensors import bytes_of, elements_of
+from .homes import Homes
 from .places import Place, Places
 
 
@@ -42,6 +43,20 @@ class Step:
     keywords: dict[str, Any]
     results: list[Variable | None]
     place: Place | None = None
+    blocks: list["Body"] = field(default_factory=list)
+    contexts: tuple[str, ...] = ()
+    """As they are written after `with`."""
+    draws: bool = False
+    """It has drawn random numbers."""
+
+
+@dataclass
+class Body:
+    """A block. A variable from around it that is also a parameter gets a new name within it."""
+
+    parameters: list[Any]
+    steps: list[Step]
+    results: list[Variable | None]
 
 
 @dataclass
@@ -85,9 +100,12 @@ class Trace:
     steps: list[Step] = field(default_factory=list)
     outputs: list[Variable] = field(default_factory=list)
     grad_enabled: bool = True
+    autocast: torch.dtype | None = None
+    """The caller's."""
+    homes: Homes = field(default_factory=dict)
     writes: bool = False
     custom_gradient: str = ""
-    """The name of a `torch.autograd.Function` whose forward pass is among the steps."""
+    """The name of a `torch.autograd.Function` of which only the forward pass is among the steps."""
 
 
 @dataclass

@@ -10,11 +10,12 @@ from typing import Any
 import torch
 
 from ..errors import Refused
-from ..language.graph import DTYPE_NAMES, DTYPES
+from ..language.dtypes import DTYPE_NAMES, DTYPES
 from ..language.tensors import short_values
+from .closing import closed
 from .merge import merge, merged_outputs
 from .text import literal, quoted, write_safetensors
-from .trace import Formula, Recording, Snapshot, Step, Variable
+from .trace import Body, Formula, Recording, Snapshot, Step, Variable
 
 _MAX_INLINE_ELEMENTS = 64
 _ALIGNMENT = 64
@@ -46,6 +47,9 @@ class _Writer:
         self._taken = set(_RESERVED)
         self._body: list[str] = []
         self._grad_enabled = any(trace.grad_enabled for trace in recording.traces)
+        given = [a for t in recording.traces for a in t.arguments if isinstance(a, Snapshot)]
+        self._has_gradients = any(one.grad for one in [*given, *recording.captured.values()])
+        self._indent = ""
 
     def text(self, source_name: str, weights_name: str) -> str:
         recording, traces = self._recording, self._recording.traces
@@ -53,13 +57,15 @@ class _Writer:
         steps, outputs = merge(recording), merged_outputs(traces)
         inputs = [self._define(Variable("argument", i), n) for i, n in enumerate(traces[0].names)]
         parameters = [self._parameter(variable) for variable in recording.captured]
-        for step in steps:
-            self._add_statement(step)
-        self._body.append(f"return {', '.join(self._names[v] for v in outputs)}".rstrip())
+        outputs += [
+            s.results[0] for s in steps if s.draws and s.results[0] and s.results[0] not in outputs
+        ]
+        self._add_statements(steps)
+        self._body.append(f"return {', '.join(map(self._operand, outputs))}".rstrip())
         calls = [self._call(trace.arguments, inputs, trace.grad_enabled) for trace in traces]
 
         printable = "".join(c if c.isprintable() else " " for c in source_name)
-        head = ["# strain 1", f"# Imported from {printable}."]
+        head = [f"# Imported from {printable}."]
         if options := self._options():
             head.append(f"options({', '.join(options)})")
         if self.recorded:
@@ -84,12 +90,11 @@ class _Writer:
     def _options(self) -> list[str]:
         recording = self._recording
         options = dict(recording.options)
-        arguments = [a for t in recording.traces for a in t.arguments if isinstance(a, Snapshot)]
+        if recording.traces[0].autocast:
+            options["autocast"] = recording.traces[0].autocast
         if not self._grad_enabled:
             options["no_grad"] = True
-        elif not recording.ran_backward and any(
-            snapshot.grad for snapshot in [*arguments, *recording.captured.values()]
-        ):
+        elif not recording.ran_backward and self._has_gradients:
             options["backward"] = False
         for name in options:
             if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
@@ -110,21 +115,57 @@ class _Writer:
     def _operand(self, value: Any) -> str:
         if isinstance(value, Formula) and value not in self._names:
             operands = ", ".join(map(self._operand, value.operands))
-            self._body.append(f"{self._define(value, 'n')} = {value.op}({operands})")
+            self._add_line(f"{self._define(value, 'n')} = {value.op}({operands})")
         if isinstance(value, Variable | Formula):
+            if value not in self._names:
+                raise Refused(
+                    "the graph language cannot hold a tensor that escapes from an inner function"
+                )
             return self._names[value]
+        if isinstance(value, complex):
+            return f"{literal(value.real)}, {literal(value.imag)}"
         if isinstance(value, list):
             return f"[{', '.join(map(self._operand, value))}]"
         return literal(value)
 
+    def _add_line(self, line: str) -> None:
+        self._body.append(self._indent + line)
+
+    def _add_statements(self, steps: list[Step]) -> None:
+        outer, entered = self._indent, list[str]()
+        for step in steps:
+            # Where nothing has a gradient, `no_grad` would only keep older targets from the graph.
+            contexts = [one for one in step.contexts if self._has_gradients or one != "no_grad()"]
+            for depth, context in enumerate(contexts):
+                if entered[: depth + 1] != contexts[: depth + 1]:
+                    self._body.append(f"{outer}{'    ' * depth}with {context}:")
+            self._indent, entered = outer + "    " * len(contexts), contexts
+            self._add_statement(closed(step))
+        self._indent = outer
+
+    def _add_function(self, name: str, body: Body) -> None:
+        around = self._names
+        # A formula is worked out again within, from the variables as they are named there.
+        self._names = {key: text for key, text in around.items() if isinstance(key, Variable)}
+        self._add_line(
+            f"def {name}({', '.join(self._define(one, 'a') for one in body.parameters)}):"
+        )
+        self._indent += "    "
+        self._add_statements(body.steps)
+        self._add_line(f"return {', '.join(map(self._operand, body.results))}".rstrip())
+        self._indent, self._names = self._indent[4:], around
+
     def _add_statement(self, step: Step) -> None:
         parts = [self._operand(argument) for argument in step.arguments]
         parts += [f"{name}={self._operand(value)}" for name, value in step.keywords.items()]
+        for number, body in enumerate(step.blocks):
+            parts.insert(number, f"block{number}")
+            self._add_function(parts[number], body)
         hint = step.op.partition(".")[0]
         results = [self._define(result, hint) if result else "_" for result in step.results]
         targets = f"{', '.join(results)} = " if results else ""
         place = f"  # from {step.place}" if step.place else ""
-        self._body.append(f"{targets}{step.op}({', '.join(parts)}){place}")
+        self._add_line(f"{targets}{step.op}({', '.join(parts)}){place}")
 
     def _parameter(self, variable: Variable) -> str:
         snapshot = self._recording.captured[variable]

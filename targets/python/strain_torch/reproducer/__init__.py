@@ -68,7 +68,7 @@ def _styles(test: Test, finding: Json | None) -> Iterator[Style]:
     narrow = any(is_tensor(value) and value["dtype"] in _NARROW_FLOATS for value in values)
     exact = Style(
         everyday=True,
-        baseline=narrow and kind in _KINDS_OF_VALUES,
+        baseline=narrow and kind in _KINDS_OF_VALUES and "seed" not in test.graph.options,
         guard_zones=kind in (None, "memory"),
     )
     if kind in _KINDS_BLIND_TO_VALUES:

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from ..language import tensors
-from ..language.graph import DTYPES
-from ..language.source import literal
+from ..language.dtypes import DTYPES
+from ..language.expressions import literal
 from ..protocol import Json
 
 _MAX_LISTED = 256
@@ -74,7 +74,12 @@ class InputSpeller:
         if count > 1 and data == data[: dtype.itemsize] * count:
             (value,) = tensors.short_values(data[: dtype.itemsize], dtype)
             return f"torch.full({shape}, {literal(value)}{typed})"
-        if self.random and dtype.is_floating_point and count > _MAX_LISTED_IF_RANDOM:
+        if (
+            self.random
+            and dtype.is_floating_point
+            and dtype.itemsize > 1
+            and count > _MAX_LISTED_IF_RANDOM
+        ):
             return f"torch.randn({', '.join(map(str, shape))}{typed})"
         if count <= _MAX_LISTED:
             nested = literal(_nest(tensors.short_values(data, dtype), shape))

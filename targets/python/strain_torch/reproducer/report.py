@@ -5,7 +5,7 @@ import re
 
 import torch
 
-from ..language.graph import Test
+from ..language.graph import Test, walk
 from ..protocol import Json
 
 _MAX_OUTPUT = 4000
@@ -79,7 +79,7 @@ def _checks(test: Test, target: str, finding: Json, script: Json) -> list[str]:
             if "assert_accurate(" in script["text"]
             else "There is no float64 baseline: the inputs cannot be widened, or it hides the bug."
         )
-        if any(_RANKING.search(statement.op) for statement in test.graph.statements):
+        if any(_RANKING.search(statement.op) for statement in walk(test.graph.statements)):
             lines.append(
                 "Strain leaves tied indices unjudged, so the finding does not rest on them."
             )

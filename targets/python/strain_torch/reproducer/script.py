@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from ..backends.base import Backend, ScriptPart
 from ..language.graph import Test
+from ..language.writer import autocast
 from ..protocol import Json
 from ..setup import environment, gpu
 from . import inputs, snippets
-from .spelling import body_lines
+from .function import function_text
 
-_IMPORTS = ("base64", "copy", "ctypes", "os", "runpy", "sys", "zlib")
+_IMPORTS = ("base64", "contextlib", "copy", "ctypes", "math", "os", "runpy", "sys", "zlib")
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,22 @@ def script_text(
     compiler = backend.script_compile(test) if compiles else ScriptPart("{}")
     guard_zones = style.guard_zones and backend.builds_kernels and backend.device == "cpu"
 
-    body = body_lines(test, device, style.everyday)
-    parts = [
-        _module(test, body, speller)
-        if is_module
-        else _block(f"def fn({', '.join(test.graph.inputs)}):", body),
+    function = function_text(test, device, style.everyday, backend.reads_python)
+    names = ", ".join(test.graph.inputs)
+    parts = [*function.definitions]
+    replayed = None
+    if _has_own_draws(test, backend):
+        replayed = function_text(test, device, style.everyday, backend.reads_python, True).body
+    if is_module:
+        parts.append(_module(test, function.body, replayed, speller))
+    else:
+        parts.append(_block(f"def fn({names}):", function.body))
+        parts += [_block(f"def with_draws(_drawn, {names}):", replayed)] if replayed else []
+    keeps = any(text.startswith("def _keep(") for text in function.definitions)
+    parts += [
         _make_calls(test, speller),
         *compiler.setup,
-        _main_loop(test, backend, kind, style, compiler, guard_zones),
+        _main_loop(test, backend, kind, style, compiler, guard_zones, keeps),
     ]
     used = "\n".join(parts)
     helpers = {"unpack(": inputs.UNPACK, **snippets.HELPERS}
@@ -81,6 +90,11 @@ def script_text(
     )
     head = [_comment(finding), standard, libraries]
     return "\n\n".join(filter(None, head)) + f"\n\n\n{text}\n"
+
+
+def _has_own_draws(test: Test, backend: Backend) -> bool:
+    """Eager is then run on what the compiled function drew."""
+    return "seed" in test.graph.options and not backend.has_eager_draws(test)
 
 
 def _block(header: str, lines: list[str]) -> str:
@@ -114,7 +128,9 @@ def _seeded(lines: list[str], seed: int) -> list[str]:
     return [f"torch.manual_seed({seed})", *lines] if draws else lines
 
 
-def _module(test: Test, body: list[str], speller: inputs.InputSpeller) -> str:
+def _module(
+    test: Test, body: list[str], replayed: list[str] | None, speller: inputs.InputSpeller
+) -> str:
     parameters = test.graph.parameters
     names = [parameter.name for parameter in parameters]
     lines = speller.assignments(
@@ -129,6 +145,9 @@ def _module(test: Test, body: list[str], speller: inputs.InputSpeller) -> str:
                 f"self.{p.name} = {kind}({p.name}{'' if p.grad else ', requires_grad=False'})"
             )
     methods = [_block(f"def forward({', '.join(['self', *test.graph.inputs])}):", body)]
+    if replayed:
+        header = f"def with_draws({', '.join(['self', '_drawn', *test.graph.inputs])}):"
+        methods += ["", _block(header, replayed)]
     if parameters:
         signature = ", ".join(filter(None, ["self", _cast_parameter(speller)]))
         methods[:0] = [
@@ -154,11 +173,16 @@ def _main_loop(
     style: Style,
     compiler: ScriptPart,
     guard_zones: bool,
+    keeps: bool,
 ) -> str:
     graph = test.graph
     is_module = bool(graph.parameters) or backend.needs_module
     backward = any(map(graph.runs_backward, range(len(test.calls))))
-    backward = backward and kind in (None, "gradient", "memory", "crash", "error", "timeout")
+    backward = (
+        backward
+        and not graph.options.get("refused")
+        and kind in (None, "gradient", "memory", "crash", "error", "timeout")
+    )
     runs = [_EAGER, _COMPILED, _WIDE] if style.baseline else [_EAGER, _COMPILED]
 
     lines = ["torch.set_grad_enabled(False)"] if graph.options.get("no_grad") else []
@@ -167,11 +191,27 @@ def _main_loop(
     model = _COMPILED.model if is_module else "fn"
     lines.append(f"compiled = {compiler.expression.replace('{}', model, 1)}")
     loop = []
-    for run in runs:
+    replays = _has_own_draws(test, backend)
+    for run in sorted(runs, key=lambda run: replays and run is not _COMPILED):
         function = "compiled" if run is _COMPILED else run.model if is_module else "fn"
         call = f"{function}(*{run.arguments})"
+        if replays and run is not _COMPILED:
+            call = f"{run.model + '.' if is_module else ''}with_draws(actual, *{run.arguments})"
         is_sequence = len(graph.outputs) > 1 or (run is _COMPILED and compiler.gives_tuple)
-        loop.append(f"{run.results} = {call if is_sequence else f'[{call}]'}")
+        line = f"{run.results} = {call if is_sequence else f'[{call}]'}"
+        if "autocast" in graph.options and backend.reads_python:
+            line = _block(f"with {autocast(backend.device, graph.options['autocast'])}:", [line])
+        if graph.options.get("refused"):
+            line = _block(
+                f"with must_raise({'compiled' if run is _COMPILED else 'eager'!r}):", [line]
+            )
+        loop += [f"_keep(*{run.arguments})"] if keeps else []
+        loop += (
+            [f"torch.manual_seed({graph.options['seed']} + call)"]
+            if "seed" in graph.options
+            else []
+        )
+        loop.append(line)
         if backward:
             loop.append(f"backward({run.results}, call)")
     if guard_zones:
@@ -180,15 +220,16 @@ def _main_loop(
         loop += [f"{r.arguments} += [*{r.model}.parameters(), *{r.model}.buffers()]" for r in runs]
     promised = {"stride": backend.strides, "alias": backend.aliasing, "mutation": backend.mutation}
     unchecked = [name for name, holds in {**promised, "gradient": backward}.items() if not holds]
-    loop += snippets.checks(kind, style.baseline, unchecked)
+    loop += [] if graph.options.get("refused") else snippets.checks(kind, style.baseline, unchecked)
 
     # Each list is whole before the next is drawn, so that all get the same random numbers.
     draws = "[*make_calls({})]" if style.random_inputs else "make_calls({})"
     calls = f"zip({', '.join(draws.format(run.cast) for run in runs)})"
     targets = ", ".join(run.arguments for run in runs)
-    if backward or style.baseline:
+    is_numbered = backward or "seed" in graph.options
+    if is_numbered or style.baseline:
         lines.append(f"calls = {calls}")
         calls = "calls"
-    if backward:
+    if is_numbered:
         targets, calls = f"call, ({targets})", "enumerate(calls)"
     return "\n".join([*lines, _block(f"for {targets} in {calls}:", loop)])

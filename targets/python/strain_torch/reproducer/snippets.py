@@ -77,7 +77,18 @@ def sharing(values):
     firsts = [storages.index(storage) for storage in storages]
     return [(i, x.data_ptr() - tensors[i].data_ptr()) for i, x in zip(firsts, tensors)]'''
 
+_MUST_RAISE = """\
+@contextlib.contextmanager
+def must_raise(who):
+    try:
+        yield
+    except Exception as error:
+        print(who, "raises:", str(error).partition("\\n")[0])
+    else:
+        raise AssertionError(f"{who} gives a result")"""
+
 HELPERS = {
+    "must_raise(": _MUST_RAISE,
     "check_guard_zones()": _GUARD_ZONES,
     "backward(actual": _BACKWARD,
     "gradients(args": _GRADIENTS,

@@ -14,7 +14,7 @@ import torch
 from .. import backends, protocol
 from ..backends.base import Variant
 from ..errors import Broken, Refused
-from ..language.graph import Test
+from ..language.graph import Test, walk
 from ..observation.guards import Guards
 from ..observation.observe import observe
 from ..protocol import Channel, Json
@@ -109,6 +109,8 @@ class Worker(contextlib.ExitStack):
             "facts": {**self._facts, **backend.facts()},
             "requests": ["canary"] * runs_canary + ["blame", "reproducer"],
             "faults": [],
+            "structure": True,
+            "extensions": backend.extensions,
             "option_names": backend.option_names(),
             **{name: getattr(backend, name) for name in _PROMISES},
         }
@@ -141,10 +143,12 @@ class Worker(contextlib.ExitStack):
         for outcome in outcomes:
             if "refused" in outcome:
                 raise Refused(outcome["refused"])
+            if "broken" in outcome:
+                raise Broken(outcome["broken"])
         return outcomes
 
     def _time_limit(self, test: Test) -> float:
-        usual = self._backend.seconds + 2 * len(test.graph.statements)
+        usual = self._backend.seconds + 2 * len(list(walk(test.graph.statements)))
         return limits.seconds_or(usual * (3 if self._sanitize else 1))
 
     def _blame(self, request: Json) -> Json:

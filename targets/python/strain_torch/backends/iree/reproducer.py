@@ -11,7 +11,8 @@ import torch
 
 from ...errors import Failed, Unsupported
 from ...language import source, tensors
-from ...language.graph import DTYPE_NAMES, Test
+from ...language.dtypes import DTYPE_NAMES
+from ...language.graph import Test
 from ...protocol import Json
 from ..ahead_of_time import Tensors, specialized
 from . import importing

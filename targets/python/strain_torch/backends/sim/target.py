@@ -23,7 +23,10 @@ class InductorSim(InductorSettings):
         super().__init__(device, scratch)
         compiler.install()
         prove_simulation()
-        self.options = {
+        # The reference follows the CPU's rules of autocast, and a GPU's failed check is fatal.
+        del self.extensions["autocast"], self.extensions["refusals"]
+        self.extensions = dict.fromkeys(self.extensions, 0.0)
+        self.options |= {
             "triton__persistent_reductions=False": 0.2,
             "triton__prefer_nd_tiling=True": 0.08,
             "triton__max_tiles=3": 0.1,

@@ -1,25 +1,25 @@
-"""Spells a graph's statements in everyday PyTorch: `x.transpose(1, 2).sum(0)`.
+"""Finds the everyday forms of a graph's statements, such as `x.transpose(1, 2)`.
 
-There is no table of operators. Plausible spellings are tried on real operands, and the first that
-hands the dispatcher the statement's own operator and arguments is taken.
+There is no table of operators. Plausible spellings are tried on real operands, and those are taken
+that hand the dispatcher the statement's own operator and arguments.
 """
 
-import ast
-import collections
+import contextlib
+import itertools
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..language import source, tensors
-from ..language.graph import Name, Statement, Test
-from ..language.source import Operation, Spell, argument_list, literal
+from . import tensors
+from .expressions import Operation, Spell, argument_list, bind, literal, plain_expression
+from .graph import Name, Statement, Test
+from .writer import Spelling, Template, Writer
 
-Template = Callable[[Spell], str]
-
-_MAX_CHAIN = 72
 _INFIX = {
     "add": "+",
     "sub": "-",
@@ -43,89 +43,64 @@ _NAMESPACES = {"linalg_": "torch.linalg", "special_": "torch.special", "fft_": "
 _INTERPOLATION = re.compile(r"upsample_(nearest|linear|bilinear|trilinear|bicubic)\dd")
 _PLACEMENT = ("device", "layout", "pin_memory")
 _NO_END = 2**62
+_MODULES = {name.lower(): name for name in torch.nn.modules.__all__}
 
 
-def body_lines(test: Test, device: str, everyday: bool) -> list[str]:
-    """The function's statements, its `return` included."""
-    graph = test.graph
-    variable = source.variable_spelling(graph)
-    templates = _everyday_templates(test, device) if everyday else {}
-    uses = collections.Counter(name for s in graph.statements for name in s.uses())
-    uses.update(graph.outputs)
-    chained: dict[str, str] = {}
-
-    def spell(name: str) -> str:
-        return chained.get(name) or variable(name)
-
-    lines = []
-    for index, statement in enumerate(graph.statements):
-        template = templates.get(index)
-        text = template(spell) if template else source.aten_expression(statement, device, spell)
-        following = graph.statements[index + 1 : index + 2]
-        next_uses = list(following[0].uses()) if following else graph.outputs
-        result = statement.results[0] if len(statement.results) == 1 else ""
-        # Only a value that goes straight into the next statement can move there without reordering.
-        if (
-            everyday
-            and uses[result] == 1
-            and result in next_uses
-            and len(text) <= _MAX_CHAIN
-            and not source.gives_list_of_one(statement, device)
-        ):
-            chained[result] = f"({text})"
-        elif not any(uses[name] for name in statement.results):
-            lines.append(text)
-        else:
-            lines.append(source.assignment(statement, text, device))
-    if graph.outputs:
-        lines.append(f"return {', '.join(map(spell, graph.outputs))}")
-    # Printing the syntax tree keeps only the brackets that matter.
-    return [_tidy(line) for line in lines] or ["pass"]
-
-
-def _tidy(line: str) -> str:
-    text = ast.unparse(ast.parse(line))
-    return re.sub(
-        r"^\((\w+(?:, \w+)+)\) =", r"\1 =", re.sub(r"^return \((.*)\)$", _bare_tuple, text)
-    )
-
-
-def _bare_tuple(match: re.Match[str]) -> str:
-    statement = ast.parse(match[0]).body[0]
-    is_tuple = isinstance(statement, ast.Return) and isinstance(statement.value, ast.Tuple)
-    return f"return {match[1]}" if is_tuple else match[0]
-
-
-def _everyday_templates(test: Test, device: str) -> dict[int, Template]:
-    """By statement number. Runs the first call eagerly, to have operands to try spellings on."""
+def equivalent_forms(
+    test: Test, device: str, first_only: bool = False
+) -> dict[Statement, list[Template]]:
+    """The most readable first. Runs the first call eagerly, to have operands to try them on."""
     graph = test.graph
     names = [parameter.name for parameter in graph.parameters] + graph.inputs
     values = tensors.load_parameters(test, device).values
     values += tensors.load_frame(test.calls[0], graph.call_grads[0], device).values
-    scope = {"torch": torch, "F": torch.nn.functional, **dict(zip(names, values, strict=True))}
-    templates = {}
+    writer = Writer(replace(graph, parameters=[]), device, Spelling(), has_caller=False)
+    forms = {}
+
+    def visit(statements: list[Statement], scope: dict[str, Any]) -> None:
+        # What follows a statement that raises keeps its plain form.
+        with contextlib.suppress(Exception):
+            for statement in statements:
+                if statement.overload:
+                    found = _forms_of(statement, scope, device)
+                    forms[statement] = list(itertools.islice(found, 1 if first_only else None))
+                for block in statement.blocks:
+                    examples = itertools.cycle(_examples(statement, scope) or [None])
+                    visit(
+                        block.statements,
+                        {**scope, **dict(zip(block.parameters, examples, strict=False))},
+                    )
+                if statement.op != "graph_break":
+                    lines = writer.suite([statement])
+                    exec("\n".join([*writer.definitions, *lines]), scope)
+
+    scope = {"torch": torch, "math": math, "F": torch.nn.functional}
     with torch.no_grad():
-        for index, statement in enumerate(graph.statements):
-            expression = source.aten_expression(statement, device)
-            if statement.overload and (found := _choose(statement, expression, scope, device)):
-                templates[index] = found
-            if statement.op != "graph_break":
-                exec(source.assignment(statement, expression, device), scope)
-    return templates
+        visit(graph.statements, {**scope, **dict(zip(names, values, strict=True))})
+    return forms
 
 
-def _choose(
-    statement: Statement, expression: str, scope: dict[str, Any], device: str
-) -> Template | None:
-    operation = source.bind(statement, device)
-    candidates = _candidates(statement.op, operation)
-    if statement.op == "contiguous":
-        # The method returns early, without the dispatcher, when there is nothing to do.
-        return next(candidates, None)
-    wanted = _first_dispatch(expression, scope)
-    if wanted is None:
-        return None
-    return next((c for c in candidates if _first_dispatch(c(str), scope) == wanted), None)
+def _examples(statement: Statement, scope: dict[str, Any]) -> list[Any]:
+    """Values like those that its blocks get."""
+    values = [eval(literal(one), scope) for one in statement.arguments[statement.op == "cond" :]]
+    dims = statement.keywords.get("in_dims", 0) if statement.op == "vmap" else None
+    return [
+        (value if dim is None else value.select(dim, 0)).clone()
+        if torch.is_tensor(value)
+        else value
+        for value, dim in zip(
+            values, dims if isinstance(dims, list) else [dims] * len(values), strict=True
+        )
+    ]
+
+
+def _forms_of(statement: Statement, scope: dict[str, Any], device: str) -> Iterator[Template]:
+    candidates = _candidates(statement.op, bind(statement, device))
+    if statement.op in ("contiguous", "item"):
+        # These methods may answer without the dispatcher.
+        return itertools.islice(candidates, 1)
+    wanted = _first_dispatch(plain_expression(statement, device), scope)
+    return (one for one in candidates if wanted and _first_dispatch(one(str), scope) == wanted)
 
 
 def _candidates(op: str, operation: Operation) -> Iterator[Template]:
@@ -143,6 +118,9 @@ def _candidates(op: str, operation: Operation) -> Iterator[Template]:
             yield _call(f".{op}", arguments[1:], keywords, receiver=arguments[0])
         for function in functions:
             yield _call(function, arguments, keywords)
+    if (module := _MODULES.get(op.replace("_", ""))) and operation.arguments:
+        made = _call(f"torch.nn.{module}", operation.arguments[1:], operation.keywords)
+        yield lambda spell: f"{made(spell)}({literal(operation.arguments[0], spell)})"
 
 
 def _call(
