@@ -97,6 +97,9 @@ bool try_arithmetic(Builder& builder) {
     const std::optional<Argument> next = draw_step(builder, numbers);
     if (!next) return false;
     numbers.push_back(*next);
+    // Programs seldom calculate with what a comparison gives.
+    const Number value = builder.numbers_of(next->get_if<Name>()->text).front();
+    if (std::holds_alternative<bool>(value) && random.chance(0.9)) break;
   }
   const auto try_use = [&](const Argument& number) {
     Statement use = draw_use(builder, *tensor, number);

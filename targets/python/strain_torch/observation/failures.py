@@ -48,6 +48,7 @@ _LIMITATION_TEXTS = {
     r"CUDA(?: error:)? out of memory|\[CUDA\]: out of memory|CU\w+_STATUS_ALLOC_FAILED": (
         "the GPU's memory is full"
     ),
+    r"does not support RNG ops in recompute regions": "a random operator in this checkpoint",
     r"does not currently support double backward": "double backward",
 }
 _ALLOCATOR_ABORT = re.compile(

@@ -273,7 +273,11 @@ def intercept(stack: contextlib.ExitStack, active: Callable[[], "Recorder | None
 
         return make
 
-    apply = vars(torch.autograd.Function)["apply"].__func__
+    method = vars(torch.autograd.Function)["apply"]
+
+    def apply(cls: type, *arguments: Any, **keywords: Any) -> Any:
+        return method.__get__(None, cls)(*arguments, **keywords)
+
     for owner, name, replacement in (
         (torch, "vmap", transform(torch.vmap, _vmap)),
         (torch.func, "vmap", transform(torch.vmap, _vmap)),

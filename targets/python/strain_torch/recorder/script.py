@@ -121,7 +121,9 @@ class Session:
     def compile(self, model: Any = None, **keywords: Any) -> Any:
         if model is None:
             return functools.partial(self.compile, **keywords)
-        if self._recorder or keywords.get("disable"):
+        # `torch.cond` and its kin compile themselves even in eager.
+        is_pytorchs = str(getattr(model, "__module__", "")).startswith("torch._higher_order_ops")
+        if self._recorder or is_pytorchs or keywords.get("disable"):
             return model
         options = {k: keywords[k] for k in ("dynamic", "mode") if keywords.get(k) is not None}
         options.update({"fullgraph": True} if keywords.get("fullgraph") else {})
