@@ -125,6 +125,8 @@ def main() -> None:
     headings = " | ".join(f"Median {mode}, CPU-s | Found" for mode in options.modes)
     print(f"| Fault | {headings} | Most operators, reduced |")
     faults = bench.faults_by_target()
+    if unknown := set(options.faults or []).difference(*faults.values()):
+        parser.error(f"there is no fault {', '.join(sorted(unknown))}")
     for target in options.targets:
         wanted = [fault for fault in faults[target] if fault in (options.faults or [fault])]
         if not wanted:

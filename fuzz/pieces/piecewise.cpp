@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "fuzz/pieces/tapped_graph.h"
 #include "graph/extensions.h"
+#include "graph/operators.h"
 #include "process/activity.h"
 
 namespace strain {
@@ -31,6 +33,11 @@ struct Inspection {
 std::string name_of_piece(const Statement& last) {
   if (!last.source.module.empty()) return last.source.module;
   return last.results.empty() ? last.op : last.results.front();
+}
+
+std::optional<Statement> culprit_for(const Graph& graph, const std::string& name) {
+  const std::optional<Statement> writer = last_writer(graph, name);
+  return writer || graph.statements.empty() ? writer : graph.statements.back();
 }
 
 double share_of(const Coverage& coverage) {
@@ -66,7 +73,7 @@ class Inspector {
       whole.reason.clear();
       whole.detail = "when values between its layers are returned too, " + found->failure->detail;
     }
-    whole.culprit = maker_of(*found->piece, found->failure->variable);
+    whole.culprit = culprit_for(*found->piece, found->failure->variable);
     whole.failing_pieces = {found->piece};
     narrow_down(found->begin, found->end, found->failure->kind, whole);
     return whole;
@@ -81,7 +88,7 @@ class Inspector {
     if (with_gradients && cuts.back() != count) cuts.push_back(count);
     const std::optional<Inspection> found = inspect(cuts, with_gradients, "single", begin, end);
     if (!found || !found->failure) return;
-    verdict.culprit = maker_of(*found->piece, found->failure->variable);
+    verdict.culprit = culprit_for(*found->piece, found->failure->variable);
     verdict.failing_pieces.insert(verdict.failing_pieces.begin(), found->piece);
   }
 
@@ -153,11 +160,24 @@ class Inspector {
 
 }  // namespace
 
-const Statement& maker_of(const Graph& graph, const std::string& name) {
-  const auto maker = std::ranges::find_if(graph.statements, [&](const Statement& statement) {
-    return std::ranges::count(statement.results, name) != 0;
-  });
-  return maker != graph.statements.end() ? *maker : graph.statements.back();
+std::optional<Statement> last_writer(const Graph& graph, const std::string& name) {
+  std::optional<Statement> without_source;
+  for (const Statement& one : graph.statements | std::views::reverse) {
+    const Argument* out = find_keyword(one.keywords, "out");
+    const Argument* written = out != nullptr ? out : one.find(0, "self");
+    const Name* first = written != nullptr ? written->get_if<Name>() : nullptr;
+    const bool makes_it = std::ranges::count(one.results, name) != 0;
+    const bool writes_it = first != nullptr && first->text == name && statement_writes(one);
+    if (!makes_it && !writes_it) continue;
+    if (one.source.is_known()) return one;
+    if (!without_source) without_source = one;
+    // An output that stands for two of a program's tensors has a second name.
+    if (makes_it && one.op == "alias" && first != nullptr) {
+      std::optional<Statement> earlier = last_writer(graph, first->text);
+      if (earlier && earlier->source.is_known()) return earlier;
+    }
+  }
+  return without_source;
 }
 
 Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& test, Verdict whole,
@@ -167,7 +187,7 @@ Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& te
       std::ranges::any_of(graph.statements, &Source::is_known, &Statement::source);
   const bool is_wrong_value = whole.is_finding() && may_be_rounding(whole.kind);
   if (whole.is_finding() && !is_wrong_value && has_sources && !whole.variable.empty())
-    whole.culprit = maker_of(graph, whole.variable);
+    whole.culprit = culprit_for(graph, whole.variable);
   // A piece would draw other numbers.
   if (random_seed(graph)) return whole;
   const bool is_deep = depth_of(graph) >= least_depth;
@@ -180,7 +200,7 @@ Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& te
   Inspector inspector(reference, run, test, std::move(*surveys));
   if (is_deep || !is_wrong_value || graph.statements.size() > most_single_statements)
     return inspector.judge(std::move(whole), overlap);
-  whole.culprit = maker_of(graph, whole.variable);
+  whole.culprit = culprit_for(graph, whole.variable);
   inspector.narrow_down(0, graph.statements.size(), whole.kind, whole);
   return whole;
 }

@@ -20,7 +20,8 @@ enum class Overlap : uint8_t { No, Yes };
 Verdict judge_in_pieces(Reference& reference, const RunTest& run, const Test& test, Verdict whole,
                         Overlap overlap = Overlap::Yes);
 
-/// The statement that gives that variable, or else the last.
-const Statement& maker_of(const Graph& graph, const std::string& name);
+/// The last statement that gives that variable or writes to it, if any. Of those that were added
+/// to a user's program, it takes none while there is another.
+std::optional<Statement> last_writer(const Graph& graph, const std::string& name);
 
 }  // namespace strain

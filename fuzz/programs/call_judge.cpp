@@ -4,7 +4,6 @@
 
 #include "graph/extensions.h"
 #include "graph/files.h"
-#include "graph/operators.h"
 #include "graph/printer.h"
 #include "reports/json.h"
 
@@ -27,21 +26,6 @@ void add_inputs(const Inputs& inputs, CallResult& result) {
     append(frame->values, frame->storages, whole.inputs);
   append(result.outputs, result.storages, whole.outputs);
   result = std::move(whole);
-}
-
-/// The last of the program's statements that makes `name` or writes to it.
-std::optional<Statement> last_writer(const Graph& graph, const std::string& name) {
-  for (auto one = graph.statements.rbegin(); one != graph.statements.rend(); ++one) {
-    const Argument* out = find_keyword(one->keywords, "out");
-    const Argument* written = out != nullptr ? out : one->find(0, "self");
-    const Name* first = written != nullptr ? written->get_if<Name>() : nullptr;
-    const bool makes_it = std::ranges::count(one->results, name) != 0;
-    const bool writes_it = first != nullptr && first->text == name && statement_writes(*one);
-    if (one->source.is_known() && (makes_it || writes_it)) return *one;
-    // An output that stands for two of the program's tensors has a second name.
-    if (makes_it && one->op == "alias" && first != nullptr) return last_writer(graph, first->text);
-  }
-  return std::nullopt;
 }
 
 template <typename Predicate>

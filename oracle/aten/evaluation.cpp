@@ -62,6 +62,7 @@ struct Evaluation::State : aten::Interpreter {
   /// What each of them held at first.
   std::vector<Buffer> given;
   Checkpoint after_parameters;
+  bool reuses_freed_graph = false;
   /// These two are what `foresee` has learnt.
   std::set<std::string> constants;
   const Inputs* foreseen = nullptr;
@@ -185,6 +186,10 @@ void Evaluation::foresee(const Graph& graph, const Inputs& inputs) {
 }
 
 void Evaluation::begin_call(const Graph& graph, size_t call) {
+  state_->reuses_freed_graph =
+      call > 0 && state_->differentiates && std::ranges::any_of(state_->inputs, [](const State::Input& kept) {
+        return kept.value.isTensor() && !kept.value.toTensor().is_leaf();
+      });
   state_->callers_autocast = callers_autocast(graph);
   if (const std::optional<int64_t> seed = random_seed(graph)) state_->draws.seed(*seed + call);
   if (state_->foreseen != nullptr && call < state_->foreseen->drawn.size())
@@ -342,6 +347,7 @@ CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {
   }
   if (runs_backward(graph, call)) state_->add_gradients(graph, call, observer, expectation);
   state_->custom_gradients.clear();
+  expectation.reuses_freed_graph = state_->reuses_freed_graph;
   expectation.broken_law = std::exchange(state_->draws.broken_law, std::nullopt);
   expectation.unpredictable = ensemble.unpredictable;
   expectation.effort = std::exchange(ensemble.effort, {});

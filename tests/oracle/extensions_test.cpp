@@ -123,6 +123,14 @@ TEST(RandomOperators, DropoutScalesAndKeepsItsMask) {
   EXPECT_EQ(verdict_on_draws(source, drawn + another_mask).word(), "gradient");
 }
 
+TEST(Errors, AreNoFindingWhereABackwardPassGoesThroughAnEarlierCall) {
+  const std::string text =
+      "w = buffer(f32([1]))\ndef graph(x):\n y = add_(w, x)\n return y\ncall(f32([], grad=True))\n";
+  const Outcome error{Outcome::Status::Error};
+  EXPECT_EQ(judge_outcome(parse_graph(text), error).word(), "error");
+  EXPECT_EQ(judge_outcome(parse_graph(text + "call(f32([], grad=True))"), error).word(), "undecided");
+}
+
 TEST(Refusals, AreToBeRepeatedByTheTarget) {
   const Graph graph = graph_of("a = select.int(x, 0, 9);return a", "f32([4])");
   const Graph refused = with_option(graph, "refused", {true});

@@ -180,24 +180,17 @@ def test_a_graph_that_inductor_dumped(imported, tmp_path):
     torch.testing.assert_close(actual, function(*arguments))
 
 
-CUSTOM_GRADIENT = """
-class Twice(torch.autograd.Function):
-    forward = staticmethod(lambda ctx, x: x.clone())
-    backward = staticmethod(lambda ctx, g: 2 * g)
-torch.compile(Twice.apply)(torch.ones(1, requires_grad=True)).backward()"""
-
-CUSTOM_OPERATOR = """
-@torch.library.custom_op("mine::twice", mutates_args=())
-def twice(x: torch.Tensor) -> torch.Tensor:
-    return 2 * x
-torch.compile(lambda x: twice(x))(torch.ones(1))"""
+FOREIGN_OPERATOR = """
+torch.library.define("mine::twice", "(Tensor x) -> Tensor")
+torch.library.impl("mine::twice", "cpu", lambda x: 2 * x)
+torch.compile(lambda x: torch.ops.mine.twice(x))(torch.ones(1))"""
 
 
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("torch.compile(nn.Dropout())(torch.ones(9))", "random operator dropout"),
-        ("torch.compile(torch.fft.fft)(torch.ones(4))", "complex64"),
+        ("torch.compile(nn.Dropout1d())(torch.ones(9, 2))", "random operator feature_dropout"),
+        ("torch.compile(torch.clone)(torch.ones(4, dtype=torch.uint16))", "uint16"),
         ("torch.compile(torch.neg)(torch.eye(2).to_sparse())", "sparse"),
         ("torch.compile(lambda x: x.tolist())(torch.ones(4))", "tolist"),
         (
@@ -205,12 +198,7 @@ torch.compile(lambda x: twice(x))(torch.ones(1))"""
             "f(torch.ones(1)); f(-torch.ones(1))",
             "call 2 runs cos.default where call 1 runs sin.default",
         ),
-        (
-            "torch.compile(lambda x: torch.cond(x > 0, torch.sin, torch.cos, (x,)))(torch.ones(1))",
-            "cond",
-        ),
-        (CUSTOM_GRADIENT, "custom gradient of Twice"),
-        (CUSTOM_OPERATOR, "mine.twice"),
+        (FOREIGN_OPERATOR, "mine.twice"),
         ("torch.compile(torch.sin)", "calls nothing"),
         ("x = 1\n1 / 0", "fails at line 5: ZeroDivisionError"),
         ("def f(:", "SyntaxError"),
@@ -245,7 +233,8 @@ def test_autocast_can_be_left_within_the_function(imported):
         "with torch.autocast('cpu'):\n"
         "    torch.compile(f)(torch.ones(2, 2))\n"
     )
-    assert operators(text) == ["matmul", "sin", "to", "to", "matmul"]
+    assert operators(text) == ["matmul", "sin", "matmul"] and "options(autocast=bf16)" in text
+    assert [len(one.contexts) for one in parse(text).statements] == [1, 0, 0]
 
 
 def test_an_option_that_is_a_dictionary_becomes_pairs(imported):
