@@ -4,6 +4,7 @@
 #include <ATen/native/TypeProperties.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "graph/verifier.h"
 #include "oracle/aten/confinement.h"
@@ -48,9 +49,12 @@ Rounding rounding_of(const BoundCall& call) {
 Stack call_in_eager(const Overload& overload, const Stack& arguments) {
   try {
     return overload.call(arguments);
-  } catch (const c10::NotImplementedError&) {
-    throw;
   } catch (const c10::Error& error) {
+    // Many of ATen's own gaps are raised as any other error.
+    static const std::regex own_gap("not (yet )?implemented|INTERNAL ASSERT");
+    if (dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr ||
+        std::regex_search(complaint_of(error), own_gap))
+      throw;
     throw EagerRefusal(overload.op, complaint_of(error));
   }
 }

@@ -64,7 +64,9 @@ def test_an_answer_where_eager_refuses_is_a_finding(strain):
 
 
 def test_our_compiler_has_the_numbers(strain):
-    report = strain.json("fuzz", "--target", "interp", "--only", "numbers", "--count", 300, "--seed", 1)
+    report = strain.json(
+        "fuzz", "--target", "interp", "--only", "numbers", "--count", 300, "--seed", 1
+    )
     assert report["agree"] >= 250 and report["failing"] == 0
 
 
@@ -81,6 +83,8 @@ def test_graphs_of_the_released_format_keep_their_meaning_and_verdicts(strain):
     assert len(graphs) >= 10
     for graph in graphs:
         text = graph.read_text()
-        result = strain.parse(strain.start("run", graph, "--target", "interp", "--fault", "lost-offset", "--json"))
+        result = strain.parse(
+            strain.start("run", graph, "--target", "interp", "--fault", "lost-offset", "--json")
+        )
         assert f'expect("{result.get("kind", result["verdict"])}"' in text, graph
         assert f"# {result.get('detail', '').partition(', and honest')[0]}" in text, graph

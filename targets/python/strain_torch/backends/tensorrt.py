@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 from ..errors import Failed, Unsupported
-from ..language.graph import Test
 from ..language.expressions import argument_list
+from ..language.graph import Test
 from ..observation import failures
 from .ahead_of_time import AheadOfTime, Tensors, export
 from .base import Function, ScriptPart, Variant
