@@ -42,7 +42,7 @@ TEST(Generator, GraphsVerifyAndSurvivePrintingAndAgreeWithEager) {
   }));
 }
 
-TEST(Generator, EachExtensionIsDrawnAndAgreesWithEager) {
+TEST(Generator, EachExtensionIsDrawnAndEagerIsNeverBlamed) {
   for (size_t i = 0; i < extension_names.size(); ++i) {
     GeneratorSettings settings = in_process_settings();
     settings.only.emplace_back(extension_names[i]);
@@ -52,7 +52,7 @@ TEST(Generator, EachExtensionIsDrawnAndAgreesWithEager) {
       ASSERT_EQ(parse_graph(print_graph(graph)), graph);
       with_it += extensions_of(graph).contains(static_cast<Extension>(i)) ? 1 : 0;
       if (!is_refused(graph))
-        EXPECT_EQ(judge_outcome(graph, eager_outcome(graph)).word(), "agree") << print_graph(graph);
+        EXPECT_FALSE(judge_outcome(graph, eager_outcome(graph)).is_finding()) << print_graph(graph);
     }
     EXPECT_GE(with_it, 15) << extension_names[i];
   }

@@ -64,8 +64,8 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"custom_op", "def f(a):; mul_(a, 2); return;custom_op(f, x, mutates=[0]);return",
              "add_(x, x);return", "return", "mutation", "f32([9])"},
         Case{"function",
-             "def forth(a):; b = round(a); return b;def back(c, d, g):; return g;"
-             "s = sin(x);r = function(forth, back, s);e = exp(r);return e",
+             "s = sin(x);def forth(a):; b = round(a); return b;def back(c, d, g):; return g;"
+             "r = function(forth, back, s);e = exp(r);return e",
              "s = sin(x);q = round(s);p = detach(q);o = detach(s);n = sub(s, o);r = add(p, n);e = "
              "exp(r);return e",
              "s = sin(x);r = round(s);e = exp(r);return e", "gradient",
@@ -128,7 +128,8 @@ TEST(Errors, AreNoFindingWhereABackwardPassGoesThroughAnEarlierCall) {
       "w = buffer(f32([1]))\ndef graph(x):\n y = add_(w, x)\n return y\ncall(f32([], grad=True))\n";
   const Outcome error{Outcome::Status::Error};
   EXPECT_EQ(judge_outcome(parse_graph(text), error).word(), "error");
-  EXPECT_EQ(judge_outcome(parse_graph(text + "call(f32([], grad=True))"), error).word(), "undecided");
+  EXPECT_EQ(judge_outcome(parse_graph(text + "call(f32([], grad=True))"), error).word(),
+            "undecided");
 }
 
 TEST(Refusals, AreToBeRepeatedByTheTarget) {

@@ -342,7 +342,8 @@ TEST(Overloads, RefusalsNameTheStatementAndTheCause) {
   EXPECT_THAT(resolved("a = view(x, [3])"), HasSubstr("eager refuses view"));
   EXPECT_THAT(resolved("a = sort(x)"), HasSubstr("gives 2 results, and 1 are named"));
   EXPECT_THAT(resolved("a = dropout(x, 0.5, True)"), HasSubstr("draws random numbers"));
-  EXPECT_THAT(resolved("a = view_as_complex(x)"), HasSubstr("no dtype ComplexFloat"));
+  EXPECT_THAT(resolved("h = to(x, f16); a = view_as_complex(h)"),
+              HasSubstr("no dtype ComplexHalf"));
 }
 
 TEST(Evaluation, RefusesOnlyNewTensorsBeyondItsLimit) {

@@ -81,7 +81,7 @@ def test_a_number_that_the_language_cannot_compute_becomes_an_argument(imported)
     text = imported("""
 @torch.compile
 def f(x):
-    return x.view(x.shape[0] // 2, x.size(1) * 2) * x.shape[0] ** 0.5
+    return x.view(x.shape[0] // 2, x.size(1) * 2) * float(x.shape[0]) ** 0.5
 f(torch.ones(4, 3)); f(torch.ones(16, 3))""")
     assert "view.default(x, [n_1, 6])" in text and "def graph(x, number)" in text
     assert [line.rpartition(", ")[2] for line in text.splitlines()[-2:]] == ["2.0)", "4.0)"]
@@ -118,7 +118,7 @@ def f(x, i):
     text = imported(
         body + "torch.compile(f)(torch.randn(2, 3, requires_grad=True), torch.tensor([2, 0]))"
     )
-    assert {"graph_break", "detach", "tensor", "item"} <= {*operators(text)}
+    assert {"graph_break", "tensor", "item"} <= {*operators(text)} and "with no_grad():" in text
     script = {"torch": torch}
     exec(body, script)
     x, i = torch.randn(2, 3, requires_grad=True), torch.tensor([1, 2])
