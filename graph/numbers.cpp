@@ -136,13 +136,6 @@ Number compare(Numbers x) {
   return Test(order(x[0], x[1]));
 }
 
-constexpr bool is_less(std::partial_ordering found) { return found < 0; }
-constexpr bool is_at_most(std::partial_ordering found) { return found <= 0; }
-constexpr bool is_greater(std::partial_ordering found) { return found > 0; }
-constexpr bool is_at_least(std::partial_ordering found) { return found >= 0; }
-constexpr bool is_equal(std::partial_ordering found) { return found == 0; }
-constexpr bool is_unequal(std::partial_ordering found) { return found != 0; }
-
 /// The first wins a tie, and keeps its type.
 template <bool (*Beats)(std::partial_ordering)>
 Number choose(Numbers x) {
@@ -185,14 +178,14 @@ std::vector<BuiltinRow> number_rows() {
   add("mod", 2, modulo);
   add("pow", 2, power);
   add("abs", 1, magnitude);
-  add("min", 2, choose<is_less>);
-  add("max", 2, choose<is_greater>);
-  add("lt", 2, compare<is_less>);
-  add("le", 2, compare<is_at_most>);
-  add("gt", 2, compare<is_greater>);
-  add("ge", 2, compare<is_at_least>);
-  add("eq", 2, compare<is_equal>);
-  add("ne", 2, compare<is_unequal>);
+  add("min", 2, choose<std::is_lt>);
+  add("max", 2, choose<std::is_gt>);
+  add("lt", 2, compare<std::is_lt>);
+  add("le", 2, compare<std::is_lteq>);
+  add("gt", 2, compare<std::is_gt>);
+  add("ge", 2, compare<std::is_gteq>);
+  add("eq", 2, compare<std::is_eq>);
+  add("ne", 2, compare<std::is_neq>);
   add("int", 1, to_integer<::trunc>);
   add("float", 1, [](Numbers x) -> Number { return as_double(x[0]); });
   add("round", 1, round_number);

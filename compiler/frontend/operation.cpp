@@ -9,6 +9,8 @@ namespace {
 
 template <typename T>
 const T& as(const Operand& operand) {
+  if (operand.is<Real>() && operand.get_if<Real>()->is_read && !operand.is<T>())
+    throw Unsupported("a size or a setting that is read from a tensor");
   require(operand.is<T>(), "an argument is of the wrong kind");
   return std::get<T>(operand.value);
 }

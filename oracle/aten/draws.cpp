@@ -100,7 +100,8 @@ void Draws::check(const std::string& name, const Law& law, std::vector<double> v
   earlier_.push_back(std::move(sample));
 }
 
-Stack Draws::run(BoundCall call, const std::vector<std::string>& names, Interpreter& interpreter) {
+Stack Draws::run(const BoundCall& call, const std::vector<std::string>& names,
+                 Interpreter& interpreter) {
   if (call.overload->has(Trait::Dropout)) return run_dropout(call, names, interpreter);
   Ensemble& ensemble = interpreter.ensemble;
   const at::Tensor varying = parameter_tensor(call);

@@ -37,7 +37,7 @@ class Draws {
 
   /// Whether `run` is to run it.
   bool is_drawing(const BoundCall& call) const;
-  Stack run(BoundCall call, const std::vector<std::string>& names, Interpreter& interpreter);
+  Stack run(const BoundCall& call, const std::vector<std::string>& names, Interpreter& interpreter);
 
   /// The first of the target's draws that no honest generator gives.
   std::optional<BrokenLaw> broken_law;

@@ -123,7 +123,7 @@ Stack Interpreter::run(Statement& statement) {
 Stack Interpreter::run_operator(Statement& statement) {
   BoundCall call = bind_call(statement, variables);
   statement.overload = call.overload->name;
-  if (draws.is_drawing(call)) return draws.run(std::move(call), statement.results, *this);
+  if (draws.is_drawing(call)) return draws.run(call, statement.results, *this);
   return flattened(ensemble.run(std::move(call)));
 }
 

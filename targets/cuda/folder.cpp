@@ -146,8 +146,10 @@ void CudaFolder::finish() {
        fs::directory_iterator(source_folder() / "targets/cuda/checker")) {
     if (file.is_regular_file()) copy_from_checkout(file, "checker" / file.path().filename());
   }
-  for (const char* module : {"__init__", "errors", "protocol", "language/__init__",
-                             "language/graph", "language/source", "language/tensors"}) {
+  for (const char* module :
+       {"__init__", "errors", "protocol", "language/__init__", "language/blocks", "language/dtypes",
+        "language/expressions", "language/graph", "language/source", "language/tensors",
+        "language/writer"}) {
     const std::string file = fmt::format("strain_torch/{}.py", module);
     copy_from_checkout("targets/python/" + file, "checker/" + file);
   }

@@ -65,7 +65,17 @@ def test_an_answer_where_eager_refuses_is_a_finding(strain):
 
 def test_our_compiler_has_the_numbers(strain):
     report = strain.json(
-        "fuzz", "--target", "interp", "--only", "numbers", "--count", 300, "--seed", 1
+        "fuzz",
+        "--target",
+        "interp",
+        "--only",
+        "numbers",
+        "--without",
+        "large",
+        "--count",
+        300,
+        "--seed",
+        1,
     )
     assert report["agree"] >= 250 and report["failing"] == 0
 

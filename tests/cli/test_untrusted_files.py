@@ -41,7 +41,7 @@ def test_every_way_of_saving_gives_the_same_verdict(strain):
 REFUSALS = {
     "did you mean 'softmax'?": graph("y = sofmtax(x, 0)"),
     "did you mean 'relu'?": graph("y = ReLU(x)"),
-    "torch.complex64 is not": graph("y = to(x, torch.complex64)"),
+    "torch.complex32 is not": graph("y = to(x, torch.complex32)"),
     "byte-order mark": PLAIN.encode("utf-16-le"),
     "outside the graph": graph('y = from_file("written", True, 4)'),
     "ATen has no operator 'save'": graph('save(x, "written")'),
