@@ -51,6 +51,9 @@ bool is_too_much_work(const Builder& builder, const Statement& statement) {
     case Family::Softmax:
     case Family::Norm: return false;
     case Family::Matmul: return sizes[0] * (sizes[1] / longest + 1) > max_large_work;
+    // `isin` compares each element with each, and one comparison costs more than a multiplication.
+    case Family::Sort:
+      return sizes[0] > 8 * max_elements || sizes[0] * sizes[1] > max_large_work / 16;
     default: return sizes[0] > 8 * max_elements;
   }
 }
