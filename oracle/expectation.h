@@ -38,8 +38,8 @@ struct CallExpectation {
   /// Why nothing at all can be said, not even that the call returns; or empty.
   std::string unpredictable;
   Effort effort;
-  /// A buffer still carries an earlier call's graph of autograd, which that call's backward pass has
-  /// freed. Eager raises only if the graph had saved a tensor.
+  /// A buffer still carries an earlier call's graph of autograd, which that call's backward pass
+  /// has freed. Eager raises only if the graph had saved a tensor.
   bool reuses_freed_graph = false;
   std::optional<BrokenLaw> broken_law;
   /// Of a graph with `options(refused=True)`. All else is then empty.

@@ -225,7 +225,8 @@ Verdict Judgement::verdict() const {
   if (verdict.is_finding() && status != Outcome::Status::Finished && has_own_draws() &&
       effort_of(expected_).is_steered_by_draws)
     return Verdict::undecided("its own draws may have given it a bad index or divisor");
-  if (status == Outcome::Status::Error && std::ranges::any_of(expected_, &CallExpectation::reuses_freed_graph))
+  if (status == Outcome::Status::Error &&
+      std::ranges::any_of(expected_, &CallExpectation::reuses_freed_graph))
     return Verdict::undecided("its backward pass may go through an earlier call's, which is freed");
   const std::string unpredictable = why_unpredictable(expected_);
   if (!unpredictable.empty() && verdict.status != Verdict::Status::Unsupported) {

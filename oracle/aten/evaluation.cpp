@@ -186,10 +186,10 @@ void Evaluation::foresee(const Graph& graph, const Inputs& inputs) {
 }
 
 void Evaluation::begin_call(const Graph& graph, size_t call) {
-  state_->reuses_freed_graph =
-      call > 0 && state_->differentiates && std::ranges::any_of(state_->inputs, [](const State::Input& kept) {
-        return kept.value.isTensor() && !kept.value.toTensor().is_leaf();
-      });
+  state_->reuses_freed_graph = call > 0 && state_->differentiates &&
+                               std::ranges::any_of(state_->inputs, [](const State::Input& kept) {
+                                 return kept.value.isTensor() && !kept.value.toTensor().is_leaf();
+                               });
   state_->callers_autocast = callers_autocast(graph);
   if (const std::optional<int64_t> seed = random_seed(graph)) state_->draws.seed(*seed + call);
   if (state_->foreseen != nullptr && call < state_->foreseen->drawn.size())
