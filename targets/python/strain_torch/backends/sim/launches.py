@@ -21,6 +21,9 @@ _MOST_BLOCKS_REHEARSED = 16
 
 choice = 0
 """Which of the autotuner's configurations gives the results. Any must be right."""
+builds_each_config = True
+"""Otherwise one configuration of each kernel is built, and the others are only interpreted."""
+
 _own_launches: list[Callable[[list[torch.Tensor]], object]] = []
 """Those of a program's own kernels in an eager call, as functions of their tensors."""
 
@@ -44,7 +47,7 @@ def _build_first(tuner: Any, *_: Any, **__: Any) -> None:
 
 def _build(tuner: Any, config: Any) -> None:
     built = vars(tuner).setdefault("strain_built", [])
-    if config not in built:
+    if config not in built and (builds_each_config or not built):
         built.append(config)
         # The autotuner would pass such a configuration over.
         with contextlib.suppress(OutOfResources):

@@ -1,5 +1,6 @@
 """The target `inductor-sim`."""
 
+import os
 from pathlib import Path
 
 import torch
@@ -53,6 +54,9 @@ class InductorSim(InductorSettings):
     def take_shortcuts(self, test: Test, ask: Ask) -> None:
         super().take_shortcuts(test, ask)
         overhead.trim_inductor()
+        # Building takes a third of a graph's time, and neither of these changes a result.
+        launches.builds_each_config = False
+        os.environ["TRITON_DISABLE_LINE_INFO"] = "1"
 
 
 def simulate_for_program() -> None:
