@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/WheelToolchain.cmake)
+endif()
 project(Strain VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -26,13 +29,24 @@ find_package(Threads REQUIRED)
 # What ./strain needs in order to run.
 add_custom_target(programs)
 
-foreach(folder graph process oracle generators compiler reports targets fuzz)
+foreach(folder graph process oracle generators reports targets fuzz)
+  add_subdirectory(${folder})
+endforeach()
+
+if(SKBUILD)
+  include(InstallWheel)
+  return()
+endif()
+
+# Our own compiler, and all that holds it.
+foreach(folder compiler targets/native fuzz/libfuzzer)
   add_subdirectory(${folder})
 endforeach()
 
 include(InstallData)
 
-if(STRAIN_TESTS)
+# The source in a wheel comes without its tests.
+if(STRAIN_TESTS AND EXISTS "${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt")
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -25,6 +25,10 @@ dependencies:
   - fmt=12.1
   - libsqlite=3
   - icu=78
+  - inja=3.5
+  - pugixml=1.15
+  - cloudpickle=3
   - ruff=0.16
   - mypy=1.20
   - pytest=9.1
+  - pytest-xdist=3

@@ -46,7 +46,7 @@ Json = dict[str, Any]
 
 def planted_stages() -> dict[str, str]:
     rows = re.findall(
-        r"^\| `([\w-]+)` \| `([\w-]+)` \|", (ROOT / "docs/faults.md").read_text(), re.M
+        r"^\| `([\w-]+)` \| `([\w-]+)` \|", (ROOT / "docs/design/faults.md").read_text(), re.M
     )
     return dict(rows)
 

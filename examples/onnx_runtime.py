@@ -1,4 +1,4 @@
-"""ONNX Runtime as a target, through `torch.onnx.export`. docs/own-target.md explains each part."""
+"""ONNX Runtime as a target, through `torch.onnx.export`. docs/guides/own-target.md explains it."""
 
 from collections.abc import Callable
 from functools import partial

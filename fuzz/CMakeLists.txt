@@ -8,14 +8,15 @@ strain_library(strain_reducer
   PUBLIC strain_graph)
 
 strain_library(strain_fuzz
-  SOURCES checker.cpp checker_pool.cpp coverage.cpp fitting.cpp gpu_check.cpp minimize.cpp probe.cpp replay.cpp
+  SOURCES bisect.cpp checker.cpp checker_pool.cpp coverage.cpp fitting.cpp gpu_check.cpp minimize.cpp probe.cpp replay.cpp
           pieces/anatomy.cpp pieces/piecewise.cpp pieces/tapped_graph.cpp reference/reference.cpp
           programs/call_judge.cpp programs/imported.cpp programs/program.cpp
           campaign/accept.cpp campaign/campaign.cpp campaign/database.cpp campaign/folder.cpp
           campaign/memory.cpp campaign/merge.cpp campaign/migration.cpp campaign/needs.cpp
-          campaign/options.cpp campaign/queue.cpp campaign/recheck.cpp campaign/signature.cpp
+          campaign/options.cpp campaign/queue.cpp campaign/recheck.cpp campaign/review.cpp campaign/signature.cpp
           campaign/sources.cpp campaign/steering.cpp campaign/store.cpp campaign/triage.cpp campaign/views.cpp
           cli/flag_values.cpp cluster/cluster.cpp guided/guided_search.cpp guided/working_corpus.cpp
+          steered/cuttings.cpp steered/planner.cpp steered/reach.cpp steered/survey.cpp steered/yield.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
   PRIVATE Boost::headers $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
 set_source_files_properties(checker.cpp cli/doctor.cpp cli/main.cpp programs/program.cpp PROPERTIES
@@ -26,7 +27,8 @@ set_source_files_properties(coverage.cpp PROPERTIES
   COMPILE_DEFINITIONS "STRAIN_LLVM_TOOLS=\"${LLVM_TOOLS_BINARY_DIR}\"")
 
 strain_library(strain_cli
-  SOURCES cli/campaign_commands.cpp cli/conversion_commands.cpp cli/corpus_commands.cpp
+  SOURCES cli/attend_command.cpp cli/bisect_command.cpp
+          cli/campaign_commands.cpp cli/conversion_commands.cpp cli/corpus_commands.cpp
           cli/doctor.cpp cli/examples.cpp cli/export_cuda.cpp cli/graph_commands.cpp cli/io.cpp
           cli/main.cpp cli/program_commands.cpp cli/replay_command.cpp cli/report_commands.cpp
           cli/ticker.cpp
@@ -43,5 +45,3 @@ strain_program(strain
 strain_program(strain-reference-worker
   SOURCES reference/worker_main.cpp
   LIBRARIES strain_generators strain_protocol strain_reports)
-
-add_subdirectory(libfuzzer)

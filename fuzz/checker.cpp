@@ -35,21 +35,22 @@ Subject Checker::subject() {
   return subject;
 }
 
-std::vector<Verdict> Checker::check(std::vector<PreparedTest> tests) {
-  return run_and_judge(std::move(tests), {}, true);
+std::vector<Verdict> Checker::check(std::vector<PreparedTest> tests, std::vector<Reach>* reached) {
+  return run_and_judge(std::move(tests), {.reach = reached != nullptr}, true, reached);
 }
 
 std::vector<Verdict> Checker::run_and_judge(std::vector<PreparedTest> tests, RunMode mode,
-                                            bool thorough) {
+                                            bool thorough, std::vector<Reach>* reached) {
   std::vector<Test> batch;
   batch.reserve(tests.size());
   for (PreparedTest& prepared : tests) batch.push_back(std::move(prepared.test));
-  const std::vector<Outcome> outcomes = target_.run(batch, mode);
+  std::vector<Observation> seen = target_.observe(batch, mode);
   std::vector<Verdict> verdicts;
   verdicts.reserve(tests.size());
   for (size_t i = 0; i < tests.size(); ++i) {
     const PreparedTest prepared{std::move(batch[i]), tests[i].ticket};
-    Verdict verdict = reference_.judge(prepared, outcomes[i], thorough);
+    Verdict verdict = reference_.judge(prepared, seen[i].outcome, thorough);
+    if (reached != nullptr) reached->push_back(std::move(seen[i].reach));
     for (int64_t left = runs_for(prepared.test.graph, risk_in_triage);
          --left > 0 && agrees(verdict);)
       verdict =

@@ -23,7 +23,9 @@ class Checker {
 
   /// The fast path, for a campaign's graphs. What fails here has been judged in full, but may not
   /// fail in a fresh process.
-  std::vector<Verdict> check(std::vector<PreparedTest> tests);
+  /// It asks the target what each reached if there is a place for that.
+  std::vector<Verdict> check(std::vector<PreparedTest> tests,
+                             std::vector<Reach>* reached = nullptr);
 
   /// For a reducer's candidates, which may be invalid and then come out undecided. It judges with
   /// fewer disturbed runs. Resolves their overloads.
@@ -54,7 +56,8 @@ class Checker {
   void prove_that_failures_show();
 
  private:
-  std::vector<Verdict> run_and_judge(std::vector<PreparedTest> tests, RunMode mode, bool thorough);
+  std::vector<Verdict> run_and_judge(std::vector<PreparedTest> tests, RunMode mode, bool thorough,
+                                     std::vector<Reach>* reached = nullptr);
   Verdict confirm_once(Graph& graph);
   /// `variant` is its first run.
   bool shows(const PreparedTest& prepared, Kind kind, int number,

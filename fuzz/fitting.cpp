@@ -50,6 +50,7 @@ GeneratorSettings fitted_to(Checker& checker, GeneratorSettings settings, int jo
   }
   settings.large_share = checker.target().plan().large_share;
   settings.large_elements = checker.target().plan().large_elements;
+  settings.sample_share = checker.target().plan().sample_share;
   return settings;
 }
 

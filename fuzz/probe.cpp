@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fuzz/checker_pool.h"
+#include "generators/samples/calls.h"
 #include "graph/files.h"
 #include "graph/operators.h"
 #include "graph/writer.h"
@@ -77,6 +78,10 @@ std::vector<std::string> probe_operators(Checker& checker, const GeneratorSettin
   std::set<std::string> candidates;
   for (const Operator& row : operator_table()) {
     if (!row.slots.empty() && allows_operator(wanted, row.name)) candidates.emplace(row.name);
+  }
+  // There are hundreds of these, so each is probed only if the user names it.
+  for (const Operator& row : sampled_rows()) {
+    if (std::ranges::count(wanted.only, row.name) != 0) candidates.emplace(row.name);
   }
   const fs::path file = cache_file(checker.target().info().probe_key);
   Answers answers = read_answers(file);

@@ -1,5 +1,7 @@
 #include "generators/arguments/draft.h"
 #include "generators/growth.h"
+#include "generators/samples/calls.h"
+#include "generators/samples/fitting.h"
 
 namespace strain {
 namespace {
@@ -13,7 +15,7 @@ bool always_writes(const Operator& row) { return without_in_place_suffix(row.nam
 
 bool has_in_place_form(const Builder& builder, const Operator& row) {
   const std::string name = std::string(row.name) + "_";
-  const ArgumentKind first = row.slots.front().kind;
+  const ArgumentKind first = row.slots.empty() ? ArgumentKind::Self : row.slots.front().kind;
   return (first == ArgumentKind::Self || first == ArgumentKind::Twins) &&
          builder.palette().allows(name) && is_aten_operator(name);
 }
@@ -46,6 +48,10 @@ std::optional<Tensor> try_out(Builder& builder, const Statement& statement) {
 bool make_in_place(Draft& draft, Statement& statement) {
   const std::optional<Tensor> result = try_out(draft.builder, statement);
   if (!result) return false;
+  const Argument* written = statement.find(0, "self");
+  if (written == nullptr || (written->is<Name>() && *written != variable(draft.self.name)))
+    return false;
+  statement.overload.clear();
   const bool fits = result->shape == draft.self.shape &&
                     (is_inexact(draft.self.dtype) || !is_inexact(result->dtype));
   statement.op += '_';
@@ -59,6 +65,7 @@ bool add_out_argument(Draft& draft, Statement& statement) {
       draft.tensor(result->dtype, result->shape, Domain::Any, [&](const Tensor& other) {
         return other.dtype == result->dtype && other.shape == result->shape && other.is_writable;
       });
+  statement.overload.clear();
   if (!out.empty()) statement.keywords.push_back({"out", out[0]});
   return !out.empty();
 }
@@ -73,11 +80,14 @@ std::optional<std::string> try_operator(Builder& builder, const Operator& row,
                        : in_place && !builder.palette().has(Feature::Mutation)) {
     return std::nullopt;
   }
-  const std::optional<Tensor> self = choose_self(builder, row, request.self, in_place);
+  const std::optional<Graph> call =
+      row.slots.empty() ? std::optional(draw_call(row, builder.random())) : std::nullopt;
+  const std::optional<Tensor> self = call ? choose_self_for(builder, *call, request.self, in_place)
+                                          : choose_self(builder, row, request.self, in_place);
   if (!self) return std::nullopt;
 
   Draft draft{builder, row, *self, in_place, request.prefers_aliases, request.channel_dim};
-  std::optional<Statement> statement = draw_statement(draft);
+  std::optional<Statement> statement = call ? fit_call(draft, *call) : draw_statement(draft);
   if (!statement || (converts && !make_in_place(draft, *statement))) return std::nullopt;
   const bool may_have_out = !in_place && row.family != Family::View && row.family != Family::Cast &&
                             row.family != Family::Random && builder.palette().has(Feature::Out);

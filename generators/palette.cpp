@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <map>
 
+#include "generators/samples/calls.h"
+
 namespace strain {
 namespace {
 
 /// The share of palettes that have each feature, in the order of Feature.
 constexpr std::array<double, static_cast<size_t>(Feature::Large)> feature_shares = {
     0.5, 0.15, 0.6, 0.4, 0.25, 0.3, 0.5, 0.4, 0.45, 0.1, 0.1, 0.25, 0.15, 0.1, 0.08, 1.0, 0.6, 0.2};
+
+/// Of the operators in a graph that has the feature `samples`.
+constexpr double sampled_share = 0.7;
 
 /// A family's share of the draws, whatever the number of its rows.
 double family_weight(Family family) {
@@ -84,6 +89,9 @@ Palette::Palette(const GeneratorSettings& settings, Random random, bool is_large
   suit_features_to_extensions(Random(splitmix(aside, 2)));
   choose_dtypes(random);
   choose_operators(random);
+  if (!is_large || rows_.empty()) choose_samples(Random(splitmix(aside, 3)));
+  if (rows_.empty() && sampled_rows_.empty())
+    throw InputError("no operator is left that the target supports");
   step_ = random.pick({0.0, 0.0, 1.0, 0.25});
   element_budget_ = random.pick({24, 64, 64, 160, 160, 400, 400, 1200});
   if (!is_large) return;
@@ -182,7 +190,6 @@ void Palette::choose_operators(Random& random) {
     rows_.push_back({&row, 0, popularity(row.name)});
     popularity_of_family[row.family] += popularity(row.name);
   }
-  if (rows_.empty()) throw InputError("no operator is left that the target supports");
 
   std::map<Family, double> swarm_factor;
   // Not zero, so that a graph can still be finished when the rest has nothing to work on.
@@ -194,11 +201,32 @@ void Palette::choose_operators(Random& random) {
   if (has(Extension::Float8)) swarm_factor[Family::Cast] = 4;
   if (has(Extension::Refusals)) swarm_factor[Family::Index] = 3;
   for (auto& [row, weight, plain_weight] : rows_) {
-    plain_weight *= family_weight(row->family) / popularity_of_family[row->family];
-    const auto factor = settings_.weights.find(std::string(without_in_place_suffix(row->name)));
-    if (factor != settings_.weights.end()) plain_weight *= factor->second;
+    plain_weight *=
+        family_weight(row->family) / popularity_of_family[row->family] * factor_on(*row);
     weight = plain_weight * swarm_factor[row->family];
   }
+}
+
+void Palette::choose_samples(Random random) {
+  const bool is_drawn =
+      !is_excluded("samples") && (random.chance(settings_.sample_share) || is_focused("samples"));
+  features_[static_cast<size_t>(Feature::Samples)] = is_drawn;
+  if (!is_drawn && settings_.only.empty() && !rows_.empty()) return;
+  for (const Operator& row : sampled_rows()) {
+    const bool has_row = std::ranges::any_of(rows_, [&](const WeightedRow& other) {
+      return without_in_place_suffix(other.row->name) == row.name;
+    });
+    const bool is_named =
+        !has_row && (is_focused(row.name) || is_focused(std::string(row.name) + "_"));
+    // The table's own operators are drawn often enough anyway.
+    const double weight = factor_on(row) * (has_row ? 0.5 : 1);
+    if ((is_drawn || is_named) && allows(row.name)) sampled_rows_.push_back({&row, weight, weight});
+  }
+}
+
+double Palette::factor_on(const Operator& row) const {
+  const auto factor = settings_.weights.find(std::string(without_in_place_suffix(row.name)));
+  return factor == settings_.weights.end() ? 1 : factor->second;
 }
 
 bool Palette::allows(std::string_view op) const {
@@ -209,9 +237,11 @@ bool Palette::allows(std::string_view op) const {
 bool Palette::allows(DType dtype) const { return std::ranges::count(allowed_dtypes_, dtype) != 0; }
 
 const Operator& Palette::draw_operator(Random& random) const {
+  const bool is_sampled = !sampled_rows_.empty() && (rows_.empty() || random.chance(sampled_share));
+  const std::vector<WeightedRow>& rows = is_sampled ? sampled_rows_ : rows_;
   const WeightedRow* drawn =
-      draw_weighted(rows_, [](const WeightedRow& r) { return r.weight; }, random);
-  return *(drawn != nullptr ? drawn : &rows_.front())->row;
+      draw_weighted(rows, [](const WeightedRow& r) { return r.weight; }, random);
+  return *(drawn != nullptr ? drawn : &rows.front())->row;
 }
 
 const Operator* Palette::draw_operator(std::string_view family_or_name, Random& random) const {

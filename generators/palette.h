@@ -52,6 +52,8 @@ class Palette {
   void choose_features(Random& random);
   void choose_dtypes(Random& random);
   void choose_operators(Random& random);
+  void choose_samples(Random random);
+  double factor_on(const Operator& row) const;
   bool is_excluded(std::string_view name) const;
   bool is_focused(std::string_view name) const;
 
@@ -61,6 +63,7 @@ class Palette {
   std::vector<DType> allowed_dtypes_;
   std::vector<DType> favoured_dtypes_;
   std::vector<WeightedRow> rows_;
+  std::vector<WeightedRow> sampled_rows_;
   double step_ = 0;
   int64_t element_budget_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "generators/samples/calls.h"
 #include "graph/extensions.h"
 #include "graph/operators.h"
 
@@ -38,15 +39,11 @@ void check_settings(const GeneratorSettings& settings) {
     throw InputError("a graph needs at least one operator, and a range goes from low to high");
   }
   std::set<std::string_view> families;
-  std::set<std::string_view> operators;
-  for (const Operator& row : operator_table()) {
-    families.insert(name_of(row.family));
-    if (!row.slots.empty()) operators.insert(without_in_place_suffix(row.name));
-  }
+  for (const Operator& row : operator_table()) families.insert(name_of(row.family));
   for (const auto* names : {&settings.only, &settings.without}) {
     for (const std::string& name : *names) {
-      if (operators.contains(without_in_place_suffix(name)) || families.contains(name) ||
-          names_no_operator(name)) {
+      if (generated_operators().contains(without_in_place_suffix(name)) ||
+          families.contains(name) || names_no_operator(name)) {
         continue;
       }
       throw InputError(

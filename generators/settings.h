@@ -31,13 +31,15 @@ enum class Feature : uint8_t {
   Options,
   Motifs,  ///< Short chains aimed at functionalization, fusion and vectorization.
   Models,  ///< Pieces of real models.
-  Large,   ///< The sizes of real models. Its share is in the settings, and it comes last.
+  // The shares of these two are in the settings.
+  Large,    ///< The sizes of real models.
+  Samples,  ///< Learned calls (generators/samples/calls.h).
 };
 
-inline constexpr std::array<std::string_view, 19> feature_names = {
+inline constexpr std::array<std::string_view, 20> feature_names = {
     "mutation", "out",       "layouts", "offsets", "aliasing",  "calls",     "dynamic",
     "scalars",  "promotion", "edges",   "empty",   "constants", "gradients", "parameters",
-    "breaks",   "options",   "motifs",  "models",  "large"};
+    "breaks",   "options",   "motifs",  "models",  "large",     "samples"};
 
 struct GeneratorSettings {
   int min_operators = 3;
@@ -60,6 +62,8 @@ struct GeneratorSettings {
   /// have.
   double large_share = 0;
   int64_t large_elements = 1 << 20;
+  /// The share of the other graphs that have the feature `samples`.
+  double sample_share = 0;
 
   bool operator==(const GeneratorSettings&) const = default;
 };

@@ -1,5 +1,5 @@
-// The statements that are not ATen operators, as rows of a table. docs/language.md says what each
-// means.
+// The statements that are not ATen operators, as rows of a table. docs/reference/language.md says
+// what each means.
 #pragma once
 
 #include <cstdint>

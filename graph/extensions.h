@@ -1,5 +1,5 @@
-// The parts of the language that a target need not have (docs/protocol.md), and the options that
-// change what a graph means.
+// The parts of the language that a target need not have (docs/reference/protocol.md), and the
+// options that change what a graph means.
 #pragma once
 
 #include <array>

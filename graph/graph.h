@@ -1,4 +1,4 @@
-// A `.graph` file in memory. docs/language.md defines the language.
+// A `.graph` file in memory. docs/reference/language.md defines the language.
 #pragma once
 
 #include <cstdint>

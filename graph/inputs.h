@@ -1,5 +1,5 @@
 // From a graph's tensor descriptions to bytes. The drawing is part of the file format
-// (docs/language.md): it must never change.
+// (docs/reference/language.md): it must never change.
 #pragma once
 
 #include <cstdint>

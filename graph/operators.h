@@ -34,7 +34,7 @@ enum class Family : uint8_t {
 
 std::string_view name_of(Family family);
 
-/// How honest implementations may differ on floating values (docs/oracle.md).
+/// How honest implementations may differ on floating values (docs/design/oracle.md).
 enum class Rounding : uint8_t {
   Copy,         ///< Moves elements, and rounds only where it changes their dtype.
   Exact,        ///< Compares or selects, and never rounds.

@@ -1,4 +1,4 @@
-// What a graph must do, and whether a result did it. docs/oracle.md explains the method.
+// What a graph must do, and whether a result did it. docs/design/oracle.md explains the method.
 #pragma once
 
 #include <cstdint>

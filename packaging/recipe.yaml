@@ -1,4 +1,5 @@
-# The conda package, for rattler-build (docs/installing.md). Its pins are those of environment.yml.
+# The conda package, for rattler-build (docs/guides/installing.md).
+# Its pins are those of environment.yml.
 package:
   name: strain
   version: 0.1.0
@@ -40,6 +41,8 @@ requirements:
     - fmt 12.1.*
     - libsqlite 3.*
     - icu 78.*
+    - inja 3.5.*
+    - pugixml 1.15.*
   run:
     - pytorch-cpu 2.14.1.*
     - python 3.13.*

@@ -1,4 +1,4 @@
-// The frames that pass between the supervisor and its workers (docs/protocol.md).
+// The frames that pass between the supervisor and its workers (docs/reference/protocol.md).
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// A graph as JSON, for workers that have no parser. docs/protocol.md has the fields.
+// A graph as JSON, for workers that have no parser. docs/reference/protocol.md has the fields.
 #pragma once
 
 #include "graph/graph.h"

@@ -62,6 +62,17 @@ struct Run {
   void note(const Sample& sample);
 };
 
+/// How much of one group of a compiler's places has been reached: a file's lines, or its patterns.
+struct ReachedGroup {
+  std::string name;
+  int64_t total = 0;
+  int64_t reached = 0;
+  /// By name; a file's lines are only counted.
+  std::vector<std::string> missed;
+
+  bool is_file() const { return name.find('.') != std::string::npos; }
+};
+
 struct CampaignReport {
   Subject subject;
   std::string folder;
@@ -78,6 +89,10 @@ struct CampaignReport {
   std::vector<Finding> findings;
   /// All of them, the oldest first.
   std::vector<Run> runs;
+  /// By all runs on this release. Empty unless the target can tell.
+  std::vector<ReachedGroup> reach;
+  /// The operators that the generator has, and that no run has tested.
+  std::vector<std::string> never_tested;
 
   bool has_new_findings() const;
   int64_t count_of(Standing standing) const;

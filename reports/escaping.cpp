@@ -33,13 +33,6 @@ std::string shell_command(const std::vector<std::string>& words) {
   return command;
 }
 
-std::string as_markup_text(std::string_view text) {
-  std::string escaped;
-  for (const char c : printable(text))
-    escaped += is_one_of(c, "&<>\"'") ? fmt::format("&#{};", int{c}) : std::string(1, c);
-  return escaped;
-}
-
 std::string as_markdown_text(std::string_view text) {
   std::string escaped;
   const std::string visible = printable(text);

@@ -12,9 +12,6 @@ namespace strain {
 /// A command that a POSIX shell splits into exactly these words.
 std::string shell_command(const std::vector<std::string>& words);
 
-/// For an element or a quoted attribute of XML or HTML.
-std::string as_markup_text(std::string_view text);
-
 /// On one line, so that it may stand in a heading or a table's cell.
 std::string as_markdown_text(std::string_view text);
 

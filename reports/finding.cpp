@@ -15,6 +15,8 @@ constexpr int64_t max_failing_variants = 12;
 constexpr std::array<std::string_view, 4> standing_names = {"new", "returned", "known", "fixed"};
 constexpr std::array<std::string_view, 4> severity_names = {"critical", "high", "medium", "low"};
 
+constexpr std::array<std::string_view, 4> mark_names = {"", "wont-fix", "duplicate", "reported"};
+
 std::string_view symptom_of(Kind kind) {
   switch (kind) {
     case Kind::WrongShape: return "wrong shape";
@@ -54,6 +56,13 @@ std::optional<Standing> standing_named(std::string_view name) {
   const auto* found = std::ranges::find(standing_names, name);
   if (found == standing_names.end()) return std::nullopt;
   return static_cast<Standing>(found - standing_names.begin());
+}
+
+std::string_view name_of(Mark::Kind kind) { return mark_names.at(static_cast<size_t>(kind)); }
+
+Mark::Kind mark_named(std::string_view name) {
+  const auto* found = std::ranges::find(mark_names, name);
+  return static_cast<Mark::Kind>(found == mark_names.end() ? 0 : found - mark_names.begin());
 }
 
 Severity severity_of(Kind kind) {

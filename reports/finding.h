@@ -34,8 +34,8 @@ struct Subject {
   std::vector<std::string> command(const std::string& subcommand, const std::string& file) const;
 };
 
-/// What tells one bug from another (docs/campaigns.md). It is worked out from a graph and its
-/// verdict whenever they are loaded, so a better rule applies to old findings too.
+/// What tells one bug from another (docs/reference/campaigns.md). It is worked out from a graph and
+/// its verdict whenever they are loaded, so a better rule applies to old findings too.
 struct Signature {
   /// The pass or the stage that is to blame; empty if that is not known.
   std::string place;
@@ -108,6 +108,21 @@ struct Event {
 
 using Counts = std::map<std::string, int64_t>;
 
+/// What a person has decided about a finding.
+struct Mark {
+  enum class Kind : uint8_t { None, WontFix, Duplicate, Reported };
+  Kind kind = Kind::None;
+  /// Another finding's id.
+  std::string duplicate_of;
+  std::string note;
+  /// Milliseconds since 1970. In a merge the later mark wins, even if it is None.
+  int64_t time = 0;
+};
+
+/// Empty for None.
+std::string_view name_of(Mark::Kind kind);
+Mark::Kind mark_named(std::string_view name);
+
 /// One distinct bug.
 struct Finding {
   /// Its folder's name.
@@ -125,7 +140,7 @@ struct Finding {
   std::vector<Event> history;
   /// `hits` by run, so that merging counts none twice.
   std::map<std::string, Counts> hits_by_run;
-  /// The report upstream, once it has been accepted into a corpus.
+  /// The report upstream.
   std::string link;
   /// The first failing graph, as it was met.
   std::shared_ptr<const Graph> original;
@@ -133,6 +148,9 @@ struct Finding {
   std::map<std::string, std::string> reproducers;
   /// Why it has none, if the target should have written some.
   std::string reproducer_error;
+  Mark mark;
+  /// The ids of graphs that a person has said are another bug's.
+  std::set<std::string> split_off;
 
   /// Of the variants that still fail, the smallest of the kind that was met most often.
   const Variant& best() const;
@@ -140,6 +158,8 @@ struct Finding {
   void count_hit(const std::string& run, Kind kind);
   int64_t total_hits() const;
   bool is_fixed() const;
+  /// Neither fixed, nor marked as one that will not be.
+  bool may_fail_the_job() const { return !is_fixed() && mark.kind != Mark::Kind::WontFix; }
   bool is_reduced() const;
   /// It stands for failures that wait to be reduced.
   bool is_waiting() const;

@@ -121,6 +121,31 @@ Subject subject_from_json(const Json& json) {
   return subject;
 }
 
+Json mark_to_json(const Mark& mark) {
+  return {{"kind", name_of(mark.kind)},
+          {"duplicate_of", mark.duplicate_of},
+          {"note", mark.note},
+          {"time", mark.time}};
+}
+
+Mark mark_from_json(const Json& json) {
+  return {mark_named(json.at("kind").get<std::string>()), json.at("duplicate_of"), json.at("note"),
+          json.at("time")};
+}
+
+Json reach_to_json(const std::vector<ReachedGroup>& groups) {
+  Json json = Json::object();
+  for (const ReachedGroup& group : groups) {
+    if (group.is_file()) {
+      json["files"][group.name] = {{"covered", group.reached}, {"lines", group.total}};
+    } else {
+      json[group.name + "s"] = {
+          {"reached", group.reached}, {"total", group.total}, {"missed", group.missed}};
+    }
+  }
+  return json;
+}
+
 Json finding_to_json(const Finding& finding) {
   Json variants = Json::array();
   for (const Variant& variant : finding.variants) {
@@ -144,6 +169,7 @@ Json finding_to_json(const Finding& finding) {
           {"subject", subject_to_json(finding.subject)},
           {"hits", finding.hits},
           {"link", finding.link},
+          {"mark", mark_to_json(finding.mark)},
           {"variants", variants}};
 }
 
@@ -193,6 +219,7 @@ Json report_to_json(const CampaignReport& report) {
                         {"severity", name_of(finding.severity())},
                         {"history", history_to_json(finding)},
                         {"link", finding.link},
+                        {"mark", mark_to_json(finding.mark)},
                         {"command", report.command_for(finding)}});
     if (best.verdict.culprit) findings.back()["source"] = culprit_to_json(*best.verdict.culprit);
   }
@@ -204,7 +231,9 @@ Json report_to_json(const CampaignReport& report) {
                {"triage_seconds", report.triage_seconds},
                {"pending", report.pending},
                {"unexplained", report.unexplained},
+               {"never_tested", report.never_tested},
                {"findings", findings}});
+  if (!report.reach.empty()) json["reach"] = reach_to_json(report.reach);
   return json;
 }
 

@@ -12,6 +12,12 @@ namespace strain {
 nlohmann::json verdict_to_json(const Verdict& verdict);
 Verdict verdict_from_json(const nlohmann::json& json);
 
+nlohmann::json mark_to_json(const Mark& mark);
+Mark mark_from_json(const nlohmann::json& json);
+
+/// By each group's name: how much has been reached, and what has not.
+nlohmann::json reach_to_json(const std::vector<ReachedGroup>& groups);
+
 /// What a finding's folder shows as finding.json.
 nlohmann::json finding_to_json(const Finding& finding);
 

@@ -20,9 +20,11 @@ std::string table_of_findings(const CampaignReport& report) {
       "\n| Finding | Status | Severity | Kind | Title | Met |\n|---|---|---|---|---|--:|\n";
   for (const Finding& finding : report.findings) {
     text += fmt::format(
-        "| {0} | {1}{2}{1} | {3} | {4} | {5} | {6} |\n", as_markdown_text(finding.id),
+        "| {0} | {1}{2}{1}{7} | {3} | {4} | {5} | {6} |\n", as_markdown_text(finding.id),
         finding.is_new ? "**" : "", name_of(finding.standing()), name_of(finding.severity()),
-        finding.best().verdict.word(), as_markdown_text(finding.title()), finding.total_hits());
+        finding.best().verdict.word(), as_markdown_text(finding.title()), finding.total_hits(),
+        finding.mark.kind == Mark::Kind::None ? ""
+                                              : ", " + as_markdown_text(describe_mark(finding)));
   }
   return text;
 }
@@ -45,6 +47,8 @@ std::string finding_readme(const Finding& finding, const std::vector<std::string
       fmt::format("# {}\n\nA finding of kind `{}` on {}.\n", as_markdown_text(finding.title()),
                   name_of(best.verdict.kind), as_markdown_text(describe_subject(finding.subject)));
   if (finding.is_fixed()) text += "It is fixed: its graphs now agree.\n";
+  if (finding.mark.kind != Mark::Kind::None)
+    text += fmt::format("It is marked: {}.\n", as_markdown_text(describe_mark(finding)));
   if (is_web_link(finding.link)) text += fmt::format("It is reported at <{}>.\n", finding.link);
   text += "\n## What differed\n\n" + code_block(describe_difference(best.verdict));
   text += fmt::format("\n## {}\n\n{}", heading_of_graph(best),

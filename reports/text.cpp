@@ -93,6 +93,18 @@ std::string_view heading_of_graph(const Variant& variant) {
   return variant.is_reduced ? "The reduced graph" : "The graph, not reduced";
 }
 
+std::string describe_mark(const Finding& finding) {
+  const Mark& mark = finding.mark;
+  const std::string note = mark.note.empty() ? "" : ": " + mark.note;
+  switch (mark.kind) {
+    case Mark::Kind::WontFix: return "won't fix" + note;
+    case Mark::Kind::Duplicate: return "duplicate of " + mark.duplicate_of + note;
+    case Mark::Kind::Reported: return "reported" + note;
+    case Mark::Kind::None: break;
+  }
+  return "";
+}
+
 std::string describe_pending(const CampaignReport& report) {
   const std::string text = fmt::format("{} failures are not reduced yet", report.pending);
   return report.unexplained == 0
@@ -141,6 +153,7 @@ std::string describe_campaign(const CampaignReport& report) {
         finding.total_hits() == 1 ? "once" : fmt::format("{} times", finding.total_hits()),
         finding.is_reduced() ? "" : fmt::format(", {}", finding.best().state()),
         report.path_of(finding, "README.md"));
+    if (finding.mark.kind != Mark::Kind::None) text += "  " + describe_mark(finding) + "\n";
   }
   if (!report.findings.empty())
     text += fmt::format("\n{}; {}/report.html\n", describe_standings(report), report.folder);

@@ -22,6 +22,9 @@ std::string describe_origin(const Origin& origin);
 
 std::string_view heading_of_graph(const Variant& variant);
 
+/// Such as "duplicate of 003", with its note. Empty if there is no mark.
+std::string describe_mark(const Finding& finding);
+
 /// How many failures wait, without a full stop.
 std::string describe_pending(const CampaignReport& report);
 

@@ -1,4 +1,4 @@
-"""Install an environment file with py-rattler, on machines that have no conda client."""
+"""Install packages into a prefix with py-rattler, on machines that have no conda client."""
 
 import asyncio
 import sys
@@ -7,9 +7,7 @@ from pathlib import Path
 import rattler
 
 
-async def install(environment_file: Path, prefix: Path) -> None:
-    dependencies = environment_file.read_text().partition("dependencies:")[2]
-    specs = [line.strip().removeprefix("- ") for line in dependencies.splitlines() if line.strip()]
+async def install(prefix: Path, specs: list[str]) -> None:
     records = await rattler.solve(
         ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
     )
@@ -17,4 +15,4 @@ async def install(environment_file: Path, prefix: Path) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2])))
+    asyncio.run(install(Path(sys.argv[1]), sys.argv[2:]))

@@ -16,15 +16,21 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 4> native_targets = {"cpu", "interp", "cuda", "cuda-sim"};
-constexpr std::array<std::string_view, 8> pytorch_targets = {
-    "inductor", "inductor-sim", "aoti", "aot_eager", "export", "iree", "onnxruntime", "tensorrt"};
+constexpr std::array<std::string_view, 10> pytorch_targets = {
+    "inductor", "inductor-sim", "aoti",     "aot_eager", "export",
+    "iree",     "onnxruntime",  "openvino", "tensorrt",  "tvm"};
 constexpr int64_t simulated_elements = 1 << 17;
+
+fs::path variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 /// The plain worker is built only where there is a GPU. The other one can say that there is none.
 Command gpu_worker(bool sanitize) {
   const bool has_gpu = fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg");
   const fs::path plain = (has_gpu ? on_demand_program : sibling_program)("strain-plain-worker");
-  Command command{{fs::exists(plain) ? plain : sibling_program("strain-native-worker"), "cuda"},
+  Command command{{fs::exists(plain) ? plain : sibling_program(native_worker), "cuda"},
                   {{"ASAN_OPTIONS", "protect_shadow_gap=0"}}};
   if (!sanitize) return command;
   if (!is_on_path("compute-sanitizer")) {
@@ -43,8 +49,7 @@ TargetPlan plan_native(const TargetOptions& options) {
   const bool is_cuda = options.name.starts_with("cuda");
   if (options.device != "cpu" && !is_cuda)
     throw InputError(fmt::format("{} runs on the CPU only", options.name));
-  TargetPlan plan{{{sibling_program("strain-native-worker"), options.name}},
-                  {Seconds(is_cuda ? 120 : 30)}};
+  TargetPlan plan{{{sibling_program(native_worker), options.name}}, {Seconds(is_cuda ? 120 : 30)}};
   plan.large_share = options.name == "cpu" || options.name == "interp" ? 0.01 : 0.02;
   if (options.name == "interp" || options.name == "cuda-sim")
     plan.large_elements = simulated_elements;
@@ -93,6 +98,8 @@ TargetPlan plan_pytorch(const TargetOptions& options) {
                   {Seconds(600) + 4 * options.timeout.value_or(Seconds(0))},
                   true,
                   options.name == "iree" ? "mlir" : "python"};
+  // These decompose and lower each operator by rules of its own.
+  if (options.name.starts_with("inductor") || options.name == "aoti") plan.sample_share = 0.6;
   if (options.name == "export") plan.compile_options = {{"attention='math'", 0.5}};
   if (options.name == "inductor-sim") {
     if (options.device != "cpu")
@@ -187,6 +194,8 @@ bool is_native_target(const std::string& name) {
   return std::ranges::count(native_targets, name) != 0;
 }
 
+bool has_own_compiler() { return fs::exists(sibling_program(native_worker)); }
+
 Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments) {
   Command command{
       {python.empty() ? bundled_python() : python, source_folder() / "targets/python/main.py"}};
@@ -199,13 +208,12 @@ fs::path source_folder() {
   return fs::exists(installed / "targets/python") ? installed : STRAIN_SOURCE_DIR;
 }
 
-std::string bundled_python() { return built_in_path(STRAIN_PYTHON); }
+std::string bundled_python() {
+  const fs::path chosen = variable("STRAIN_PYTHON");
+  return chosen.empty() ? built_in_path(STRAIN_PYTHON) : chosen.string();
+}
 
 fs::path cache_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value != nullptr ? value : "");
-  };
   if (fs::path chosen = variable("STRAIN_CACHE"); !chosen.empty()) return chosen;
   const fs::path caches = variable("XDG_CACHE_HOME");
   return (caches.empty() ? variable("HOME") / ".cache" : caches) / "strain";

@@ -42,6 +42,8 @@ struct TargetPlan {
   /// take a minor part of the time, so a quick target gets few and a simulated one smaller ones.
   double large_share = 0.05;
   int64_t large_elements = 1 << 20;
+  /// The share of graphs that are mostly made of learned calls.
+  double sample_share = 0.1;
 };
 
 /// Throws InputError for an unknown target, and for options that it does not take.
@@ -64,12 +66,17 @@ bool needs_gpu(const TargetOptions& options);
 /// Whether it is one of our own compiler's.
 bool is_native_target(const std::string& name);
 
+inline constexpr const char* native_worker = "strain-native-worker";
+/// False in a wheel until our compiler has been used, and so built.
+bool has_own_compiler();
+
 /// Runs the PyTorch adapter with those arguments, in that Python or the bundled one.
 Command pytorch_adapter(const std::string& python, const std::vector<std::string>& arguments);
 
 /// The checkout that this was built from, or the parts of it that were installed with this program.
 std::filesystem::path source_folder();
 
+/// The one that $STRAIN_PYTHON names, or else the one that this was built with.
 std::string bundled_python();
 
 /// The user's, for what is slow to make and safe to delete.

@@ -5,6 +5,7 @@
 #include "graph/extensions.h"
 #include "graph/parser.h"
 #include "graph/printable.h"
+#include "graph/verifier.h"
 #include "process/activity.h"
 #include "targets/deaths.h"
 #include "targets/promises.h"
@@ -61,6 +62,7 @@ Target::Target(TargetOptions options)
 
 /// Every new process is greeted, so that a target that cannot start is never taken for a finding.
 void Target::greet(bool is_for_report) {
+  if (is_native_target(options_.name) && !has_own_compiler()) on_demand_program(native_worker);
   const Activity activity("starting " + options_.name);
   Command command = plan_.command;
   // Naming the lines of a crash takes longer than all the rest of it.
@@ -136,28 +138,34 @@ Message Target::require_answer(const Message& message) {
 }
 
 std::vector<Outcome> Target::run(std::span<const Test> tests, RunMode mode) {
+  std::vector<Outcome> outcomes;
+  for (Observation& seen : observe(tests, mode)) outcomes.push_back(std::move(seen.outcome));
+  return outcomes;
+}
+
+std::vector<Observation> Target::observe(std::span<const Test> tests, RunMode mode) {
   // Our own compiler promises all that it does not refuse.
   if (is_native_target(options_.name)) return run_in_worker(tests, mode);
-  std::vector<Outcome> outcomes(tests.size());
+  std::vector<Observation> outcomes(tests.size());
   std::vector<Test> promised;
   std::vector<size_t> positions;
   for (size_t i = 0; i < tests.size(); ++i) {
     if (std::optional<std::string> reason = beyond_promises(tests[i], info())) {
-      outcomes[i] = {Outcome::Status::Unsupported, std::move(*reason)};
+      outcomes[i].outcome = {Outcome::Status::Unsupported, std::move(*reason)};
     } else {
       promised.push_back(tests[i]);
       positions.push_back(i);
     }
   }
-  std::vector<Outcome> observed = run_in_worker(promised, mode);
+  std::vector<Observation> observed = run_in_worker(promised, mode);
   for (size_t i = 0; i < observed.size(); ++i) {
-    observed[i].promises = info().promises;
+    observed[i].outcome.promises = info().promises;
     outcomes[positions[i]] = std::move(observed[i]);
   }
   return outcomes;
 }
 
-std::vector<Outcome> Target::run_in_worker(std::span<const Test> tests, RunMode mode) {
+std::vector<Observation> Target::run_in_worker(std::span<const Test> tests, RunMode mode) {
   if (tests.empty()) return {};
   const GraphForm form = info().form;
   if (mode.plain && has_run_tests_ && !plan_.isolates_plain_runs) worker_.stop();
@@ -166,27 +174,50 @@ std::vector<Outcome> Target::run_in_worker(std::span<const Test> tests, RunMode 
   message.header["plain"] = mode.plain;
   message.header["sanitize"] = mode.sanitize || options_.sanitize;
   if (mode.sabotage) message.header["sabotage"] = true;
+  if (mode.reach) message.header["reach"] = true;
   if (mode.probe) message.header["probe"] = true;
   for (const Test& test : tests)
     message.header["tests"].push_back(encode_test(test, message.blobs, form));
 
   Reply reply = request(message, tests.size());
-  std::vector<Outcome> outcomes;
+  std::vector<Observation> outcomes;
   if (auto* answer = std::get_if<Message>(&reply)) {
     const Json& list = answer->header["outcomes"];
     if (list.size() != tests.size()) {
       throw EnvironmentError(fmt::format("{} gave {} outcomes for {} tests", options_.name,
                                          list.size(), tests.size()));
     }
-    for (const Json& json : list)
-      outcomes.push_back(read_outcome(json, answer->blobs, tests[outcomes.size()].inputs));
+    for (const Json& json : list) {
+      outcomes.push_back({read_outcome(json, answer->blobs, tests[outcomes.size()].inputs)});
+      if (mode.reach)
+        outcomes.back().reach = {json.value("reached", Places()), json.value("seconds", 0.0)};
+    }
     return outcomes;
   }
-  if (tests.size() == 1) return {read_death(std::get<Death>(reply))};
+  if (tests.size() == 1) return {{read_death(std::get<Death>(reply))}};
   // Nobody knows which test of the batch it was.
   for (const Test& test : tests)
     outcomes.push_back(std::move(run_in_worker({&test, 1}, mode).front()));
   return outcomes;
+}
+
+Places Target::reachable() {
+  return require_answer({{{"request", "reachable"}}, {}}).header.value("places", Places());
+}
+
+std::vector<Graph> Target::seeds() {
+  if (!info().requests.contains("seeds")) return {};
+  std::vector<Graph> graphs;
+  const Json texts = require_answer({{{"request", "seeds"}}, {}}).header["seeds"];
+  for (const std::string text : texts) {
+    try {
+      verify(graphs.emplace_back(parse_graph(text)));
+    } catch (const InputError& error) {
+      throw EnvironmentError(
+          fmt::format("{} gave a malformed seed: {}", options_.name, error.what()));
+    }
+  }
+  return graphs;
 }
 
 std::optional<Graph> Target::canary() {

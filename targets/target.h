@@ -1,4 +1,4 @@
-// A compiler under test, behind its worker. docs/protocol.md has the requests.
+// A compiler under test, behind its worker. docs/reference/protocol.md has the requests.
 #pragma once
 
 #include <map>
@@ -46,6 +46,23 @@ struct RunMode {
   bool sabotage = false;
   /// All that is asked is whether the graphs are supported.
   bool probe = false;
+  /// The target is to say what each test reaches.
+  bool reach = false;
+};
+
+/// Within a compiler, by group: a file's lines, its patterns, and so on.
+using Places = std::map<std::string, std::set<std::string>>;
+
+struct Reach {
+  /// Those that the running worker has not told of before.
+  Places places;
+  /// What the test took, if the target has said.
+  double seconds = 0;
+};
+
+struct Observation {
+  Outcome outcome;
+  Reach reach;
 };
 
 /// The test run in another way; `outcome` is missing when `note` was already settled.
@@ -71,7 +88,7 @@ struct Launches {
   };
 
   std::vector<Module> modules;
-  /// For each call, the lines of a plan (docs/cuda.md).
+  /// For each call, the lines of a plan (docs/reference/cuda.md).
   std::vector<std::string> scripts;
   /// The results' layouts. Their contents mean nothing.
   Outcome outcome;
@@ -89,6 +106,12 @@ class Target {
 
   /// One outcome for each test. One that goes beyond the target's promises is not sent to it.
   std::vector<Outcome> run(std::span<const Test> tests, RunMode mode);
+  std::vector<Observation> observe(std::span<const Test> tests, RunMode mode);
+
+  /// All the places that a test might reach.
+  Places reachable();
+  /// Graphs that the target suggests for mutation, if it has any. They are verified.
+  std::vector<Graph> seeds();
 
   /// A graph that a run with `sabotage` gets wrong, if the target has one.
   std::optional<Graph> canary();
@@ -109,7 +132,7 @@ class Target {
   Launches launches(const Test& test);
 
  private:
-  std::vector<Outcome> run_in_worker(std::span<const Test> tests, RunMode mode);
+  std::vector<Observation> run_in_worker(std::span<const Test> tests, RunMode mode);
   Reply request(const Message& message, size_t tests = 1);
   Message require_answer(const Message& message);
   void greet(bool is_for_report);

@@ -29,12 +29,13 @@ strain_test(generator-tests
   LIBRARIES strain_generators)
 strain_test(fuzz-tests
   SOURCES fuzz/reducer_test.cpp fuzz/reports_test.cpp fuzz/signature_test.cpp
+          fuzz/steering_test.cpp
   LIBRARIES strain_fuzz strain_generators)
 
 # The command line, as users meet it.
 foreach(topic campaigns cluster cuda extensions faults files flags flaky folders guided installation
-              interruptions models nights optional_targets own_targets production programs
-              replay reports untrusted_files users_files)
+              interruptions manual models nights optional_targets own_targets package production programs
+              replay reports review steering untrusted_files users_files)
   add_test(NAME command-line-${topic}
            COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -46,6 +47,11 @@ add_test(NAME inductor-sim CONFIGURATIONS triton
          COMMAND "${STRAIN_PYTHON}" -m pytest -q -p no:cacheprovider cli/test_inductor_sim.py
          WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 set_tests_properties(inductor-sim PROPERTIES ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>" TIMEOUT 1800)
+# These fetch PyTorch and other compilers: `tests/run -C downloads -R downloads`.
+add_test(NAME downloads CONFIGURATIONS downloads
+         COMMAND "${STRAIN_PYTHON}" -m pytest -q -p no:cacheprovider cli/test_downloads.py
+         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(downloads PROPERTIES ENVIRONMENT "STRAIN=$<TARGET_FILE:strain>" TIMEOUT 7200)
 add_dependencies(tests strain-checked-worker strain-coverage-worker strain-guided-fuzzer
                        strain-graph-text-fuzzer strain-protocol-fuzzer)
 

@@ -1,4 +1,4 @@
-# A campaign on each target, in four shards. docs/nightly.md explains it.
+# A campaign on each target, in four shards. docs/guides/nightly.md explains it.
 name: nightly
 
 on:
@@ -78,10 +78,21 @@ jobs:
       - name: Merge, and fail on a new or returned finding
         run: |
           mv last-night campaign
-          readarray -t folders < <(find shards -name campaign.json -printf '%h\n' | sort)
+          # Only tonight's merge may leave a summary.
+          rm -f campaign/summary.md
+          # A shard that died before its first graph hands on last night's campaign as it was.
+          readarray -t folders < <(find shards -name campaign.json \
+            -exec grep -qE "\"seed\": $GITHUB_RUN_NUMBER\b" {} \; -printf '%h\n' | sort)
           ./strain merge "${folders[@]}" --out campaign
-      - if: ${{ !cancelled() && hashFiles('campaign/summary.md') }}
-        run: cat campaign/summary.md >>"$GITHUB_STEP_SUMMARY"
+      - name: Show tonight's summary
+        if: ${{ !cancelled() }}
+        env:
+          SHARDS: ${{ needs.fuzz.result }}
+        run: |
+          {
+            [ "$SHARDS" = success ] || echo "**A shard of tonight's run stopped early; see its log.**"
+            cat campaign/summary.md || echo "Tonight's run on $TARGET has left no results."
+          } >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() && hashFiles('campaign/campaign.json') }}
         uses: actions/upload-artifact@v4
         with:

@@ -80,8 +80,8 @@ class Device {
 /// see their exact bounds. Throws EnvironmentError when there is no driver or no GPU.
 std::shared_ptr<Device> open_gpu(bool with_guard_zones = true);
 
-/// Runs the kernels on the host (docs/cuda.md). With `checks_with_nvrtc`, each is also compiled for
-/// sm_80 and sm_90. Use it from one thread.
+/// Runs the kernels on the host (docs/reference/cuda.md). With `checks_with_nvrtc`, each is also
+/// compiled for sm_80 and sm_90. Use it from one thread.
 std::shared_ptr<Device> make_simulator(bool checks_with_nvrtc = true);
 
 }  // namespace strain::compiler::cuda

@@ -1,6 +1,6 @@
 // Planted faults: passes that sabotage a program, to measure what the fuzzer can catch. The
 // compiler knows nothing of them; they reach it as Options::extra_passes, and so count as part of
-// the stage that they follow, as a real bug would. docs/faults.md lists them.
+// the stage that they follow, as a real bug would. docs/design/faults.md lists them.
 #pragma once
 
 #include <vector>

@@ -90,16 +90,9 @@ AcceptedCase accept_finding(const fs::path& finding_folder, const std::string& l
                             const fs::path& out, bool force) {
   if (!link.empty() && !is_web_link(link))
     throw InputError("--link takes an http or https address");
-  fs::path path = fs::weakly_canonical(fs::absolute(finding_folder));
-  if (fs::is_regular_file(path) || !path.has_filename()) path = path.parent_path();
-  const fs::path campaign = path.parent_path().parent_path();
-  if (path.parent_path().filename() != "findings" || !holds_campaign(campaign))
-    throw InputError(finding_folder.string() +
-                     " is not a finding's folder, such as nightly/findings/001");
+  const auto [campaign, id] = locate_finding(finding_folder);
   CampaignFolder folder(campaign, CampaignFolder::Access::Write);
-  Finding* found = folder.find(path.filename().string());
-  if (found == nullptr) throw InputError("its campaign has no finding " + path.filename().string());
-  Finding& finding = *found;
+  Finding& finding = folder.require(id);
   if (!link.empty()) finding.link = link;
 
   Graph graph = finding.best().graph_to_run();

@@ -21,10 +21,12 @@ namespace {
 constexpr auto progress_interval = std::chrono::milliseconds(200);
 constexpr Seconds save_interval{2};
 constexpr Seconds least_reduce_time{120};
-/// Failures that resemble a finding get no more than this beyond the search's own time.
+/// Failures that resemble a finding get no more than this beyond triage's share.
 constexpr Seconds least_time_for_lookalikes{20};
-/// During the search, they get a turn while triage has had less than this share of its time.
-constexpr double share_for_lookalikes = 0.25;
+/// During the search, a failure gets a turn while triage has had less than this share of its time:
+/// a serious one that is like no finding, and any other.
+constexpr double share_for_the_urgent = 0.45;
+constexpr double share_for_the_rest = 0.25;
 constexpr Seconds time_for_one_reduction{120};
 constexpr int64_t max_saved_reference_deaths = 20;
 
@@ -125,7 +127,7 @@ class Campaign {
                                 {"--seed", std::to_string(seed_), "--shard", shard_});
     run_ = store_.begin_run({.seed = seed_, .shard = shard_, .subject = subject});
     begun_ = run_;
-    if (to_recheck_.empty()) start_search();
+    if (to_recheck_.empty()) start_search(checker);
     is_open_ = true;
   }
 
@@ -133,32 +135,34 @@ class Campaign {
   void recheck_findings(Checker& checker) {
     for (size_t i = next_recheck_++; i < to_recheck_.size(); i = next_recheck_++) {
       recheck(checker, store_, begun_, to_recheck_[i]);
-      if (++rechecked_ == to_recheck_.size()) start_search();
+      if (++rechecked_ == to_recheck_.size()) start_search(checker);
     }
   }
 
   /// The clock starts here, so that a slow start-up does not eat the search's time.
-  void start_search() {
+  void start_search(Checker& checker) {
+    planner_.emplace(checker, options_, begun_, store_.findings());
     start_ = last_save_ = Clock::now();
     is_searching_ = true;
   }
 
   bool should_stop() const { return has_failed_ || interrupting_signal() != 0; }
 
-  /// Triage comes first while it has had less time than the search, since knowing a bug saves both.
+  /// Triage comes first while it is within its share, since knowing a bug saves time.
   void search(Checker& checker, int lane) {
     GeneratorSettings settings = settings_;
     steer_away_from_known_bugs(settings);
     const uint64_t lane_seed = splitmix(splitmix(splitmix(seed_, first_), options_.shard), lane);
-    const auto source = searched_graphs(checker, options_, settings, seed_, lane_seed);
+    const auto source = searched_graphs(checker, options_, settings, *planner_, seed_, lane_seed);
     Seconds searching{0};
     Seconds triaging{0};
     size_t batch = 1;
     const bool reduces = options_.reduce_time != Seconds(0);
     while (!should_stop() && (!options_.time || since(start_) < *options_.time)) {
       const Clock::time_point begin = Clock::now();
-      if (reduces && triaging <= searching &&
-          triage_next(checker, triaging < share_for_lookalikes * searching)) {
+      if (reduces && triaging <= share_for_the_urgent * searching &&
+          triage_next(checker, triaging < share_for_the_rest * searching ? Queue::Turn::Any
+                                                                         : Queue::Turn::Urgent)) {
         triaging += since(begin);
         steer_away_from_known_bugs(settings);
         continue;
@@ -176,6 +180,7 @@ class Campaign {
   void steer_away_from_known_bugs(GeneratorSettings& settings) {
     const std::vector<Finding> findings = store_.findings();
     const Counts sightings = store_.sightings();
+    planner_->note(findings);
     settings.weights = operator_weights(findings, sightings);
     const std::scoped_lock lock(mutex_);
     settings.options = option_shares(settings_.options, findings, sightings, next_);
@@ -233,10 +238,10 @@ class Campaign {
     }
   }
 
-  bool triage_next(Checker& checker, bool also_lookalikes) {
+  bool triage_next(Checker& checker, Queue::Turn turn) {
     const Promises promises = checker.target().info().promises;
     const std::optional<Suspect> suspect =
-        store_.take_suspect(also_lookalikes, [&](const Subject& then, const Verdict& failure) {
+        store_.take_suspect(turn, [&](const Subject& then, const Verdict& failure) {
           return can_show(begun_.subject, promises, then, failure);
         });
     if (!suspect) return false;
@@ -250,15 +255,23 @@ class Campaign {
     return true;
   }
 
+  /// What is left of its share, for each lane.
+  Seconds owed_to_triage() {
+    const std::scoped_lock lock(mutex_);
+    return Seconds(share_for_the_urgent * run_.search_seconds - run_.triage_seconds) /
+           options_.jobs;
+  }
+
   /// A reduction that is cut short is no evidence, so one that has begun goes on past the end.
   void finish_triage(Checker& checker) {
-    const Seconds searched = since(start_);
+    const Seconds owed = owed_to_triage();
     // A run that does not search is there to reduce.
     const Seconds least = options_.count == 0 ? least_reduce_time : least_time_for_lookalikes;
-    const auto end = after(options_.reduce_time.value_or(std::max(searched, least_reduce_time)));
-    const auto end_for_lookalikes = after(options_.reduce_time.value_or(std::max(searched, least)));
+    const auto end = after(options_.reduce_time.value_or(std::max(owed, least_reduce_time)));
+    const auto end_for_lookalikes = after(options_.reduce_time.value_or(std::max(owed, least)));
     while (!should_stop() && Clock::now() < end &&
-           triage_next(checker, Clock::now() < end_for_lookalikes)) {
+           triage_next(checker, Clock::now() < end_for_lookalikes ? Queue::Turn::Any
+                                                                  : Queue::Turn::Unexplained)) {
     }
   }
 
@@ -280,6 +293,7 @@ class Campaign {
   std::atomic<bool> has_failed_ = false;
   /// Set before `is_searching_`.
   Clock::time_point start_;
+  std::optional<Planner> planner_;
 
   /// Guards all below it.
   std::mutex mutex_;

@@ -10,6 +10,8 @@
 
 #include "fuzz/campaign/migration.h"
 #include "fuzz/campaign/signature.h"
+#include "fuzz/steered/reach.h"
+#include "generators/samples/calls.h"
 #include "graph/files.h"
 #include "targets/catalog.h"
 
@@ -42,6 +44,15 @@ bool is_unused(const fs::path& folder) {
 
 bool holds_campaign(const fs::path& folder) {
   return fs::exists(Memory::path_in(folder)) || announced_target(folder);
+}
+
+std::pair<fs::path, std::string> locate_finding(const fs::path& given) {
+  fs::path path = fs::weakly_canonical(fs::absolute(given));
+  if (fs::is_regular_file(path) || !path.has_filename()) path = path.parent_path();
+  fs::path campaign = path.parent_path().parent_path();
+  if (path.parent_path().filename() != "findings" || !holds_campaign(campaign))
+    throw InputError(given.string() + " is not a finding's folder, such as nightly/findings/001");
+  return {std::move(campaign), path.filename()};
 }
 
 CampaignFolder::CampaignFolder(fs::path path, Access access, const std::string& target)
@@ -154,6 +165,12 @@ Finding* CampaignFolder::find(const std::string& id) {
   return found == findings.end() || found->id != id ? nullptr : &*found;
 }
 
+Finding& CampaignFolder::require(const std::string& id) {
+  Finding* finding = find(id);
+  if (finding == nullptr) throw InputError("its campaign has no finding " + id);
+  return *finding;
+}
+
 std::string CampaignFolder::new_id() {
   for (;;) {
     std::string id = fmt::format("{:03}", ++state.last_finding);
@@ -256,6 +273,12 @@ CampaignReport CampaignFolder::report() const {
   CampaignReport report = report_on(path_.string(), state.target, runs, findings);
   report.pending = std::ssize(queue.entries());
   report.unexplained = std::ranges::count_if(queue.entries(), &Queue::Entry::is_unexplained);
+  report.reach = StoredReach(path_, report.subject.release).summary();
+  std::set<std::string_view> untested = generated_operators();
+  for (const Run& run : runs) {
+    for (const auto& [op, count] : run.tally.operators) untested.erase(without_in_place_suffix(op));
+  }
+  report.never_tested.assign(untested.begin(), untested.end());
   return report;
 }
 

@@ -1,5 +1,5 @@
-// A campaign's folder (docs/campaigns.md), opened: its state in memory, and the changes that keep
-// that, the database and the views in step.
+// A campaign's folder (docs/reference/campaigns.md), opened: its state in memory, and the changes
+// that keep that, the database and the views in step.
 #pragma once
 
 #include <filesystem>
@@ -13,6 +13,10 @@ namespace strain {
 
 /// Whether there is a campaign there, sound or not.
 bool holds_campaign(const std::filesystem::path& folder);
+
+/// The campaign's folder and the finding's id, for a finding's folder or a file in it. Throws
+/// InputError if it is neither.
+std::pair<std::filesystem::path, std::string> locate_finding(const std::filesystem::path& given);
 
 /// Its methods throw EnvironmentError when they cannot write.
 class CampaignFolder {
@@ -49,6 +53,8 @@ class CampaignFolder {
 
   /// Null if there is none.
   Finding* find(const std::string& id);
+  /// Throws InputError if there is none.
+  Finding& require(const std::string& id);
   int64_t next_batch() const { return runs.empty() ? 1 : runs.back().batch + 1; }
   /// One that no finding has had, and no folder of the user's.
   std::string new_id();

@@ -174,6 +174,8 @@ std::vector<Finding> Memory::findings() {
     finding.original = graph(json.at("original"));
     json.at("reproducers").get_to(finding.reproducers);
     json.at("reproducer_error").get_to(finding.reproducer_error);
+    if (json.contains("mark")) finding.mark = mark_from_json(json["mark"]);
+    finding.split_off = json.value("split_off", finding.split_off);
     for (const Json& stored : json.at("variants")) {
       Variant& variant = finding.variants.emplace_back(Variant{verdict_from_json(stored),
                                                                graph(stored.at("graph")),
@@ -223,7 +225,9 @@ void Memory::save(const Finding& finding) {
                  {"link", finding.link},
                  {"original", put(*finding.original)},
                  {"reproducers", finding.reproducers},
-                 {"reproducer_error", finding.reproducer_error}};
+                 {"reproducer_error", finding.reproducer_error},
+                 {"mark", mark_to_json(finding.mark)},
+                 {"split_off", finding.split_off}};
     for (const Variant& variant : finding.variants) {
       Json& stored = json["variants"].emplace_back(verdict_to_json(variant.verdict));
       stored.update({{"graph", put(*variant.graph)},

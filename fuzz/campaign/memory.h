@@ -1,4 +1,4 @@
-// All of a campaign's state, in its folder's memory.sqlite. docs/campaigns.md has the tables.
+// A campaign's state, in its folder's memory.sqlite. docs/reference/campaigns.md has the tables.
 #pragma once
 
 #include <vector>

@@ -56,6 +56,7 @@ void join_hits(Finding& ours, const Finding& theirs) {
 
 /// A graph is fixed only if no shard has seen it fail since the run that found it fixed began.
 void join_variants(Finding& ours, const Finding& theirs) {
+  ours.split_off.insert(theirs.split_off.begin(), theirs.split_off.end());
   std::vector<std::string> graphs;
   graphs.reserve(ours.variants.size());
   for (const Variant& variant : ours.variants) graphs.push_back(id_of(*variant.graph));
@@ -72,6 +73,10 @@ void join_variants(Finding& ours, const Finding& theirs) {
       same = variant;
     same.fixed_at = fixed_at;
   }
+  const auto is_split_off = [&](const Variant& variant) {
+    return ours.split_off.contains(id_of(*variant.graph));
+  };
+  if (!std::ranges::all_of(ours.variants, is_split_off)) std::erase_if(ours.variants, is_split_off);
 }
 
 /// Copies of one folder agree on this, whatever has happened to the finding since.
@@ -132,7 +137,7 @@ class Merger {
     for (const Finding& finding : source.findings) {
       std::string& id = ids[finding.id];
       if (id.empty()) id = same_bug_as(finding, taken);
-      if (!id.empty() && !has_news) continue;
+      if (!id.empty() && !has_news && finding.split_off.empty()) continue;
       if (id.empty()) id = add_finding(finding);
       taken.insert(id);
       by_ancestry_[ancestry_of(finding)] = id;
@@ -140,6 +145,7 @@ class Merger {
       if (!fs::equivalent(source.path(), out_.path()))
         notes_.emplace_back(source.views().folder_of(finding), id);
     }
+    for (const Finding& finding : source.findings) join_marks(finding, ids);
     for (const std::string& id : taken) index(findings_.at(id));
     add_failures(source.memory(), ids);
     for (const char* name : {"corpus", "reference"}) {
@@ -204,12 +210,22 @@ class Merger {
       ours.hits_by_run.clear();
     }
     if (theirs.standing() == Standing::Returned) ours.subject = theirs.subject;
-    if (ours.link.empty()) ours.link = theirs.link;
+    if (ours.link.empty() && theirs.mark.time >= ours.mark.time) ours.link = theirs.link;
     if (theirs.is_reduced() || !ours.is_reduced()) join_variants(ours, theirs);
     join_histories(ours, theirs);
     join_hits(ours, theirs);
     if (!theirs.reproducers.empty() && id_of(*ours.best().graph) == id_of(*theirs.best().graph))
       ours.reproducers = theirs.reproducers;
+  }
+
+  /// A mark needs no run, so it counts even where the source has no other news.
+  void join_marks(const Finding& theirs, const std::map<std::string, std::string>& ids) {
+    Finding& ours = findings_.at(ids.at(theirs.id));
+    if (theirs.mark.time <= ours.mark.time) return;
+    ours.mark = theirs.mark;
+    if (!theirs.link.empty() || theirs.mark.kind == Mark::Kind::None) ours.link = theirs.link;
+    if (ids.contains(ours.mark.duplicate_of))
+      ours.mark.duplicate_of = ids.at(ours.mark.duplicate_of);
   }
 
   /// It fails the job unless this folder, or one of the sources, has known it to fail all along.
@@ -219,7 +235,11 @@ class Merger {
     const auto before = before_.find(finding.id);
     const bool was_known = before != before_.end() ? before->second == Standing::Known
                                                    : said.contains(Standing::Known);
-    finding.is_new = !finding.is_fixed() && (!was_known || said.contains(Standing::Returned));
+    const bool is_marked_since = !finding.history.empty() &&
+                                 finding.mark.kind != Mark::Kind::None &&
+                                 finding.mark.time >= finding.history.back().time;
+    finding.is_new = finding.may_fail_the_job() && !is_marked_since &&
+                     (!was_known || said.contains(Standing::Returned));
     finding.is_reported = false;
     // One shard saw its graph agree while another saw it fail.
     if (!finding.is_fixed() && !finding.history.empty() &&

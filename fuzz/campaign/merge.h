@@ -1,4 +1,4 @@
-// Joining campaigns that ran apart (docs/nightly.md).
+// Joining campaigns that ran apart (docs/guides/nightly.md).
 #pragma once
 
 #include <filesystem>

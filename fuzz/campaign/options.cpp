@@ -15,6 +15,7 @@ std::vector<std::string> CampaignOptions::drawing_flags() const {
   if (!generator.without.empty())
     words.insert(words.end(), {"--without", fmt::to_string(fmt::join(generator.without, ","))});
   if (is_guided) words.emplace_back("--guided");
+  if (!is_steered) words.emplace_back("--unguided");
   return words;
 }
 

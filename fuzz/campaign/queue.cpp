@@ -19,6 +19,12 @@ std::string sort_of(const Queue::Entry& entry) {
   return entry.like.empty() ? entry.features.place + entry.features.symptom : entry.like;
 }
 
+Queue::Turn turn_of(const Queue::Entry& entry) {
+  // A finding that stands for waiting failures should not stay so for long.
+  if (!entry.like.empty() && entry.shown_as.empty()) return Queue::Turn::Any;
+  return severity_of(entry.kind) <= Severity::High ? Queue::Turn::Urgent : Queue::Turn::Unexplained;
+}
+
 }  // namespace
 
 bool is_like(const Signature& features, int64_t time, const Finding& finding) {
@@ -65,17 +71,13 @@ void Queue::compare_anew(const std::string& finding, std::span<const Finding> fi
   }
 }
 
-const Queue::Entry* Queue::take(bool also_lookalikes) {
+const Queue::Entry* Queue::take(Turn turn) {
   const auto rank = [&](const Entry& entry) {
-    // Wrong strides and missing errors are common and mild, so they get a third of the turns.
-    const int cost_of_a_turn = entry.kind >= Kind::Stride ? 3 : 1;
-    // A finding that stands for waiting failures should not stay so for long.
-    return std::tuple(entry.is_taken, !entry.like.empty() && entry.shown_as.empty(),
-                      turns_[sort_of(entry)] * cost_of_a_turn, entry.kind, entry.statements);
+    return std::tuple(entry.is_taken, turn_of(entry), turns_[sort_of(entry)], entry.kind,
+                      entry.statements);
   };
   const auto next = std::ranges::min_element(entries_, {}, rank);
-  if (next == entries_.end() || next->is_taken || (std::get<1>(rank(*next)) && !also_lookalikes))
-    return nullptr;
+  if (next == entries_.end() || next->is_taken || turn_of(*next) > turn) return nullptr;
   ++turns_[sort_of(*next)];
   next->is_taken = true;
   return &*next;

@@ -38,9 +38,17 @@ class Queue {
   /// After that finding has changed, or gone.
   void compare_anew(const std::string& finding, std::span<const Finding> findings);
 
-  /// The next to look into, or null. Those that resemble nothing come first, and each way of
+  /// Which failures may have a turn. Each includes the one before.
+  enum class Turn : uint8_t {
+    /// Serious ones that resemble no finding.
+    Urgent,
+    Unexplained,
+    Any,
+  };
+
+  /// The next to look into, or null. They come in the order of Turn, and within that each way of
   /// failing gets its turn, the gravest first.
-  const Entry* take(bool also_lookalikes);
+  const Entry* take(Turn turn);
 
   std::list<Entry>& entries() { return entries_; }
   const std::list<Entry>& entries() const { return entries_; }

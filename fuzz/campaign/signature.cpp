@@ -187,9 +187,13 @@ bool is_same_bug(const Finding& known, const Signature& other) {
 }
 
 const Finding* find_same_bug(std::span<const Finding> findings, const Signature& signature) {
+  const auto rank = [&](const Finding& finding) {
+    return std::pair(finding.is_fixed(),
+                     std::ranges::count(finding.variants, signature, &Variant::signature) == 0);
+  };
   const Finding* found = nullptr;
   for (const Finding& finding : findings) {
-    if ((found == nullptr || found->is_fixed()) && is_same_bug(finding, signature))
+    if ((found == nullptr || rank(finding) < rank(*found)) && is_same_bug(finding, signature))
       found = &finding;
   }
   return found;

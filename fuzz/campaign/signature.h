@@ -1,5 +1,5 @@
-// Telling bugs apart (docs/campaigns.md). Likeness is cheap, and only decides what waits. Evidence
-// comes from reduced graphs, and alone files a failure under a finding.
+// Telling bugs apart (docs/reference/campaigns.md). Likeness is cheap, and only decides what waits.
+// Evidence comes from reduced graphs, and alone files a failure under a finding.
 #pragma once
 
 #include <span>
@@ -22,7 +22,7 @@ bool is_same_bug(const Finding& known, const Signature& other);
 /// Signatures of one bug have the same.
 std::string group_of(const Signature& signature);
 
-/// Null if there is none. One that is not fixed goes first.
+/// Null if there is none. One that is not fixed goes first, and then one with that very signature.
 const Finding* find_same_bug(std::span<const Finding> findings, const Signature& signature);
 
 }  // namespace strain

@@ -34,35 +34,69 @@ class GivenGraphs : public GraphSource {
   const CampaignOptions& options_;
 };
 
-class GeneratedGraphs : public GraphSource {
+/// From the generator, or as the planner says if it has a say.
+class PlannedGraphs : public GraphSource {
  public:
-  GeneratedGraphs(Checker& checker, const GeneratorSettings& settings, uint64_t seed)
-      : checker_(checker), settings_(settings), seed_(seed) {}
+  PlannedGraphs(Checker& checker, const GeneratorSettings& settings, Planner& planner,
+                uint64_t seed)
+      : checker_(checker), settings_(settings), planner_(planner), seed_(seed) {}
 
   Batch test(std::span<const uint64_t> numbers) override {
+    const Clock::time_point begin = Clock::now();
+    GeneratorSettings settings = settings_;
+    planner_.weigh(settings);
     Batch batch;
     std::vector<PreparedTest> tests;
-    std::vector<Suspect> made;
+    std::vector<std::pair<Suspect, Planner::Plan>> made;
     for (const uint64_t number : numbers) {
-      OrDeath<PreparedTest> generated = checker_.reference().generate(settings_, seed_, number);
-      if (const auto* death = std::get_if<Death>(&generated)) {
+      Random random(splitmix(~seed_, number));
+      Planner::Plan plan = planner_.plan(random);
+      OrDeath<PreparedTest> test = make(plan, settings, number);
+      if (const auto* death = std::get_if<Death>(&test)) {
         batch.results.push_back({{{}, verdict_on_reference(*death)}, {seed_, number}});
         continue;
       }
-      tests.push_back(std::get<PreparedTest>(std::move(generated)));
-      made.push_back({{tests.back().test.graph, {}}, {seed_, number}});
+      tests.push_back(std::get<PreparedTest>(std::move(test)));
+      made.emplace_back(Suspect{{tests.back().test.graph, {}}, {seed_, number}}, std::move(plan));
     }
-    std::vector<Verdict> verdicts = checker_.check(std::move(tests));
+    std::vector<Reach> reached;
+    std::vector<Verdict> verdicts =
+        checker_.check(std::move(tests), planner_.follows_reach() ? &reached : nullptr);
+    reached.resize(verdicts.size());
+    share_out(Clock::now() - begin, reached);
     for (size_t i = 0; i < verdicts.size(); ++i) {
-      made[i].failure.verdict = std::move(verdicts[i]);
-      batch.results.push_back(std::move(made[i]));
+      auto& [result, plan] = made[i];
+      result.failure.verdict = std::move(verdicts[i]);
+      if (is_planned_) planner_.note(plan, result, reached[i]);
+      batch.results.push_back(std::move(result));
     }
+    planner_.save();
     return batch;
   }
 
  private:
+  OrDeath<PreparedTest> make(Planner::Plan& plan, const GeneratorSettings& settings,
+                             uint64_t number) {
+    try {
+      if (plan.is_unchanged) return checker_.reference().prepare(*plan.seed);
+    } catch (const InputError&) {
+      plan.is_unchanged = false;  // Mutating it draws anew whatever eager refuses.
+    }
+    return checker_.reference().generate(settings, seed_, number, plan.seed.get());
+  }
+
+  /// Each test gets an equal part of the time that the target has put down to none.
+  static void share_out(Seconds whole, std::vector<Reach>& reached) {
+    double rest = whole.count();
+    for (const Reach& reach : reached) rest -= reach.seconds;
+    for (Reach& reach : reached)
+      reach.seconds += std::max(rest, 0.0) / static_cast<double>(reached.size());
+  }
+
   Checker& checker_;
   const GeneratorSettings& settings_;
+  Planner& planner_;
+  const bool is_planned_ = planner_.is_needed();
   uint64_t seed_;
 };
 
@@ -102,9 +136,9 @@ std::unique_ptr<GraphSource> given_graphs(Checker& checker, const CampaignOption
 }
 
 std::unique_ptr<GraphSource> searched_graphs(Checker& checker, const CampaignOptions& options,
-                                             const GeneratorSettings& settings, uint64_t seed,
-                                             uint64_t lane_seed) {
-  if (!options.is_guided) return std::make_unique<GeneratedGraphs>(checker, settings, seed);
+                                             const GeneratorSettings& settings, Planner& planner,
+                                             uint64_t seed, uint64_t lane_seed) {
+  if (!options.is_guided) return std::make_unique<PlannedGraphs>(checker, settings, planner, seed);
   return std::make_unique<GuidedGraphs>(checker, options, settings, seed, lane_seed);
 }
 

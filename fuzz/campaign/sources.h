@@ -8,6 +8,7 @@
 #include "fuzz/campaign/options.h"
 #include "fuzz/campaign/suspect.h"
 #include "fuzz/checker.h"
+#include "fuzz/steered/planner.h"
 
 namespace strain {
 
@@ -33,7 +34,7 @@ std::unique_ptr<GraphSource> given_graphs(Checker& checker, const CampaignOption
 /// The search that `options` ask for. It reads `settings` as they are at each batch. A guided one
 /// follows `lane_seed`, and not the graphs' numbers.
 std::unique_ptr<GraphSource> searched_graphs(Checker& checker, const CampaignOptions& options,
-                                             const GeneratorSettings& settings, uint64_t seed,
-                                             uint64_t lane_seed);
+                                             const GeneratorSettings& settings, Planner& planner,
+                                             uint64_t seed, uint64_t lane_seed);
 
 }  // namespace strain

@@ -105,9 +105,9 @@ void Store::annotate(const Suspect& suspect) {
 }
 
 std::optional<Suspect> Store::take_suspect(
-    bool also_lookalikes, const std::function<bool(const Subject&, const Verdict&)>& wanted) {
+    Queue::Turn turn, const std::function<bool(const Subject&, const Verdict&)>& wanted) {
   const std::scoped_lock lock(mutex_);
-  while (const Queue::Entry* entry = folder_.queue.take(also_lookalikes)) {
+  while (const Queue::Entry* entry = folder_.queue.take(turn)) {
     Suspect suspect = folder_.memory().suspect(entry->id);
     const auto met_by = std::ranges::find(folder_.runs, suspect.run, &Run::id);
     if (met_by == folder_.runs.end() || wanted(met_by->subject, suspect.failure.verdict))
@@ -257,12 +257,12 @@ void Store::commit(Finding changed, const Suspect* settled) {
   Finding* before = folder_.find(changed.id);
   const bool has_turned = before == nullptr || before->is_fixed() != changed.is_fixed();
   if (has_turned) {
-    changed.is_new = !changed.is_fixed();
+    changed.is_new = changed.may_fail_the_job();
     changed.is_reported = false;
     const Standing failing = before == nullptr ? Standing::New : Standing::Returned;
-    changed.history.push_back(
-        {time_now(), run().id, changed.is_new ? failing : Standing::Fixed, run().subject.release});
-    if (changed.is_new) changed.subject = run().subject;
+    changed.history.push_back({time_now(), run().id, changed.is_fixed() ? Standing::Fixed : failing,
+                               run().subject.release});
+    if (!changed.is_fixed()) changed.subject = run().subject;
   }
   Memory& memory = folder_.memory();
   memory.database().transaction([&] {

@@ -32,7 +32,7 @@ class Store {
   void annotate(const Suspect& suspect);
   /// The next to look into, of those met by a run whose subject is `wanted`.
   std::optional<Suspect> take_suspect(
-      bool also_lookalikes, const std::function<bool(const Subject&, const Verdict&)>& wanted);
+      Queue::Turn turn, const std::function<bool(const Subject&, const Verdict&)>& wanted);
   /// The passes to blame for the findings that it would resemble, if its own pass were theirs.
   std::set<std::string> likely_passes(const Suspect& suspect) const;
   bool is_lookalike(const Suspect& suspect) const;

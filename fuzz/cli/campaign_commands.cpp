@@ -100,6 +100,8 @@ int gen(const Arguments& arguments) {
   if (arguments.has_target) {
     Checker checker(arguments.target());
     settings = fitted_to(checker, settings, arguments.campaign.jobs, announce_probe);
+  } else {
+    settings.sample_share = plan_target({.name = "inductor"}).sample_share;
   }
   const uint64_t seed = arguments.campaign.seed.value_or(0);
   Reference reference({});

@@ -43,6 +43,11 @@ struct Arguments {
   std::string format;
   std::string stage;
   std::string link;
+  Mark mark;
+  /// Of bisect; empty for all that are known.
+  std::vector<std::string> releases;
+  /// Of run: whether its exit status is to mean what `git bisect run` takes it for.
+  bool serves_git_bisect = false;
   /// Of replay, which takes several.
   std::vector<std::string> pythons;
   int repeat = 1;
@@ -64,6 +69,10 @@ int replay(const Arguments& arguments);
 int report(const Arguments& arguments);
 int merge(const Arguments& arguments);
 int accept(const Arguments& arguments);
+int mark(const Arguments& arguments);
+int split(const Arguments& arguments);
+int bisect(const Arguments& arguments);
+int attend(const Arguments& arguments);
 int import_script(const Arguments& arguments);
 int export_graph(const Arguments& arguments);
 int export_cuda(const Arguments& arguments);

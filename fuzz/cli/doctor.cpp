@@ -2,27 +2,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include "fuzz/cli/io.h"
 #include "fuzz/gpu_check.h"
-#include "graph/operators.h"
+#include "generators/samples/calls.h"
 #include "process/interrupt.h"
 #include "reports/json.h"
 #include "reports/text.h"
 
 namespace strain::cli {
-namespace {
-
-size_t generated_operator_count() {
-  std::set<std::string_view> names;
-  for (const Operator& row : operator_table()) {
-    if (!row.slots.empty()) names.insert(without_in_place_suffix(row.name));
-  }
-  return names.size();
-}
-
-}  // namespace
 
 int install(const Arguments& arguments) {
   // The others get an environment of their own, which is made from the bundled Python.
@@ -34,19 +21,21 @@ int install(const Arguments& arguments) {
   return nothing_found;
 }
 
-/// Our own targets are always examined, since they start at once; others when they are named.
+/// Our own targets are examined if they are built, since they start at once; others when they are
+/// named.
 int doctor(const Arguments& arguments) {
   std::vector<TargetOptions> targets = {{.name = "cpu"}, {.name = "interp"}, {.name = "cuda-sim"}};
   TargetOptions named = arguments.target();
-  if (!arguments.has_target && !named.python.empty()) named.name = "inductor";
+  if (!has_own_compiler()) targets.clear();
+  if (!arguments.has_target && (targets.empty() || !named.python.empty())) named.name = "inductor";
   std::erase_if(targets, [&](const TargetOptions& target) { return target.name == named.name; });
   targets.insert(targets.begin(), named);
 
   Json json = {{"version", STRAIN_VERSION},
-               {"operators", generated_operator_count()},
+               {"operators", generated_operators().size()},
                {"faults", Json::array()}};
   std::string text = fmt::format("Strain {}, with {} operators to draw from\n", STRAIN_VERSION,
-                                 generated_operator_count());
+                                 generated_operators().size());
   std::vector<std::string> faults;
   std::vector<std::string> others = target_names();
   bool is_broken = false;

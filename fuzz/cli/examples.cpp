@@ -13,7 +13,7 @@ struct Example {
   bool is_headline = false;
 };
 
-constexpr std::array<Example, 23> examples = {{
+constexpr std::array<Example, 30> examples = {{
     {"fuzz --time 10s --fault tail-store", true},
     {"fuzz --target inductor --time 30m --out nightly", true},
     {"fuzz --target inductor --time 30m --seed 7 --shard 2/4 --out shard-2"},
@@ -28,6 +28,13 @@ constexpr std::array<Example, 23> examples = {{
     {"report nightly --as junit -o results.xml"},
     {"merge shard-1 shard-2 shard-3 shard-4 --out nightly"},
     {"accept nightly/findings/001 --link https://example.org/issues/1"},
+    {"mark nightly/findings/001 --reported https://example.org/issues/1"},
+    {"mark nightly/findings/002 --duplicate-of 001"},
+    {"mark nightly/findings/003 --wont-fix --note 'strides are not promised'"},
+    {"split nightly/findings/001/reduced-2.graph"},
+    {"bisect nightly/findings/001/reduced.graph"},
+    {"fuzz --target inductor --time 2h --from model.py --out nightly"},
+    {"coverage nightly"},
     {"import model.py -o model.graph"},
     {"export small.graph --as python -o reproducer.py"},
     {"export small.graph --as mlir -o module.mlir"},

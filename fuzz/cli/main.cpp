@@ -1,4 +1,4 @@
-// The supervisor's command line. docs/commands.md describes it.
+// The supervisor's command line. docs/reference/commands.md describes it.
 #include <sched.h>
 
 #include <CLI/CLI.hpp>
@@ -18,6 +18,22 @@ int usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+/// Git takes any status from 1 to 127 for a bad commit, but for 125, which skips it.
+int run_for_git_bisect(const Arguments& arguments) {
+  constexpr int skip = 125;
+  constexpr int abort = 128;
+  try {
+    const int status = run(arguments);
+    return status == no_verdict ? skip : status;
+  } catch (const InputError& error) {
+    say(error.what());
+    return abort;
+  } catch (const EnvironmentError& error) {
+    say(error.what());
+    return skip;
+  }
+}
+
 class CommandLine {
  public:
   CommandLine() : app_("Strain: a differential fuzzer for tensor compilers", "strain") {
@@ -29,6 +45,7 @@ class CommandLine {
     define_file_commands();
     define_replay();
     define_folder_commands();
+    define_review_commands();
   }
 
   int run(int argc, char** argv) {
@@ -46,8 +63,8 @@ class CommandLine {
     }
     // A campaign has a progress line of its own.
     std::optional<Ticker> ticker;
-    if (command_ != fuzz) ticker.emplace();
-    return command_(arguments_);
+    if (command_ != fuzz && command_ != attend) ticker.emplace();
+    return arguments_.serves_git_bisect ? run_for_git_bisect(arguments_) : command_(arguments_);
   }
 
  private:
@@ -84,7 +101,8 @@ class CommandLine {
     TargetOptions& target = arguments_.campaign.target;
     add_text(app, "--target", "NAME",
              "cpu (the default), interp, cuda, cuda-sim, inductor, inductor-sim, aoti, aot_eager, "
-             "export, iree, onnxruntime, tensorrt, a back end of torch.compile, an adapter.py, or "
+             "export, iree, onnxruntime, openvino, tensorrt, tvm, a back end of torch.compile, an "
+             "adapter.py, or "
              "a worker program",
              [this](const std::string& text) {
                arguments_.campaign.target.name = text;
@@ -204,6 +222,31 @@ class CommandLine {
     add_force(accepting);
   }
 
+  void define_review_commands() {
+    CLI::App& marking = add_plain_command("mark", mark, "Say what is to become of a finding");
+    marking.add_option("finding", arguments_.file, "The finding's folder")->required();
+    marking.add_option("--note", arguments_.mark.note, "Why, for the reports")->type_name("TEXT");
+    CLI::App& kinds = *marking.add_option_group("marks")->require_option(1);
+    kinds.add_flag_callback(
+        "--wont-fix", [this] { arguments_.mark.kind = Mark::Kind::WontFix; },
+        "It never fails the job again");
+    add_text(kinds, "--duplicate-of", "FINDING", "It is that finding, by its number or its folder",
+             [this](const std::string& text) {
+               arguments_.mark.kind = Mark::Kind::Duplicate;
+               arguments_.mark.duplicate_of = text;
+             });
+    add_text(kinds, "--reported", "URL", "It has been reported there",
+             [this](const std::string& text) {
+               arguments_.mark.kind = Mark::Kind::Reported;
+               arguments_.link = text;
+             });
+    kinds.add_flag("--clear", "Remove its mark and its link");
+
+    add_plain_command("split", split, "Make a finding of a variant that was merged wrongly")
+        .add_option("graph", arguments_.file, "The variant's graph, in its finding's folder")
+        ->required();
+  }
+
   void define_generating_commands() {
     CampaignOptions& campaign = arguments_.campaign;
     CLI::App& fuzzing = add_command("fuzz", fuzz, "Run a campaign");
@@ -215,6 +258,11 @@ class CommandLine {
     add_jobs(fuzzing);
     fuzzing.add_flag("--guided", campaign.is_guided,
                      "Let libFuzzer steer by our compiler's coverage");
+    fuzzing
+        .add_flag_callback(
+            "--unguided", [&campaign] { campaign.is_steered = false; },
+            "Take every graph from the generator, so that a seed repeats them")
+        ->excludes("--guided");
     fuzzing
         .add_option("--max-failures", campaign.max_failures,
                     "End the search after this many failing graphs")
@@ -229,7 +277,7 @@ class CommandLine {
                      "A part of a longer run: its findings are still new to the next");
     fuzzing
         .add_option("--from", arguments_.paths,
-                    "Graphs, scripts, or folders of graphs, to try first")
+                    "Graphs, programs, or folders of graphs, to try first and then to mutate")
         ->type_name("PATH");
     add_cluster_options(fuzzing);
 
@@ -282,6 +330,17 @@ class CommandLine {
                     "Also write the verdict as a page, with each layer's error")
         ->type_name("FILE");
     add_force(running);
+    running.add_flag("--git-bisect", arguments_.serves_git_bisect,
+                     "Exit with 125 when there is no verdict, for `git bisect run`");
+    add_all_calls(
+        add_file_command("bisect", bisect, "Find the releases of PyTorch that have a bug", false))
+        .add_option("--releases", arguments_.releases, "Those to choose from (default: all known)")
+        ->type_name("X.Y.Z,...")
+        ->allow_extra_args(false)
+        ->delimiter(',');
+    add_all_calls(*add_command("attend", attend, "Judge the calls of the program that started this")
+                       .group(""))
+        .add_option("--out", arguments_.out, "Where to write the call that fails");
     add_duration(add_jobs(add_all_calls(add_file_command(
                      "reduce", reduce, "Find the smallest graph with the same failure", true))),
                  "--time", arguments_.campaign.time, "How long to try (default 8m)");
@@ -295,19 +354,19 @@ class CommandLine {
         .add_option("--emit", arguments_.stage, "The stage; an unknown one lists them")
         ->type_name("STAGE")
         ->required();
-    add_command("prune", prune, "Thin out a guided campaign's working corpus")
+    add_command("prune", prune, "Thin out a campaign's working corpus")
         .add_option("folder", arguments_.file, "The campaign's folder")
         ->required();
     CLI::App& covering =
-        add_command("coverage", coverage, "Say which lines of our compiler graphs run");
+        add_command("coverage", coverage, "Say what graphs reach of our compiler, or of Inductor");
     covering.add_option("paths", arguments_.paths,
-                        "Files, folders or guided campaigns (default: the bundled corpus)");
+                        "Files, folders or campaigns (default: the bundled corpus)");
     covering.add_option("--out", arguments_.out, "A folder for the annotated source, as HTML")
         ->type_name("DIR");
     add_force(covering);
     add_command("install", install, "Install an optional target, in an environment of its own")
         .add_option("name", arguments_.file,
-                    "inductor-sim, iree, onnxruntime, tensorrt or an adapter.py")
+                    "inductor-sim, iree, onnxruntime, openvino, tensorrt, tvm or an adapter.py")
         ->required();
     add_command("doctor", doctor, "Say what is installed, and what is really being tested")
         .add_flag("--gpu", arguments_.gpu, "Also try each target that uses a GPU, on a few graphs");

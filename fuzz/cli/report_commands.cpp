@@ -1,4 +1,4 @@
-// report, merge and accept: the commands that work on campaigns' folders.
+// report, merge, accept, mark and split: the commands that work on campaigns' folders.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include "fuzz/campaign/accept.h"
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/merge.h"
+#include "fuzz/campaign/review.h"
 #include "fuzz/cli/io.h"
 #include "reports/formats.h"
 #include "reports/json.h"
@@ -44,6 +45,22 @@ int accept(const Arguments& arguments) {
   print_result(arguments, {{"graph", file.string()}, {"command", command}},
                printable(fmt::format("wrote {}\ncheck it with: {}\n", file.string(),
                                      shell_command(command))));
+  return nothing_found;
+}
+
+int mark(const Arguments& arguments) {
+  const Finding finding = mark_finding(arguments.file, arguments.mark, arguments.link);
+  const bool is_cleared = finding.mark.kind == Mark::Kind::None;
+  print_result(
+      arguments, finding_to_json(finding),
+      fmt::format("finding {}: {}\n", finding.id, is_cleared ? "no mark" : describe_mark(finding)));
+  return nothing_found;
+}
+
+int split(const Arguments& arguments) {
+  const Finding finding = split_finding(arguments.file);
+  print_result(arguments, finding_to_json(finding),
+               fmt::format("it is now finding {}: {}\n", finding.id, finding.title()));
   return nothing_found;
 }
 

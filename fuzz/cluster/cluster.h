@@ -1,4 +1,4 @@
-// A campaign whose shards run on a Ray cluster (docs/nightly.md).
+// A campaign whose shards run on a Ray cluster (docs/guides/nightly.md).
 #pragma once
 
 #include <string>

@@ -5,6 +5,7 @@
 
 #include "fuzz/campaign/folder.h"
 #include "fuzz/guided/guided_search.h"
+#include "fuzz/steered/survey.h"
 #include "graph/files.h"
 #include "process/interrupt.h"
 #include "process/scratch.h"
@@ -32,9 +33,29 @@ bool is_graph(const fs::path& file) {
   }
 }
 
+/// The target says each place once, so a graph that has none adds nothing to those before it.
+void prune_by_reach(const CampaignFolder& folder) {
+  TargetOptions options{.name = folder.state.target};
+  for (const std::string& python : folder.report().subject.values_of("--python"))
+    options.python = python;
+  Checker checker(options);
+  std::vector<fs::path> files = files_of_working_corpus(folder.path());
+  std::ranges::stable_sort(files, std::greater(),
+                           [](const fs::path& file) { return fs::file_size(file); });
+  const std::vector<Places> reached = reach_of_files(checker, files);
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (reached[i].empty()) Writer::of_folder("campaign").remove(files[i]);
+  }
+}
+
 }  // namespace
 
 fs::path working_corpus_of(const fs::path& campaign) { return campaign / "corpus"; }
+
+void keep_in_working_corpus(const fs::path& campaign, const Graph& graph) {
+  Writer::of_folder("campaign")
+      .write_near(working_corpus_of(campaign) / (id_of(graph) + ".graph"), graph);
+}
 
 std::vector<fs::path> files_of_working_corpus(const fs::path& campaign) {
   std::vector<fs::path> files = entries_of(working_corpus_of(campaign));
@@ -44,6 +65,7 @@ std::vector<fs::path> files_of_working_corpus(const fs::path& campaign) {
 
 void prune_working_corpus(const fs::path& campaign) {
   const CampaignFolder folder(campaign, CampaignFolder::Access::Write);
+  if (!is_native_target(folder.state.target)) return prune_by_reach(folder);
   const ScratchFolder scratch;
   const fs::path chosen = scratch.path() / "chosen";
   fs::create_directory(chosen);

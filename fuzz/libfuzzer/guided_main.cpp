@@ -1,6 +1,6 @@
-// libFuzzer's entry points for our compiler (docs/guided.md). Alone, it is an ordinary libFuzzer
-// program that aborts on a finding. With --serve it is a campaign's worker: it judges one input for
-// each request, and goes on after a finding.
+// libFuzzer's entry points for our compiler (docs/design/guided.md). Alone, it is an ordinary
+// libFuzzer program that aborts on a finding. With --serve it is a campaign's worker: it judges one
+// input for each request, and goes on after a finding.
 #include <fmt/format.h>
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 // Envelopes widen with depth, so a deep graph is also judged piece by piece: each piece on what the
-// target itself gave the one before. docs/oracle.md has the method.
+// target itself gave the one before. docs/design/oracle.md has the method.
 #pragma once
 
 #include <functional>

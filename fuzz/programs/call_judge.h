@@ -1,4 +1,4 @@
-// The verdict on one call of a program: its `judge` event (docs/protocol.md).
+// The verdict on one call of a program: its `judge` event (docs/reference/protocol.md).
 #pragma once
 
 #include "fuzz/pieces/piecewise.h"

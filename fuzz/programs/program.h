@@ -1,4 +1,4 @@
-// Runs a user's program, and judges each call of what it compiles (docs/programs.md).
+// Runs a user's program, and judges each call of what it compiles (docs/guides/programs.md).
 #pragma once
 
 #include <functional>

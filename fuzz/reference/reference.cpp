@@ -79,8 +79,9 @@ Reply Reference::request(const Message& message) {
 }
 
 OrDeath<PreparedTest> Reference::generate(const GeneratorSettings& settings, uint64_t seed,
-                                          uint64_t index) {
+                                          uint64_t index, const Graph* parent) {
   Message message{{{"request", "generate"}, {"seed", seed}, {"index", index}}, {}};
+  if (parent != nullptr) message.header["parent"] = print_graph(*parent);
   if (settings_ != settings) message.header["settings"] = *(settings_ = settings);
   Reply reply = request(message);
   if (auto* death = std::get_if<Death>(&reply)) return std::move(*death);

@@ -34,7 +34,9 @@ class Reference {
   /// LibTorch's release. Throws EnvironmentError when the worker cannot start.
   std::string release();
 
-  OrDeath<PreparedTest> generate(const GeneratorSettings& settings, uint64_t seed, uint64_t index);
+  /// With a `parent`, which has no recordings, it is a mutant of that if one can be had.
+  OrDeath<PreparedTest> generate(const GeneratorSettings& settings, uint64_t seed, uint64_t index,
+                                 const Graph* parent = nullptr);
 
   /// `graph` must be verified. Throws InputError, at the graph's own locations, when eager refuses
   /// it.

@@ -9,6 +9,6 @@ namespace strain {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeneratorSettings, min_operators, max_operators, only, without,
                                    supported, options, extensions, weights, large_share,
-                                   large_elements)
+                                   large_elements, sample_share)
 
 }  // namespace strain

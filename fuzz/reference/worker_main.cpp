@@ -7,7 +7,10 @@
 #include "fuzz/reference/allowance_json.h"
 #include "fuzz/reference/settings_json.h"
 #include "generators/generator.h"
+#include "generators/mutation/mutate.h"
+#include "graph/parser.h"
 #include "graph/printer.h"
+#include "graph/random.h"
 #include "graph/walk.h"
 #include "oracle/allowances.h"
 #include "oracle/evaluation.h"
@@ -19,6 +22,9 @@ namespace strain {
 namespace {
 
 constexpr size_t max_kept_expectations = 64;
+/// A seed at the limit of operators can still be planted among this many others.
+constexpr int room_around_a_seed = 4;
+constexpr int most_operators_of_a_mutant = 28;
 /// JSON has no infinity.
 constexpr double largest_strain = 1e9;
 
@@ -43,12 +49,24 @@ class ReferenceWorker {
  private:
   Message generate_graph(const Json& request) {
     if (request.contains("settings")) request["settings"].get_to(settings_);
+    std::optional<Generated> mutant;
+    if (request.contains("parent")) mutant = mutant_of(request);
     Generated generated =
-        generate(settings_, request.at("seed"), request.at("index"), note_statement);
+        mutant ? std::move(*mutant)
+               : generate(settings_, request.at("seed"), request.at("index"), note_statement);
     Message reply;
     reply.header["graph"] = print_graph(generated.graph);
     reply.header["ticket"] = keep(std::move(generated.expected));
     return reply;
+  }
+
+  std::optional<Generated> mutant_of(const Json& request) const {
+    const Graph parent = parse_graph(request["parent"].get_ref<const std::string&>());
+    GeneratorSettings settings = settings_;
+    if (const int own = operator_count(parent); own > settings.max_operators)
+      settings.max_operators = std::min(own + room_around_a_seed, most_operators_of_a_mutant);
+    return draw_mutant(parent, settings, splitmix(request.at("seed"), request.at("index")),
+                       note_statement);
   }
 
   Message prepare(Test& test, const Json& request) {

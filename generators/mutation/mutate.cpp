@@ -5,6 +5,7 @@
 
 #include "generators/growth.h"
 #include "generators/mutation/input_edits.h"
+#include "generators/mutation/nudge.h"
 #include "generators/mutation/regrowth.h"
 #include "generators/variations.h"
 #include "graph/builtins.h"
@@ -16,6 +17,7 @@ namespace strain {
 namespace {
 
 constexpr int64_t max_input_elements = 20000;
+constexpr int tries_per_mutant = 10;
 
 /// What a builder can hold: inputs in place of parameters, a few calls, and no graph breaks.
 Graph plain_form(Graph graph) {
@@ -34,11 +36,14 @@ Graph plain_form(Graph graph) {
 /// The builder drops empty and infinite tensors unless its palette has them, and a mutation is to
 /// keep what the graph has. Likewise for the feature that the mutation itself is about.
 GeneratorSettings keeping_features(GeneratorSettings settings, Graph graph, const char* wanted) {
-  const auto keep = [&](const char* feature) { settings.only.emplace_back(feature); };
+  const auto keep = [&](std::string_view feature) { settings.only.emplace_back(feature); };
   for_each_tensor(graph, [&](const TensorSpec& tensor) {
     if (element_count(tensor.shape) == 0) keep("empty");
     if (tensor.edges) keep("edges");
+    if (tensor.grad) keep("gradients");
   });
+  settings.extensions.clear();
+  for (const Extension extension : extensions_of(graph)) keep(name_of(extension));
   keep(wanted);
   return settings;
 }
@@ -78,6 +83,8 @@ class Mutator {
         if (&statement != chosen || !replaces(regrowth, statement, mutation))
           regrowth.adopt(statement);
       }
+      if (mutation == Mutation::Reread)
+        regrowth.insert_before(*chosen, palette_.draw_operator(random_));
     });
   }
 
@@ -117,6 +124,12 @@ class Mutator {
         regrowth.insert_before(statement, palette_.draw_operator(random_));
         return false;
       case Mutation::Rewire: rewire_an_operand(regrowth, statement); return false;
+      case Mutation::Nudge: {
+        Statement nudged = statement;
+        nudge_a_literal(nudged, palette_, random_);
+        regrowth.adopt(nudged);
+        return true;
+      }
       case Mutation::Remove: regrowth.bypass(statement); return true;
       case Mutation::Redraw:
         if (row != nullptr)
@@ -151,8 +164,22 @@ class Mutator {
     Graph graph = builder.graph();
     for (const std::string& name : choose_outputs(builder)) graph.outputs.push_back(variable(name));
     graph.options = original_.options;
-    if (!original_.parameters.empty() || random_.chance(0.2)) vary_calls(graph, palette_, random_);
+    restore_parameters(graph, regrowth);
+    if (random_.chance(0.2)) vary_calls(graph, palette_, random_);
     return validated(std::move(graph));
+  }
+
+  /// Freezing and its like work on parameters alone.
+  void restore_parameters(Graph& graph, const Regrowth& regrowth) const {
+    for (const Parameter& parameter : original_.parameters) {
+      const std::string name = regrowth.input_for(parameter.name);
+      const size_t position = std::ranges::find(graph.inputs, name) - graph.inputs.begin();
+      if (position == graph.inputs.size()) continue;
+      const auto* tensor = std::get_if<TensorSpec>(&graph.calls[0].arguments[position]);
+      if (tensor == nullptr) continue;
+      graph.parameters.push_back({name, parameter.kind, *tensor});
+      remove_input(graph, position);
+    }
   }
 
   /// The builder gives each input a storage of its own, so only a whole run has the last word.
@@ -189,6 +216,22 @@ std::optional<Generated> mutate(const Graph& graph, Mutation mutation,
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+std::optional<Generated> draw_mutant(const Graph& graph, const GeneratorSettings& settings,
+                                     uint64_t seed, const StatementHook& hook) {
+  Random random(seed);
+  std::optional<Generated> mutant;
+  int left = random.pick({1, 1, 2, 3});
+  for (int tries = 0; left > 0 && tries < tries_per_mutant; ++tries) {
+    const auto mutation = static_cast<Mutation>(random.between(0, mutation_count - 1));
+    if (auto next =
+            mutate(mutant ? mutant->graph : graph, mutation, settings, random.next(), hook)) {
+      mutant = std::move(next);
+      --left;
+    }
+  }
+  return mutant;
 }
 
 std::optional<Generated> splice(const Graph& first, const Graph& second,

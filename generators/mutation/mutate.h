@@ -1,4 +1,4 @@
-// Changes to graphs that keep them valid, for libFuzzer.
+// Changes to graphs that keep them valid, for the searches that follow coverage.
 #pragma once
 
 #include <optional>
@@ -17,6 +17,8 @@ enum class Mutation : uint8_t {
   Retype,
   Relayout,  ///< An input's strides, offset or aliasing change, in one call or in all.
   Recall,    ///< A call is added, dropped or given other numbers.
+  Nudge,     ///< A literal changes: a scale, an axis, a flag or a dtype.
+  Reread,    ///< One more operator reads a tensor, which may have had a single reader.
   Reoption,
 };
 
@@ -28,6 +30,11 @@ inline constexpr int mutation_count = static_cast<int>(Mutation::Reoption) + 1;
 std::optional<Generated> mutate(const Graph& graph, Mutation mutation,
                                 const GeneratorSettings& settings, uint64_t seed,
                                 const StatementHook& hook = {});
+
+/// A few mutations of drawn kinds, one after another. Otherwise as `mutate`, but `graph` need only
+/// be verified.
+std::optional<Generated> draw_mutant(const Graph& graph, const GeneratorSettings& settings,
+                                     uint64_t seed, const StatementHook& hook = {});
 
 /// The start of `first`, and then the end of `second` on its results. Otherwise as `mutate`.
 std::optional<Generated> splice(const Graph& first, const Graph& second,

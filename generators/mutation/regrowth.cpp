@@ -27,6 +27,11 @@ CallArgument argument_of(const Graph& graph, size_t position, size_t call) {
 void Regrowth::take_from(const Graph& source) {
   source_ = &source;
   names_.clear();
+  inputs_.clear();
+}
+
+std::string Regrowth::input_for(const std::string& name) const {
+  return inputs_.contains(name) ? inputs_.at(name) : "";
 }
 
 std::string Regrowth::lookup(const std::string& name) {
@@ -35,7 +40,7 @@ std::string Regrowth::lookup(const std::string& name) {
   if (input == source_->inputs.end()) {
     rewire(name);
   } else {
-    names_[name] = builder_.add_input(
+    names_[name] = inputs_[name] = builder_.add_input(
         [&](size_t call) { return argument_of(*source_, input - source_->inputs.begin(), call); });
   }
   return names_[name];

@@ -29,6 +29,9 @@ class Regrowth {
   /// From now on, one of the source's variables stands for some tensor that is there already.
   void rewire(const std::string& name);
 
+  /// Empty unless that input of the source has been added.
+  std::string input_for(const std::string& name) const;
+
  private:
   /// The builder's name for a variable of the source; empty if it has none.
   std::string lookup(const std::string& name);
@@ -39,6 +42,7 @@ class Regrowth {
   Builder& builder_;
   const Graph* source_ = nullptr;
   std::map<std::string, std::string> names_;
+  std::map<std::string, std::string> inputs_;
 };
 
 }  // namespace strain

@@ -17,8 +17,8 @@ struct BoundCall {
   Stack arguments;
 };
 
-/// Uses the statement's overload, or else the one that fits best (docs/language.md). Throws
-/// InputError when none fits or the best is not unique.
+/// Uses the statement's overload, or else the one that fits best (docs/reference/language.md).
+/// Throws InputError when none fits or the best is not unique.
 BoundCall bind_call(const Statement& statement, const Variables& variables);
 
 }  // namespace strain::aten

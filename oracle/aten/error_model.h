@@ -1,4 +1,4 @@
-// How much error an honest implementation may make in one step (docs/oracle.md).
+// How much error an honest implementation may make in one step (docs/design/oracle.md).
 #pragma once
 
 #include <vector>

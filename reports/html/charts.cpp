@@ -4,16 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include "reports/escaping.h"
 
 namespace strain {
 namespace {
 
+using Json = nlohmann::json;
+
+// The plot, within the picture that campaign.html draws.
 constexpr double left = 44;
 constexpr double top = 10;
 constexpr double width = 440;
 constexpr double height = 140;
-constexpr int colours = 6;
 
 struct Point {
   double seconds;
@@ -35,32 +36,29 @@ std::string time_label(double seconds) {
   return seconds < 180 ? fmt::format("{:.3g} s", seconds) : fmt::format("{:.0f} min", seconds / 60);
 }
 
-std::string chart(std::string_view title, const std::vector<Line>& lines, double least_top) {
+Json chart(std::string_view title, const std::vector<Line>& lines, double least_top) {
   Point most{1e-3, least_top};
   for (const Line& line : lines) {
     for (const Point& point : line)
       most = {std::max(most.seconds, point.seconds), std::max(most.value, point.value)};
   }
   most.value = round_up(most.value);
-  std::string text = fmt::format(
-      R"(<figure><figcaption>{0}</figcaption><svg class="chart" role="img" aria-label="{0}" viewBox="0 0 520 175">)",
-      title);
+  Json json = {{"title", title}};
   for (const double share : {0.0, 0.5, 1.0}) {
-    const double y = top + height * (1 - share);
-    text += fmt::format(R"(<path d="M{} {}h{}"/><text x="{}" y="{}" text-anchor="end">{:g}</text>)",
-                        left, y, width, left - 6, y + 4, most.value * share);
-    text += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)",
-                        left + width * share, top + height + 18, time_label(most.seconds * share));
+    json["ticks"].push_back({{"x", std::lround(left + width * share)},
+                             {"y", std::lround(top + height * (1 - share))},
+                             {"time", time_label(most.seconds * share)},
+                             {"value", fmt::format("{:g}", most.value * share)}});
   }
-  for (size_t i = 0; i < lines.size(); ++i) {
-    text += fmt::format(R"(<polyline class="line{}" points=")", i % colours);
-    for (const Point& point : lines[i]) {
-      text += fmt::format("{:.1f},{:.1f} ", left + width * point.seconds / most.seconds,
-                          top + height * (1 - point.value / most.value));
+  for (const Line& line : lines) {
+    std::string points;
+    for (const Point& point : line) {
+      points += fmt::format("{:.1f},{:.1f} ", left + width * point.seconds / most.seconds,
+                            top + height * (1 - point.value / most.value));
     }
-    text += "\"/>";
+    json["lines"].push_back(points);
   }
-  return text + "</svg></figure>";
+  return json;
 }
 
 /// A batch's graphs are counted at its end, so they are spread over the time since the one before.
@@ -90,7 +88,7 @@ Line findings_of(const std::vector<Sample>& timeline) {
 
 }  // namespace
 
-std::string draw_progress(const CampaignReport& report) {
+Json charts_of(const CampaignReport& report) {
   std::vector<Line> speeds;
   std::vector<Line> findings;
   for (const Run& run : report.runs) {
@@ -98,25 +96,22 @@ std::string draw_progress(const CampaignReport& report) {
     speeds.push_back(speed_of(run.timeline));
     findings.push_back(findings_of(run.timeline));
   }
-  if (speeds.empty()) return "";
-  return chart("Graphs per second", speeds, 0.1) + chart("New and returned findings", findings, 2);
+  if (speeds.empty()) return Json::array();
+  return Json::array(
+      {chart("Graphs per second", speeds, 0.1), chart("New and returned findings", findings, 2)});
 }
 
-std::string draw_profile(const std::vector<PieceResult>& profile) {
-  if (profile.empty()) return "";
-  std::string rows;
+Json gauges_of(const std::vector<PieceResult>& profile) {
+  Json gauges = Json::array();
   for (const PieceResult& piece : profile) {
     // From a hundredth of what is allowed to a hundred times it, with the limit in the middle.
     const double percent = std::clamp(25 * (2 + std::log10(piece.strain)), 0.0, 100.0);
-    rows += fmt::format(
-        R"(<tr><td class="text">{}<td class="number">{:.2g}<td class="gauge"><div{} style="width:{:.1f}%"></div>)",
-        as_markup_text(piece.name), piece.strain, piece.strain > 1 ? R"( class="over")" : "",
-        percent);
+    gauges.push_back({{"name", piece.name},
+                      {"share", fmt::format("{:.2g}", piece.strain)},
+                      {"is_over", piece.strain > 1},
+                      {"percent", fmt::format("{:.1f}", percent)}});
   }
-  return "<h4>Error by layer</h4><p class=\"faint\">Each piece's largest error on its own inputs, "
-         "as a share of what honest rounding allows. Past the line it leaves the envelope.</p>"
-         R"(<table class="profile"><thead><tr><th>Piece<th class="number">Share<th></thead><tbody>)" +
-         rows + "</tbody></table>";
+  return gauges;
 }
 
 }  // namespace strain

@@ -1,7 +1,7 @@
-// A campaign's progress as SVG charts, styled by page.css.
+// A campaign's progress and a model's errors, laid out for the templates.
 #pragma once
 
-#include <string>
+#include <nlohmann/json.hpp>
 
 #include "reports/campaign_report.h"
 
@@ -9,9 +9,9 @@ namespace strain {
 
 /// Two figures, graphs per second and new findings, with a line for each of the report's latest
 /// runs. Empty if they have no timeline.
-std::string draw_progress(const CampaignReport& report);
+nlohmann::json charts_of(const CampaignReport& report);
 
 /// A bar for each piece of a model: its error against what is allowed. Empty if there are none.
-std::string draw_profile(const std::vector<PieceResult>& profile);
+nlohmann::json gauges_of(const std::vector<PieceResult>& profile);
 
 }  // namespace strain

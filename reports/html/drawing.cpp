@@ -7,10 +7,11 @@
 #include <set>
 
 #include "graph/walk.h"
-#include "reports/escaping.h"
 
 namespace strain {
 namespace {
+
+using Json = nlohmann::json;
 
 constexpr int character_width = 8;
 constexpr int box_height = 42;
@@ -72,13 +73,26 @@ class Drawing {
     if (!graph.outputs.empty()) add(std::move(result), {});
   }
 
-  std::string svg() {
+  Json laid_out() {
     const auto [width, height] = place();
-    std::string text = fmt::format(
-        R"(<svg class="drawing" role="img" aria-label="The reduced graph" width="{}" height="{}">)",
-        width, height);
-    for (const Box& box : boxes_) text += edges_into(box) + shape_of(box);
-    return text + "</svg>";
+    Json json = {
+        {"width", width}, {"height", height}, {"paths", Json::array()}, {"boxes", Json::array()}};
+    for (const Box& box : boxes_) {
+      for (const size_t source : box.sources) json["paths"].push_back(edge(boxes_[source], box));
+      if (box.style.empty()) {
+        json["paths"].push_back(fmt::format("M{} {}v{}", box.middle(), box.top(), box_height));
+        continue;
+      }
+      json["boxes"].push_back({{"style", box.style},
+                               {"x", box.x},
+                               {"y", box.top()},
+                               {"width", box.width()},
+                               {"height", box_height},
+                               {"middle", box.middle()},
+                               {"label", box.label},
+                               {"caption", box.caption}});
+    }
+    return json;
   }
 
  private:
@@ -127,25 +141,10 @@ class Drawing {
     return {width, static_cast<int>(rows.size()) * row_height - row_height + box_height + 4};
   }
 
-  std::string edges_into(const Box& box) const {
-    std::string text;
-    for (const size_t source : box.sources) {
-      const Box& from = boxes_[source];
-      const int start = from.top() + box_height;
-      text += fmt::format(R"(<path d="M{0} {1}C{0} {2} {3} {2} {3} {4}"/>)", from.middle(), start,
-                          (start + box.top()) / 2, box.middle(), box.top());
-    }
-    return text;
-  }
-
-  static std::string shape_of(const Box& box) {
-    if (box.style.empty())
-      return fmt::format(R"(<path d="M{} {}v{}"/>)", box.middle(), box.top(), box_height);
-    return fmt::format(
-        R"(<g class="{0}"><rect x="{1}" y="{2}" width="{3}" height="{4}" rx="6"/>)"
-        R"(<text x="{5}" y="{6}">{7}</text><text class="caption" x="{5}" y="{8}">{9}</text></g>)",
-        box.style, box.x, box.top(), box.width(), box_height, box.middle(), box.top() + 18,
-        as_markup_text(box.label), box.top() + 34, as_markup_text(box.caption));
+  static std::string edge(const Box& from, const Box& to) {
+    const int start = from.top() + box_height;
+    return fmt::format("M{0} {1}C{0} {2} {3} {2} {3} {4}", from.middle(), start,
+                       (start + to.top()) / 2, to.middle(), to.top());
   }
 
   std::string differing_;
@@ -157,8 +156,8 @@ class Drawing {
 
 }  // namespace
 
-std::string draw_graph(const Graph& graph, const std::string& differing) {
-  return Drawing(graph, differing).svg();
+Json drawing_of(const Graph& graph, const std::string& differing) {
+  return Drawing(graph, differing).laid_out();
 }
 
 }  // namespace strain

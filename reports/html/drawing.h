@@ -1,14 +1,15 @@
 // A graph as a picture.
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "graph/graph.h"
 
 namespace strain {
 
-/// An SVG element, with the inputs at the top, styled by page.css. The statement or the input that
-/// defines `differing` stands out.
-std::string draw_graph(const Graph& graph, const std::string& differing);
+/// Its boxes and the paths between them, for finding.html, with the inputs at the top. The
+/// statement or the input that defines `differing` stands out.
+nlohmann::json drawing_of(const Graph& graph, const std::string& differing);
 
 }  // namespace strain

@@ -1,4 +1,4 @@
-// The folder that `export --as cuda` writes (docs/cuda.md).
+// The folder that `export --as cuda` writes (docs/reference/cuda.md).
 #pragma once
 
 #include <filesystem>

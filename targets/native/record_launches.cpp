@@ -10,7 +10,7 @@ namespace {
 
 namespace cuda = compiler::cuda;
 
-/// In the words of the checker's plans (docs/cuda.md).
+/// In the words of the checker's plans (docs/reference/cuda.md).
 std::string script_of(const cuda::CallPlan& plan, const cuda::Module& module, size_t number) {
   std::string text;
   for (const cuda::Region& region : plan.regions)

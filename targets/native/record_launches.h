@@ -6,8 +6,8 @@
 
 namespace strain::native {
 
-/// The reply to the request `launches` (docs/protocol.md). No kernel runs, so a test that would
-/// crash can be recorded too.
+/// The reply to the request `launches` (docs/reference/protocol.md). No kernel runs, so a test that
+/// would crash can be recorded too.
 Message record_launches(const Test& test, compiler::Options options);
 
 }  // namespace strain::native

@@ -13,8 +13,8 @@ std::string option_of_pass(std::string pass);
 
 /// Makes the calls twice, with new memory filled differently. Results that differ, and memory that
 /// the second round does not give back, are status Memory. The graph's own options
-/// (docs/compiler.md) override those in `options`; a bad value of one throws InputError. Also
-/// throws EnvironmentError and DeviceLost.
+/// (docs/design/compiler.md) override those in `options`; a bad value of one throws InputError.
+/// Also throws EnvironmentError and DeviceLost.
 Outcome run_test(const Graph& graph, const Inputs& inputs, compiler::Options options);
 
 /// The same with one round, and so without those checks.

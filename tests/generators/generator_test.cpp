@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "generators/samples/calls.h"
 #include "graph/extensions.h"
 #include "graph/operators.h"
 #include "graph/parser.h"
@@ -95,6 +96,17 @@ TEST(Generator, EveryRowIsAnATenOperatorThatCanBeDrawn) {
     EXPECT_THAT(operators_in(alone, 1), testing::ElementsAre(testing::AnyOf(name, name + "_")))
         << name;
   }
+}
+
+TEST(Generator, LearnedCallsAreValidAndReachMoreOperators) {
+  EXPECT_GE(generated_operators().size(), 600);
+  Random random(1);
+  for (const Operator& row : sampled_rows()) {
+    Graph call = draw_call(row, random);
+    EXPECT_NO_THROW(verify(call); expect(call, make_inputs(call))) << print_graph(call);
+  }
+  const GeneratorSettings alone{2, 2, {"grid_sampler_2d"}, {"motifs", "models"}};
+  EXPECT_THAT(operators_in(alone, 5), testing::ElementsAre("grid_sampler_2d"));
 }
 
 TEST(Generator, CoversDTypesLayoutsAndCallSequences) {

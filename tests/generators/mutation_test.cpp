@@ -43,6 +43,18 @@ TEST(Mutation, EveryKindGivesOtherValidGraphsAndTheSameForASeed) {
                                         testing::Each(testing::Pair(testing::_, testing::Gt(25)))));
 }
 
+TEST(Mutation, ParametersStayParameters) {
+  const Graph layer = parse_graph(
+      "w = parameter(f32([4, 4]))\ndef graph(x):\n y = mm.default(x, w)\n z = mul.Tensor(y, 2)\n"
+      " return z\ncall(f32([3, 4]))");
+  int kept = 0;
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    const std::optional<Generated> mutant = draw_mutant(layer, settings, seed);
+    kept += mutant && !mutant->graph.parameters.empty() ? 1 : 0;
+  }
+  EXPECT_GT(kept, 25);
+}
+
 TEST(Mutation, ASpliceIsValidAndHasOperatorsOfBoth) {
   int mixed = 0;
   EXPECT_TRUE(rc::check([&] {

@@ -30,7 +30,7 @@ std::vector<double> elements(const Frame& frame, size_t position) {
   return values;
 }
 
-// Stored graphs depend on these numbers. They were worked out from docs/language.md alone.
+// Stored graphs depend on these numbers. They follow from docs/reference/language.md alone.
 TEST(Inputs, TheDrawingNeverChanges) {
   EXPECT_EQ(splitmix(0, 0), 0xe220a8397b1dcdaf);
   const Frame frame = make_inputs(calling("i32([4]), f64([2], range=[0, 1], seed=5)")).calls[0];

@@ -62,7 +62,8 @@ def _install(backend: str) -> int:
         else:
             raise Refused(
                 f"there is nothing to install for '{backend}'. Choose inductor-sim, iree, "
-                "onnxruntime, tensorrt, or an adapter's .py file that lists what it REQUIRES"
+                "onnxruntime, openvino, tensorrt, tvm, or an adapter's .py file that lists what it "
+                "REQUIRES"
             )
     except (Refused, Broken, OSError) as error:
         print(f"strain: {error}", file=sys.stderr)

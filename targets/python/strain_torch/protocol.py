@@ -1,4 +1,4 @@
-"""The frames of docs/protocol.md. In memory, a `storages` list holds bytes, not blob indices."""
+"""The frames of docs/reference/protocol.md. In memory, `storages` holds bytes, not indices."""
 
 import json
 import os

@@ -17,7 +17,14 @@ BACKENDS = {
     "iree": ("iree", "Iree"),
     "tensorrt": ("tensorrt", "TensorRt"),
 }
-_EXAMPLES = {"onnxruntime": Path(__file__).parents[4] / "examples/onnx_runtime.py"}
+_EXAMPLES = {
+    name: Path(__file__).parents[4] / "examples" / file
+    for name, file in (
+        ("onnxruntime", "onnx_runtime.py"),
+        ("openvino", "openvino_runtime.py"),
+        ("tvm", "tvm_relax.py"),
+    )
+}
 
 
 def adapter_file(name: str) -> Path | None:
@@ -32,9 +39,9 @@ def tensor_device(name: str, device: str) -> str:
 
 def load(name: str, device: str, scratch: Path) -> "Backend":
     if path := adapter_file(name):
-        from .user import UserAdapter
+        from .user import load_adapter
 
-        return UserAdapter(path, device, scratch)
+        return load_adapter(path, device, scratch)
     if name not in BACKENDS:
         from .dynamo import Registered
 

@@ -66,7 +66,7 @@ class Backend(abc.ABC):
     seconds = 60
     """What a graph of no operators may take."""
     strides = aliasing = mutation = gradients = accuracy = wrapping = True
-    """What it promises to keep of eager's behaviour (docs/targets.md)."""
+    """What it promises to keep of eager's behaviour (docs/reference/targets.md)."""
     dtypes: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()
     """Those that it supports; empty for all."""

@@ -125,8 +125,8 @@ class Registered(TorchCompile):
             others = ", ".join(torch._dynamo.list_backends())
             raise Refused(
                 f"there is no target '{name}'. Choose cpu, interp, cuda, cuda-sim, "
-                f"{', '.join(BACKENDS)}, onnxruntime, an adapter's .py file, or a back end that "
-                f"is registered with torch.compile ({others})"
+                f"{', '.join(BACKENDS)}, onnxruntime, openvino, tvm, an adapter's .py file, or a "
+                f"back end that is registered with torch.compile ({others})"
             )
 
     def compile(self, function: Function, test: Test, variant: Variant) -> Function:

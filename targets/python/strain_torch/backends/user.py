@@ -1,4 +1,4 @@
-"""A user's own compiler, from a file with a `compile` function (docs/own-target.md)."""
+"""A user's own compiler, from a file with `compile` or `BACKEND` (docs/guides/own-target.md)."""
 
 import re
 import runpy
@@ -16,21 +16,44 @@ from ..language.graph import Test
 from ..observation import failures
 from ..setup import cache
 from .ahead_of_time import AheadOfTime, Tensors
-from .base import Function, ScriptPart, Variant
+from .base import Backend, Function, ScriptPart, Variant
+from .dynamo import Registered
 
+_UNREGISTERED = "own_backend"
 _FLAGS = ("strides", "aliasing", "mutation", "gradients", "accuracy", "wrapping")
+
+
+def load_adapter(path: Path, device: str, scratch: Path) -> Backend:
+    names = _run_file(path)
+    if callable(names.get("compile")):
+        return UserAdapter(path, names, device, scratch)
+    if callable(names.get("BACKEND")):
+        return UserBackend(path, names["BACKEND"], device, scratch)
+    raise Refused(f"{path} defines no function compile(model, example_inputs), and no BACKEND")
+
+
+class UserBackend(Registered):
+    """A back end of `torch.compile` that is not registered."""
+
+    def __init__(self, path: Path, function: Function, device: str, scratch: Path) -> None:
+        torch._dynamo.register_backend(lambda *a, **k: function(*a, **k), name=_UNREGISTERED)
+        super().__init__(_UNREGISTERED, device, scratch)
+        self._path = path
+
+    def script_compile(self, test: Test) -> ScriptPart:
+        part = super().script_compile(test)
+        expression = part.expression.replace(repr(_UNREGISTERED), 'adapter["BACKEND"]')
+        return ScriptPart(expression, [*part.setup, _loading(self._path)])
 
 
 class UserAdapter(AheadOfTime):
     batch = 4
 
-    def __init__(self, path: Path, device: str, scratch: Path) -> None:
+    def __init__(self, path: Path, names: dict[str, Any], device: str, scratch: Path) -> None:
         super().__init__(device, scratch)
         self.name = path.stem
         self._path = path
-        self._names = _run_file(path)
-        if not callable(self._names.get("compile")):
-            raise Refused(f"{path} defines no function compile(model, example_inputs)")
+        self._names = names
         self._stages = {**self._names.get("STAGES", {}), self.name: self._names["compile"]}
         self._read_promises(self._names.get("PROMISES", {}))
 
@@ -81,13 +104,15 @@ class UserAdapter(AheadOfTime):
         return [Variant("stage", name) for name in self._stages] if len(self._stages) > 1 else []
 
     def script_compile(self, test: Test) -> ScriptPart:
-        load = f"sys.path.insert(0, {str(self._path.parent)!r})\n"
-        load += f"adapter = runpy.run_path({str(self._path)!r})"
-        return self.script_around('adapter["compile"]', [load])
+        return self.script_around('adapter["compile"]', [_loading(self._path)])
 
     def rehearse(self, thoroughly: bool) -> None:
         # The user's compiler may start threads, which a fork would lack, unless it says otherwise.
         self._names.get("warm_up", lambda: None)()
+
+
+def _loading(path: Path) -> str:
+    return f"sys.path.insert(0, {str(path.parent)!r})\nadapter = runpy.run_path({str(path)!r})"
 
 
 def _run_file(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A resolved graph as the supervisor sends it, and the test that carries it (docs/protocol.md)."""
+"""A resolved graph as the supervisor sends it, and its test (docs/reference/protocol.md)."""
 
 import keyword
 from collections.abc import Iterator

@@ -106,7 +106,7 @@ def load_parameters(test: Test, device: str) -> Frame:
 
 
 def cotangent(output: torch.Tensor, position: int, call: int) -> torch.Tensor:
-    """The gradient that docs/language.md feeds to an output."""
+    """The gradient that docs/reference/language.md feeds to an output."""
     index = torch.arange(output.numel(), device=output.device)
     values = ((7 * index + 3 * position + 5 * call) % 23 - 11.5) / 8
     return values.to(output.dtype).view(output.shape)

@@ -29,8 +29,8 @@ class Compiled:
     eager: Function
     reach: Callable[[], Any]
     """Gives what the call can change, beside its arguments."""
-    compile_alike: Callable[[Function], Function]
-    """Compiles a piece, with the same back end and settings."""
+    compile_alike: Callable[[Function], Function] | None
+    """Compiles a piece, with the same back end and settings. A hand-written kernel has none."""
     backend: str
     """Empty for what Dynamo does not compile."""
     stages: Callable[[], list[Variant]] = list

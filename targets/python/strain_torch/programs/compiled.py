@@ -130,6 +130,7 @@ class _Alike(Backend):
         self.needs_module = not call.compiled.backend
 
     def compile(self, function: Function, test: Test, variant: Variant) -> Function:
+        assert self._compiled.compile_alike is not None
         return self._compiled.compile_alike(function)
 
     def script_compile(self, test: Test) -> ScriptPart:

@@ -208,6 +208,7 @@ class Examination:
         ignored: set[str] | None = None,
     ) -> Json:
         promises = self._call.compiled.promises
+        can_be_cut = self._call.compiled.compile_alike is not None
         differences = verdicts.differences(trace, seen, promises.get("aliasing", True))
         others = [verdict for path, verdict in differences if path not in (ignored or ())]
         event = {
@@ -220,7 +221,7 @@ class Examination:
                 "notes": self._supervisor.notes,
                 **promises,
             },
-            "pieces": is_thorough and self._manner.is_followed,
+            "pieces": is_thorough and self._manner.is_followed and can_be_cut,
             "doubts_path": bool(others) and "reads values" in trace.facts,
         }
         answer = self._supervisor.tell(event, self._run_piece)

@@ -1,4 +1,4 @@
-"""The supervisor, seen from a program. It asks `next`, and gets an event (docs/protocol.md)."""
+"""The supervisor, seen from a program. It asks `next`, and gets an event."""
 
 import os
 from collections.abc import Callable

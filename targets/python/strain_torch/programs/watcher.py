@@ -132,6 +132,13 @@ class Watcher:
             for function in self._functions.values():
                 self._report(function)
 
+    def take_summaries(self) -> list[Json]:
+        """Finishes, and then starts anew. There is one for each function that has been called."""
+        with self._lock:
+            self.finish()
+            functions, self._functions, self._latest = self._functions, {}, None
+            return [function.summary() for function in functions.values() if function.calls > 0]
+
     def _function(self, origin: Origin) -> Function:
         return self._functions.setdefault(origin, Function(origin))
 

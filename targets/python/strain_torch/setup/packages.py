@@ -4,6 +4,7 @@ import ast
 import fcntl
 import shlex
 import shutil
+import site
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ class Environment:
 
     @property
     def folder(self) -> Path:
-        key = cache.digest(sys.base_prefix, self.requirements, self.shares_torch)
+        key = cache.digest(sys.prefix, self.requirements, self.shares_torch)
         return cache.folder().with_name("targets") / key
 
     @property
@@ -50,8 +51,12 @@ class Environment:
             if self.is_installed:
                 return
             shutil.rmtree(self.folder, ignore_errors=True)
-            shared = ["--system-site-packages"] if self.shares_torch else []
-            _run([sys.executable, "-m", "venv", *shared, str(self.folder)])
+            _run([sys.executable, "-m", "venv", str(self.folder)])
+            if self.shares_torch:
+                # --system-site-packages would pass over a virtual environment's own.
+                (own,) = self.folder.glob("lib/python*/site-packages")
+                lines = [f"import site; site.addsitedir({f!r})\n" for f in site.getsitepackages()]
+                (own / "strain.pth").write_text("".join(lines))
             pip_install(str(self.python), [], self.requirements)
             (self.folder / ".installed").touch()
 

@@ -1,4 +1,4 @@
-"""Answers the requests of docs/protocol.md. Tests run in forks; this process stays clean."""
+"""Answers the requests of docs/reference/protocol.md. Tests run in forks, so this stays clean."""
 
 import contextlib
 import os
@@ -20,6 +20,7 @@ from ..observation.observe import observe
 from ..protocol import Channel, Json
 from ..reproducer import write_reproducer
 from ..setup import cache, environment, gpu
+from ..steering import requests as steering
 from . import limits
 from .forks import Ask, Forks, Job
 
@@ -58,6 +59,8 @@ class Worker(contextlib.ExitStack):
         self._facts = {"python": platform.python_version(), "device": self._name_device(place)}
         if place != "cpu":
             gpu.use_full_precision()
+        self._steering = steering.Steering(self._forks) if backend in steering.TARGETS else None
+        self._steering_handlers = self._steering.handlers if self._steering else {}
         self._backend = backends.load(backend, device if place == "cpu" else place, self._scratch)
         self._guards = Guards() if environment.compiler() else None
         self._facts["guard zones"] = "yes" if self._guards and place == "cpu" else "no"
@@ -69,6 +72,7 @@ class Worker(contextlib.ExitStack):
             "canary": lambda request: {"test": _CANARY},
             "blame": self._blame,
             "reproducer": self._reproducer,
+            **self._steering_handlers,
         }
         try:
             if request.get("request") not in handlers:
@@ -107,7 +111,8 @@ class Worker(contextlib.ExitStack):
             "release": backend.release(),
             "batch": backend.batch,
             "facts": {**self._facts, **backend.facts()},
-            "requests": ["canary"] * runs_canary + ["blame", "reproducer"],
+            "requests": ["canary"] * runs_canary
+            + ["blame", "reproducer", *self._steering_handlers],
             "faults": [],
             "structure": True,
             "extensions": backend.extensions,
@@ -127,16 +132,21 @@ class Worker(contextlib.ExitStack):
         variant = Variant(
             sabotage=request.get("sabotage", False), probes=request.get("probe", False)
         )
-        return {"outcomes": self._observe(tests, variant, request.get("plain", False))}
+        plain, notes_reach = request.get("plain", False), request.get("reach", False)
+        return {"outcomes": self._observe(tests, variant, plain, notes_reach)}
 
-    def _observe(self, tests: list[Test], variant: Variant, plain: bool) -> list[Json]:
+    def _observe(
+        self, tests: list[Test], variant: Variant, plain: bool, notes_reach: bool = False
+    ) -> list[Json]:
+        noting = self._steering if notes_reach else None
+
         def job(test: Test) -> Job:
             def work(ask: Ask) -> Json:
                 if not plain:
                     self._backend.take_shortcuts(test, ask)
                 return observe(test, self._backend, variant, self._guards)
 
-            return Job(work, self._time_limit(test))
+            return Job(noting.noting_reach(work) if noting else work, self._time_limit(test))
 
         self._backend.warm_up(thoroughly=len(tests) > 1)
         outcomes = self._forks.run([job(test) for test in tests], self._backend.answer_all)
@@ -145,6 +155,8 @@ class Worker(contextlib.ExitStack):
                 raise Refused(outcome["refused"])
             if "broken" in outcome:
                 raise Broken(outcome["broken"])
+            if noting:
+                noting.keep_only_news(outcome)
         return outcomes
 
     def _time_limit(self, test: Test) -> float:

@@ -1,1 +1,1 @@
-"""Inductor's GPU kernels, run without a GPU (docs/inductor-sim.md)."""
+"""Inductor's GPU kernels, run without a GPU (docs/reference/inductor-sim.md)."""

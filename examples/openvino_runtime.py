@@ -1,0 +1,38 @@
+"""OpenVINO as a target, through `torch.export`. docs/guides/own-target.md explains each part."""
+
+from collections.abc import Callable
+from typing import Any
+
+import openvino
+import torch
+
+REQUIRES = ["openvino==2026.5.1"]
+RELEASE = openvino.__version__.partition("-")[0]
+PROMISES = {"dtypes": ["bool", "i32", "f32"], "operators": "probe"}
+UNSUPPORTED = {
+    r"No conversion rule found for operations: ([\w.]+)": r"no conversion rule for \1",
+    r"(?i)unsupported|not supported|doesn't support|supports only": "it declares a limit",
+}
+
+
+def compile(model: torch.nn.Module, examples: Any) -> Callable[..., Any]:
+    try:
+        program = torch.export.export(model, examples, strict=False)
+    except Exception as error:
+        raise NotImplementedError("torch.export cannot capture it") from error
+    # By default it computes in bf16 wherever the processor can.
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    converted = openvino.convert_model(program, input=[x.shape for x in examples])
+    compiled = openvino.Core().compile_model(converted, "CPU", settings)
+    if len(compiled.inputs) != len(examples):
+        raise NotImplementedError("it drops an input that nothing reads")
+
+    def run(*tensors: torch.Tensor) -> list[torch.Tensor]:
+        results = compiled([x.numpy() for x in tensors])
+        return [torch.tensor(results[i]) for i in range(len(compiled.outputs))]
+
+    return run
+
+
+def warm_up() -> None:
+    torch.export.export(torch.nn.ReLU(), (torch.ones(1),), strict=False).run_decompositions()

@@ -1,0 +1,69 @@
+"""The worker's side of steering (docs/reference/protocol.md). Tests run in its forks."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from ..errors import Broken
+from ..protocol import Json
+from ..setup import cache
+from ..setup.installation import installation_key
+from ..worker.forks import Ask, Forks
+from . import reach
+
+TARGETS = ("aoti", "inductor", "inductor-sim")
+_SECONDS = 600
+
+
+class Steering:
+    def __init__(self, forks: Forks) -> None:
+        """Make it before the compiler warms up, so that forks need not note those lines again."""
+        self._forks = forks
+        self._reported: reach.Places = defaultdict(set)
+        self.handlers: dict[str, Callable[[Json], Json]] = {
+            "seeds": lambda request: self._cached("seeds", _seeds)
+        }
+        if reach.is_available():
+            self.handlers["reachable"] = lambda request: self._cached("places", reach.reachable)
+            reach.watch()
+
+    def noting_reach(self, work: Callable[[Ask], Json]) -> Callable[[Ask], Json]:
+        def work_and_note(ask: Ask) -> Json:
+            start = time.process_time()
+            outcome = work(ask)
+            seconds = time.process_time() - start
+            return {**outcome, "reached": reach.take_beyond(self._reported), "seconds": seconds}
+
+        return work_and_note
+
+    def keep_only_news(self, outcome: Json) -> None:
+        """The forks of one batch know nothing of each other."""
+        for group, places in outcome.get("reached", {}).items():
+            places[:] = set(places) - self._reported[group]
+            self._reported[group].update(places)
+
+    def _cached(self, field: str, make: Callable[[], object]) -> Json:
+        def write(path: Path) -> None:
+            reply = self._forks.run_one(lambda: {field: make()}, _SECONDS)
+            if field not in reply:
+                raise Broken(f"cannot read this release's {field}:\n{reply.get('log', '')}")
+            path.write_text(json.dumps(reply))
+
+        sources = sorted(path.read_bytes() for path in Path(__file__).parent.glob("*.py"))
+        # A source build changes its passes under one version number.
+        passes = Path(torch.__file__).with_name("_inductor").rglob("*.py")
+        key = cache.digest(installation_key(), sources, max(p.stat().st_mtime for p in passes))
+        path = cache.built_once(cache.folder() / f"{field}-{key}.json", write)
+        reply: Json = json.loads(path.read_text())
+        return reply
+
+
+def _seeds() -> list[str]:
+    from . import patterns, rewrites
+
+    torch.manual_seed(0)
+    return list(dict.fromkeys([*patterns.graphs(), *rewrites.graphs()]))
