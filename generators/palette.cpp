@@ -213,14 +213,14 @@ void Palette::choose_samples(Random random) {
   features_[static_cast<size_t>(Feature::Samples)] = is_drawn;
   if (!is_drawn && settings_.only.empty() && !rows_.empty()) return;
   for (const Operator& row : sampled_rows()) {
-    const bool has_row = std::ranges::any_of(rows_, [&](const WeightedRow& other) {
-      return without_in_place_suffix(other.row->name) == row.name;
-    });
-    const bool is_named =
-        !has_row && (is_focused(row.name) || is_focused(std::string(row.name) + "_"));
+    const Operator* own = find_operator(row.name);
+    const bool has_row =
+        own != nullptr && !own->slots.empty() && without_in_place_suffix(own->name) == row.name;
+    const bool is_named = !has_row && is_focused(row.name);
     // The table's own operators are drawn often enough anyway.
     const double weight = factor_on(row) * (has_row ? 0.5 : 1);
-    if ((is_drawn || is_named) && allows(row.name)) sampled_rows_.push_back({&row, weight, weight});
+    if ((is_drawn || is_named || rows_.empty()) && allows(row.name))
+      sampled_rows_.push_back({&row, weight, weight});
   }
 }
 

@@ -49,6 +49,7 @@ EXCLUDED = {
     "its result is unspecified unless its operands meet a condition that eager does not check": (
         "bucketize searchsorted max_unpool* _unsafe_* *embedding_bag* *ctc_loss* *segment_reduce* "
         "lu_* linalg_lu_solve linalg_ldl_* *cholesky* multilabel_margin* embedding_renorm "
+        "fractional_max_pool?d *histogram* linalg_matrix_sqrth "
         "_index_put_impl *_lengths *norm_with_update* native_group_norm "
         "_native_batch_norm_legit* native_batch_norm _batch_norm_impl_index"
     ),
@@ -58,17 +59,18 @@ EXCLUDED = {
     "its operands must come from its forward operator; gradients reach it": (
         "*pool*_backward *norm_backward log_sigmoid_* *attention*_backward *dist_backward "
         "nll_loss*_backward embedding_*backward multi*margin_loss_backward _weight_norm*_backward "
-        "convolution_backward rrelu*_backward"
+        "cummaxmin_backward cumprod_backward gather_backward convolution_backward rrelu*_backward"
     ),
     "it is for sparse, nested, quantized or complex tensors": (
         "*sparse* *nested* *jagged* *quantize* *_quant_* *int4* *int8* *fbgemm* *fft_*fft "
         "*fft[2n] _fft_* _cufft* *stft _conj* _neg_view* *dense* view_as_complex"
     ),
     "it is for a GPU, or for one library's own layout": (
-        "*cudnn* *miopen* mkldnn* *flash_attention* *efficient_attention* *scaled_mm* *grouped_mm* "
+        "*cudnn* *miopen* *mkldnn* *flash_attention* *efficient_attention* *scaled_mm* *grouped_mm* "
         "*overrideable* _thnn_* *_mps"
     ),
     "it computes nothing": (
+        "_efficientzerotensor "
         "*assert* sym_* _print record_stream *pin_memory* lift* _make_dep* _test* _foobar is_* "
         "_is_* size stride data"
     ),
@@ -108,7 +110,8 @@ def reason_against(overload: Any) -> str:
             return reason
     if torch.Tag.nondeterministic_seeded in overload.tags:
         return "it draws random numbers by a law that the oracle lacks"
-    if {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & set(overload.tags):
+    depends = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & set(overload.tags)
+    if depends or name_of(overload) == "nonzero_numpy":
         return "the shape or the number that it gives depends on values, so Dynamo breaks the graph"
     return ""
 

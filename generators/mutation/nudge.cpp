@@ -11,6 +11,15 @@ namespace {
 /// Larger ones stand for "no end", and would overflow.
 constexpr int64_t largest_nudged = 1 << 30;
 
+/// Its small integers name modes, and eager does not check that a mode exists.
+bool takes_modes(const Statement& statement) {
+  const Operator* row = find_operator(statement.op);
+  return (row != nullptr && row->family == Family::Loss) ||
+         std::ranges::any_of(
+             std::array{"loss", "cross_entropy", "grid_sampler"},
+             [&](const char* word) { return statement.op.find(word) != std::string::npos; });
+}
+
 Argument nudged(const Argument& literal, const Palette& palette, Random& random) {
   constexpr double inf = std::numeric_limits<double>::infinity();
   if (const auto* flag = literal.get_if<bool>()) return {!*flag};
@@ -34,7 +43,8 @@ void nudge_a_literal(Statement& statement, const Palette& palette, Random& rando
   });
   if (literals.empty()) return;
   Argument& literal = *random.pick(literals);
-  literal = nudged(literal, palette, random);
+  literal = literal.is<int64_t>() && takes_modes(statement) ? Argument{random.between(0, 2)}
+                                                            : nudged(literal, palette, random);
 }
 
 }  // namespace strain
