@@ -134,6 +134,8 @@ Message Target::require_answer(const Message& message) {
   }
   Reply reply = request(message);
   if (const auto* death = std::get_if<Death>(&reply)) throw stopped(options_.name, name, *death);
+  if (const Json& header = std::get<Message>(reply).header; header.contains("warning"))
+    fmt::print(stderr, "strain: {}\n", printable(header.value("warning", "")));
   return std::get<Message>(std::move(reply));
 }
 
@@ -208,7 +210,7 @@ Places Target::reachable() {
 std::vector<Graph> Target::seeds() {
   if (!info().requests.contains("seeds")) return {};
   std::vector<Graph> graphs;
-  const Json texts = require_answer({{{"request", "seeds"}}, {}}).header["seeds"];
+  const Json texts = require_answer({{{"request", "seeds"}}, {}}).header.value("seeds", Json::array());
   for (const std::string text : texts) {
     try {
       verify(graphs.emplace_back(parse_graph(text)));

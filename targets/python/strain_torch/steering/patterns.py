@@ -1,13 +1,12 @@
 """Graphs that make Inductor's patterns fire, from the examples in the release under test."""
 
 import contextlib
-import inspect
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch._inductor import pattern_matcher
-from torch._inductor.fx_passes import freezing_patterns, joint_graph, post_grad, pre_grad
+from torch._inductor.fx_passes import freezing_patterns
 
 from .tracing import graph_text
 
@@ -17,9 +16,8 @@ _LONGEST = 16
 
 def register_all() -> None:
     """Inductor registers most patterns only when a graph first needs them."""
-    for module in (pre_grad, joint_graph, post_grad, freezing_patterns):
-        takes_device = inspect.signature(module.lazy_init).parameters
-        module.lazy_init(*[torch.device("cpu")][: len(takes_device)])
+    torch.compile(torch.mm)(torch.ones(2, 2), torch.ones(2, 2))
+    freezing_patterns.lazy_init()
 
 
 def graphs() -> Iterator[str]:
@@ -34,7 +32,7 @@ def _graph_of(known: Any) -> str:
     trains = known.trace_fn is pattern_matcher.joint_fwd_bwd
     inputs = [_real(example, trains) for example in known.example_inputs]
     scalars = known.scalar_workaround or {}
-    options = {"seed": 1, "fallback_random": False} if "dropout_p" in scalars else {}
+    options = {"seed": 1} if "dropout_p" in scalars else {}
     return graph_text(lambda *given: known.search_fn(*given, **scalars), inputs, 0, options)
 
 

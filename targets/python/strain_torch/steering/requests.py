@@ -20,8 +20,9 @@ _SECONDS = 600
 
 
 class Steering:
-    def __init__(self, forks: Forks) -> None:
+    def __init__(self, target: str, forks: Forks) -> None:
         """Make it before the compiler warms up, so that forks need not note those lines again."""
+        self._target = target
         self._forks = forks
         self._reported: reach.Places = defaultdict(set)
         self.handlers: dict[str, Callable[[Json], Json]] = {
@@ -50,14 +51,19 @@ class Steering:
         def write(path: Path) -> None:
             reply = self._forks.run_one(lambda: {field: make()}, _SECONDS)
             if field not in reply:
-                raise Broken(f"cannot read this release's {field}:\n{reply.get('log', '')}")
+                raise Broken(reply.get("log", "").strip().rpartition("\n")[2])
             path.write_text(json.dumps(reply))
 
         sources = sorted(path.read_bytes() for path in Path(__file__).parent.glob("*.py"))
         # A source build changes its passes under one version number.
         passes = Path(torch.__file__).with_name("_inductor").rglob("*.py")
-        key = cache.digest(installation_key(), sources, max(p.stat().st_mtime for p in passes))
-        path = cache.built_once(cache.folder() / f"{field}-{key}.json", write)
+        changed = max(path.stat().st_mtime for path in passes)
+        key = cache.digest(self._target, installation_key(), sources, changed)
+        try:
+            path = cache.built_once(cache.folder() / f"{field}-{key}.json", write)
+        except Broken as error:
+            # These come from Inductor's internals, and a campaign works without them.
+            return {"warning": f"steering cannot read this release's {field}: {error}"}
         reply: Json = json.loads(path.read_text())
         return reply
 

@@ -59,7 +59,9 @@ class Worker(contextlib.ExitStack):
         self._facts = {"python": platform.python_version(), "device": self._name_device(place)}
         if place != "cpu":
             gpu.use_full_precision()
-        self._steering = steering.Steering(self._forks) if backend in steering.TARGETS else None
+        self._steering = (
+            steering.Steering(backend, self._forks) if backend in steering.TARGETS else None
+        )
         self._steering_handlers = self._steering.handlers if self._steering else {}
         self._backend = backends.load(backend, device if place == "cpu" else place, self._scratch)
         self._guards = Guards() if environment.compiler() else None
