@@ -75,8 +75,8 @@ def build(mutant: Mutant, program: str, folder: Path) -> bool:
     commands = commands_for(program)
     lines = mutant.file.read_text().splitlines()
     lines[mutant.number] = mutant.line
-    source, compiled = folder / mutant.file.name, folder / "mutant.o"
-    source.write_text("\n".join(lines) + "\n")
+    source, compiled = str(folder / mutant.file.name), str(folder / "mutant.o")
+    Path(source).write_text("\n".join(lines) + "\n")
     words = next(words for words in commands if words[-1] == str(mutant.file))
     flags = [word for word in words[: words.index("-MD")] if word not in ("ccache", "-Werror")]
     link = [word for word in commands[-1] if "--dependency-file" not in word]
@@ -92,7 +92,7 @@ def search(folder: Path, seed: int, options: argparse.Namespace) -> dict[str, ob
     start, graphs = time.monotonic(), 0
     while graphs < options.graphs:
         command = [
-            folder / "strain",
+            str(folder / "strain"),
             "fuzz",
             "--json",
             "--jobs=1",

@@ -4,7 +4,7 @@ import torch
 
 
 def normalised(x: torch.Tensor) -> torch.Tensor:
-    return x / x.norm(dim=1, keepdim=True)
+    return x / x.square().sum(1, keepdim=True).sqrt()
 
 
 def rows_with_ink(image: torch.Tensor) -> torch.Tensor:

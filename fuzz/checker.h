@@ -27,6 +27,9 @@ class Checker {
   std::vector<Verdict> check(std::vector<PreparedTest> tests,
                              std::vector<Reach>* reached = nullptr);
 
+  /// Whether it fails seriously in the target's first stages alone.
+  bool fails_early(PreparedTest test);
+
   /// For a reducer's candidates, which may be invalid and then come out undecided. It judges with
   /// fewer disturbed runs. Resolves their overloads.
   std::vector<Verdict> screen(std::vector<Graph>& graphs, RunMode mode = {});

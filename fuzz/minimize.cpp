@@ -1,5 +1,7 @@
 #include "fuzz/minimize.h"
 
+#include "graph/edits.h"
+
 namespace strain {
 namespace {
 
@@ -38,6 +40,7 @@ class Minimizer {
 
  private:
   Failure reduce(const Failure& suspect, int64_t patience) {
+    if (std::optional<Failure> early = reduce_in_the_first_stages(suspect)) return *early;
     if (std::optional<Failure> fast = reduce_on_the_fast_path(suspect)) return *fast;
     Failure whole = repeat(suspect, patience);
     if (whole.verdict.rate.failed == 0) return whole;
@@ -68,6 +71,23 @@ class Minimizer {
     return std::nullopt;
   }
 
+  /// Later stages may mend what these get wrong, so the result counts only if the whole compiler
+  /// fails on it too. They mend strides as a rule.
+  std::optional<Failure> reduce_in_the_first_stages(const Failure& suspect) {
+    if (!checker_.target().info().runs_shallow || suspect.verdict.kind == Kind::Stride)
+      return std::nullopt;
+    std::vector<Graph> alone = {suspect.graph};
+    const Verdict early = checker_.screen(alone, {.shallow = true}).front();
+    if (!is_same_failure(suspect.verdict, early) || early.variable != suspect.verdict.variable)
+      return std::nullopt;
+    const ReductionObserver silent;
+    Failure reduced =
+        Minimizer(pool_, deadline_, silent).reduce_and_confirm(suspect, {.shallow = true});
+    if (!is_same_failure(suspect.verdict, reduced.verdict)) return std::nullopt;
+    if (observer_.on_progress) observer_.on_progress(reduced);
+    return reduced;
+  }
+
   std::optional<Failure> reduce_on_the_fast_path(const Failure& suspect) {
     std::vector<Graph> alone = {suspect.graph};
     if (!is_same_failure(suspect.verdict, checker_.screen(alone).front())) return std::nullopt;
@@ -91,14 +111,15 @@ class Minimizer {
 
   Failure reduce_and_confirm(Failure start, RunMode mode,
                              std::function<bool(const Graph&)> gate = {}) {
-    const size_t each =
-        mode.plain ? 1 : std::min(checker_.target().info().batch, max_candidates_for_one_checker);
+    const size_t each = mode.plain || mode.shallow ? 1
+                                                   : std::min(checker_.target().info().batch,
+                                                              max_candidates_for_one_checker);
     Failure reduced = reduce_failure(
         std::move(start),
         {[&](std::vector<Graph>& candidates) { return pool_.screen(candidates, mode); },
          [&](const Graph& graph) { return checker_.reference().results_of(graph); },
-         each * pool_.size(), deadline_, observer_.on_progress, observer_.on_other,
-         std::move(gate)});
+         each * pool_.size(), deadline_, observer_.on_progress, observer_.on_other, std::move(gate),
+         checker_.target().plan().isolates_plain_runs});
     reduced.verdict = confirm_again(checker_, reduced.graph);
     return reduced;
   }
@@ -135,15 +156,24 @@ Failure minimize(CheckerPool& pool, const Failure& suspect, Clock::time_point de
 void measure_rate(Checker& checker, Failure& failure, Clock::time_point deadline) {
   Rate& rate = failure.verdict.rate;
   const Clock::time_point end_of_cheap_runs = std::min(deadline, after(time_for_cheap_runs));
+  int64_t wanted_runs = least_runs;
   const auto wants_more = [&] {
-    if (rate.runs < least_runs) return true;
+    if (rate.runs < wanted_runs) return true;
     if (!rate.is_flaky() && !failure.graph.rate.is_flaky())
       return rate.runs < cheap_runs && Clock::now() < end_of_cheap_runs;
     return rate.failed < failures_of_a_flaky_rate && rate.runs < most_runs &&
            (rate.runs < cheap_runs || Clock::now() < deadline);
   };
-  for (; wants_more(); ++rate.runs)
-    rate.failed += checker.run_afresh(failure.graph).is_finding() ? 1 : 0;
+  // Such a target gives each run a fresh process anyway, and its shortcuts save seconds.
+  bool is_quick = checker.target().plan().isolates_plain_runs && !failure.graph.rate.is_flaky();
+  const auto fails = [&] {
+    std::vector<Graph> alone = {without_remarks(failure.graph)};
+    if (is_quick && is_same_failure(failure.verdict, checker.screen(alone).front())) return true;
+    // Either it fails only at times, or the shortcuts hide it. Plain runs will tell.
+    if (std::exchange(is_quick, false)) wanted_runs = cheap_runs;
+    return checker.run_afresh(failure.graph).is_finding();
+  };
+  for (; wants_more(); ++rate.runs) rate.failed += fails() ? 1 : 0;
   failure.graph.rate = rate.is_flaky() ? rate : Rate();
 }
 

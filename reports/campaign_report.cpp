@@ -47,7 +47,7 @@ void Tally::count_tested(const Graph& graph, const std::vector<std::string>& its
 
 void Tally::add(const Tally& other) {
   for (const auto field : {&Tally::graphs, &Tally::agree, &Tally::undecided, &Tally::unsupported,
-                           &Tally::failing, &Tally::elements, &Tally::judged})
+                           &Tally::failing, &Tally::elements, &Tally::judged, &Tally::sieved})
     this->*field += other.*field;
   for (const auto field : {&Tally::skips, &Tally::operators, &Tally::dtypes})
     add_counts(this->*field, other.*field);

@@ -24,6 +24,8 @@ struct Tally {
   Counts operators;
   /// How many tested graphs had an input of each.
   Counts dtypes;
+  /// Not among `graphs`: they passed the target's first stages, and went no further.
+  int64_t sieved = 0;
 
   void count(const Verdict& verdict);
   void count_tested(const Graph& graph, const std::vector<std::string>& its_operators);

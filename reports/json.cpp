@@ -14,7 +14,7 @@ Json tally_to_json(const Tally& tally) {
           {"failing", tally.failing},     {"elements", tally.elements},
           {"judged", tally.judged},       {"checked_share", tally.checked_share()},
           {"skips", tally.skips},         {"exercised", tally.operators},
-          {"dtypes", tally.dtypes}};
+          {"dtypes", tally.dtypes},       {"sieved", tally.sieved}};
 }
 
 Tally tally_from_json(const Json& json) {
@@ -27,7 +27,8 @@ Tally tally_from_json(const Json& json) {
           json.at("judged"),
           json.at("skips").get<Counts>(),
           json.at("exercised").get<Counts>(),
-          json.at("dtypes").get<Counts>()};
+          json.at("dtypes").get<Counts>(),
+          json.value("sieved", int64_t{0})};
 }
 
 Json culprit_to_json(const Statement& statement) {

@@ -141,6 +141,8 @@ std::string describe_campaign(const CampaignReport& report) {
       "{:.1f}% of output elements judged\n{}",
       tally.graphs, report.subject.target, report.seed, describe_tally(tally),
       100 * tally.checked_share(), describe_skips(tally));
+  if (tally.sieved > 0)
+    text += fmt::format("{} more graphs were tried in the first stages alone\n", tally.sieved);
   if (report.pending > 0) {
     text += fmt::format("{}; run again with --out {}\n", describe_pending(report),
                         shell_command({report.folder}));

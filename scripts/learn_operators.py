@@ -11,9 +11,11 @@ call is kept if eager still accepts it with values drawn anew.
 import contextlib
 import fnmatch
 import itertools
+import json
 import multiprocessing
 import subprocess
 import sys
+import tempfile
 import textwrap
 import warnings
 from collections import defaultdict
@@ -66,7 +68,8 @@ EXCLUDED = {
         "*fft[2n] _fft_* _cufft* *stft _conj* _neg_view* *dense* view_as_complex"
     ),
     "it is for a GPU, or for one library's own layout": (
-        "*cudnn* *miopen* *mkldnn* *flash_attention* *efficient_attention* *scaled_mm* *grouped_mm* "
+        "*cudnn* *miopen* *mkldnn* *flash_attention* *efficient_attention* "
+        "*scaled_mm* *grouped_mm* "
         "*overrideable* _thnn_* *_mps"
     ),
     "it computes nothing": (
@@ -180,9 +183,10 @@ def guessed_calls(overload: Any, models: list[AtenCall]) -> Iterator[AtenCall]:
     """With a model's arguments where they fit, and then with each optional one in turn."""
     formals = [f for f in overload._schema.arguments if f.name not in ("device", "layout")]
     likes = [torch.rand(3, 5), torch.ones(3, 5, dtype=torch.int64)]
-    for model, like in [(m, (tensors_of(m) or likes)[0]) for m in models] or [
-        (None, like) for like in likes
-    ]:
+    starts: list[tuple[AtenCall | None, torch.Tensor]] = [
+        (m, (tensors_of(m) or likes)[0]) for m in models
+    ]
+    for model, like in starts or [(None, like) for like in likes]:
         given = named_arguments(model) if model else {}
         types = {f.name: str(f.type) for f in model.overload._schema.arguments} if model else {}
         choices = {
@@ -292,9 +296,11 @@ def lines_in_a_fork(name: str, sampled: Calls) -> list[str]:
     return []
 
 
-def drawn_by_rows(name: str) -> bool:
-    command = [ROOT / "build/bin/strain", "gen", "--count", "0", "--out", FOLDER, "--only", name]
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+def generated_operators() -> set[str]:
+    """With the calls just written, which this builds in."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [str(ROOT / "strain"), "fuzz", "--count", "0", "--json", "--out", folder]
+        return set(json.loads(subprocess.check_output(command))["never_tested"])
 
 
 def main() -> None:
@@ -311,9 +317,9 @@ def main() -> None:
     head = f"# By scripts/learn_operators.py, from PyTorch {torch.__version__} and its OpInfos."
     (FOLDER / "calls.txt").write_text("\n".join(itertools.chain([head], *lines.values())) + "\n")
 
-    left_out = defaultdict(list)
+    generated, left_out = generated_operators(), defaultdict(list)
     for name, overload in sorted(inductors.items()):
-        if not lines.get(name) and not drawn_by_rows(name):
+        if name not in generated:
             unlearned = "no sample or guess gives a small call on tensors that eager accepts"
             left_out[reason_against(overload) or unlearned].append(name)
     parts = [f"{head}\n# What Inductor lowers or decomposes, and the generator does not draw."]

@@ -92,6 +92,7 @@ void Target::greet(bool is_for_report) {
   info.options = hello.value("options", plan_.compile_options);
   info.promises = decode_promises(hello);
   info.dtypes = hello.value("dtypes", info.dtypes);
+  info.runs_shallow = hello.value("shallow", false);
   info.probe_key = hello.value("probe", "");
   info.extensions = hello.value("extensions", info.extensions);
   if (hello.value("structure", false)) info.form = GraphForm::Structure;
@@ -176,6 +177,7 @@ std::vector<Observation> Target::run_in_worker(std::span<const Test> tests, RunM
   message.header["plain"] = mode.plain;
   message.header["sanitize"] = mode.sanitize || options_.sanitize;
   if (mode.sabotage) message.header["sabotage"] = true;
+  if (mode.shallow) message.header["shallow"] = true;
   if (mode.reach) message.header["reach"] = true;
   if (mode.probe) message.header["probe"] = true;
   for (const Test& test : tests)
@@ -210,7 +212,8 @@ Places Target::reachable() {
 std::vector<Graph> Target::seeds() {
   if (!info().requests.contains("seeds")) return {};
   std::vector<Graph> graphs;
-  const Json texts = require_answer({{{"request", "seeds"}}, {}}).header.value("seeds", Json::array());
+  const Json texts =
+      require_answer({{{"request", "seeds"}}, {}}).header.value("seeds", Json::array());
   for (const std::string text : texts) {
     try {
       verify(graphs.emplace_back(parse_graph(text)));

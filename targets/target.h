@@ -36,6 +36,8 @@ struct TargetInfo {
   /// The extensions of the language that it takes, and the share of graphs that are to get each.
   std::map<std::string, double> extensions;
   GraphForm form = GraphForm::Text;
+  /// Whether it has RunMode::shallow.
+  bool runs_shallow = false;
 };
 
 struct RunMode {
@@ -48,6 +50,8 @@ struct RunMode {
   bool probe = false;
   /// The target is to say what each test reaches.
   bool reach = false;
+  /// Only its first stages, which are quick. That proves nothing, whatever comes of it.
+  bool shallow = false;
 };
 
 /// Within a compiler, by group: a file's lines, its patterns, and so on.

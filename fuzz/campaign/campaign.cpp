@@ -215,6 +215,8 @@ class Campaign {
   Seconds take_from(GraphSource& source, std::span<const uint64_t> numbers, Checker& checker) {
     const GraphSource::Batch batch = source.test(numbers);
     for (const Suspect& result : batch.results) count(checker, result);
+    const std::scoped_lock lock(mutex_);
+    run_.tally.sieved += batch.sieved;
     return batch.overhead;
   }
 

@@ -8,6 +8,7 @@ namespace {
 
 /// Of a guided search's time, what may go into reading the working corpus at the start.
 constexpr double most_replay_share = 0.5;
+constexpr uint64_t graphs_in_a_sieve = 10;
 
 class GivenGraphs : public GraphSource {
  public:
@@ -48,21 +49,27 @@ class PlannedGraphs : public GraphSource {
     Batch batch;
     std::vector<PreparedTest> tests;
     std::vector<std::pair<Suspect, Planner::Plan>> made;
+    std::vector<Seconds> times_to_make;
     for (const uint64_t number : numbers) {
       Random random(splitmix(~seed_, number));
       Planner::Plan plan = planner_.plan(random);
-      OrDeath<PreparedTest> test = make(plan, settings, number);
+      const Clock::time_point making = Clock::now();
+      OrDeath<PreparedTest> test = plan.source == Planner::Source::Sieve
+                                       ? sieve(settings, number, batch)
+                                       : make(plan, settings, number);
       if (const auto* death = std::get_if<Death>(&test)) {
         batch.results.push_back({{{}, verdict_on_reference(*death)}, {seed_, number}});
         continue;
       }
       tests.push_back(std::get<PreparedTest>(std::move(test)));
       made.emplace_back(Suspect{{tests.back().test.graph, {}}, {seed_, number}}, std::move(plan));
+      times_to_make.emplace_back(Clock::now() - making);
     }
     std::vector<Reach> reached;
     std::vector<Verdict> verdicts =
         checker_.check(std::move(tests), planner_.follows_reach() ? &reached : nullptr);
     reached.resize(verdicts.size());
+    for (size_t i = 0; i < reached.size(); ++i) reached[i].seconds += times_to_make[i].count();
     share_out(Clock::now() - begin, reached);
     for (size_t i = 0; i < verdicts.size(); ++i) {
       auto& [result, plan] = made[i];
@@ -83,6 +90,18 @@ class PlannedGraphs : public GraphSource {
       plan.is_unchanged = false;  // Mutating it draws anew whatever eager refuses.
     }
     return checker_.reference().generate(settings, seed_, number, plan.seed.get());
+  }
+
+  /// The last is taken in any case.
+  OrDeath<PreparedTest> sieve(const GeneratorSettings& settings, uint64_t number, Batch& batch) {
+    for (uint64_t i = 1;; ++i) {
+      OrDeath<PreparedTest> test =
+          checker_.reference().generate(settings, splitmix(seed_, i), number);
+      const auto* prepared = std::get_if<PreparedTest>(&test);
+      if (prepared == nullptr || i == graphs_in_a_sieve || checker_.fails_early(*prepared))
+        return test;
+      ++batch.sieved;
+    }
   }
 
   /// Each test gets an equal part of the time that the target has put down to none.

@@ -19,6 +19,8 @@ class GraphSource {
     std::vector<Suspect> results;
     /// What of its time went into getting ready, and was no search.
     Seconds overhead{0};
+    /// Other graphs, which passed the target's first stages and went no further.
+    int64_t sieved = 0;
   };
 
   virtual ~GraphSource() = default;

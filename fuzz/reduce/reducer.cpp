@@ -1,6 +1,7 @@
 #include "fuzz/reduce/reducer.h"
 
 #include <span>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "fuzz/reduce/cleanup.h"
@@ -61,7 +62,13 @@ class Reducer {
  private:
   bool run_passes(std::span<const Pass> passes) {
     bool improved = false;
-    for (const Pass pass : passes) improved |= run_pass(pass);
+    for (const Pass pass : passes) {
+      const auto spent = spent_on_.find(pass);
+      if (spent != spent_on_.end() && spent->second == operator_names(best_.graph)) continue;
+      const bool has_found = run_pass(pass);
+      if (!has_found && setup_.is_thrifty) spent_on_[pass] = operator_names(best_.graph);
+      improved |= has_found;
+    }
     return improved;
   }
 
@@ -121,6 +128,8 @@ class Reducer {
   Verdict original_;
   Failure best_;
   std::unordered_set<size_t> seen_;
+  /// The operators that each pass last found nothing in.
+  std::unordered_map<Pass, std::vector<std::string>> spent_on_;
 };
 
 }  // namespace

@@ -28,6 +28,9 @@ struct ReducerSetup {
   std::function<void(const Failure&)> on_other;
   /// If it is given, a candidate that fails in the same way must pass this too.
   std::function<bool(const Graph&)> has_same_cause;
+  /// For a slow target: a pass that has found nothing is tried again only once the operators have
+  /// changed.
+  bool is_thrifty = false;
 };
 
 /// The smallest failure found by the deadline; `failure` itself if there is none.

@@ -18,7 +18,8 @@ namespace strain {
 /// Its methods may be called from any thread.
 class Planner {
  public:
-  enum class Source : uint8_t { Generator, Corpus, Target, Given, Fixed };
+  /// A sieved graph is the first of several new ones to fail in the target's first stages.
+  enum class Source : uint8_t { Generator, Sieve, Corpus, Target, Given, Fixed };
 
   struct Plan {
     Source source = Source::Generator;
@@ -63,9 +64,10 @@ class Planner {
   const std::string run_;
   const StoredReach stored_;
   const bool follows_reach_;
+  bool has_sieve_ = false;
 
   mutable std::mutex mutex_;
-  std::array<std::vector<Seed>, 5> seeds_;
+  std::array<std::vector<Seed>, 6> seeds_;
   Places reached_;
   Places reached_in_this_run_;
   Yield yield_;

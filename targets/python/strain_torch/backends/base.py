@@ -80,6 +80,8 @@ class Backend(abc.ABC):
     """Whether it generates C++, which AddressSanitizer can check."""
     reads_python = False
     """Whether it compiles the function's own code, and sees what lies around it at each call."""
+    shallow: Variant | None = None
+    """A way to run only the compiler's first stages, if that is several times quicker."""
     simulates = ""
     """The device that its reproducers are for, if nothing here can run them."""
 

@@ -62,6 +62,7 @@ class Inductor(InductorSettings):
         self._facts = {"compiler": environment.compiler_version(), "isa": toolchain.prepare()}
         self._builder = kernels.BatchBuilder(scratch / "kernels")
         if device == "cpu":
+            self.shallow = Variant(settings={"backend": "aot_eager_decomp_partition"})
             self.options |= {"cpp__simdlen=256": 0.1, "cpp__enable_tiling_heuristics=False": 0.1}
             self.options |= {"random: fallback_random=True": 0.3, **threads.shares()}
 

@@ -88,6 +88,7 @@ def reachable() -> dict[str, list[str]]:
     from .patterns import register_all
 
     register_all()
+    gc.unfreeze()
     passes = [one for one in gc.get_objects() if type(one) is PatternMatcherPass]
     entries = (entry for one in passes for listed in one.patterns.values() for entry in listed)
     lowered = [op for op in lowerings if isinstance(op, torch._ops.OpOverload)]

@@ -57,9 +57,11 @@ def _graph(
 def _fusion_options() -> tuple[dict[str, Any], dict[str, Any]]:
     """With all that this release has before AOTAutograd, and with all that it has after."""
     least = [["min_fuse_set_size", 2]]
-    before = [[name, []] for name in split_cat.pre_grad_pass_names]
+    before: list[Any] = [[name, []] for name in split_cat.pre_grad_pass_names]
     before += [[name, least] for name in group_batch_fusion.PRE_GRAD_FUSIONS]
-    after = [[name, []] for name in split_cat.post_grad_pass_names if name.endswith("aten_pass")]
+    after: list[Any] = [
+        [name, []] for name in split_cat.post_grad_pass_names if name.endswith("aten_pass")
+    ]
     after += [[n, least] for n in group_batch_fusion.POST_GRAD_FUSIONS if n.startswith("batch")]
     return {"pre_grad_fusion_options": before}, {"post_grad_fusion_options": after}
 
@@ -134,7 +136,13 @@ def _batches() -> list[Rewrite]:
     def each(function: Callable[..., Any]) -> Rewrite:
         return lambda *tensors: torch.cat([function(x) for x in tensors], 1), [_M] * 3
 
-    unary = [torch.tanh, torch.sigmoid, F.relu, torch.nan_to_num, lambda x: torch.clamp(x, 0, 1)]
+    unary: list[Any] = [
+        torch.tanh,
+        torch.sigmoid,
+        F.relu,
+        torch.nan_to_num,
+        lambda x: torch.clamp(x, 0, 1),
+    ]
     layer = [_M, _M, (8,)]
     return [
         *map(each, unary),
@@ -160,7 +168,7 @@ def _layers() -> list[Rewrite]:
 
     rewrites: list[Rewrite] = []
     convolution, linear = [_IMAGE, _FILTER, (4,)], [_CUBE, _M, (8,)]
-    joins = [torch.add, torch.sub, lambda a, b: a.add_(b).relu()]
+    joins: list[Any] = [torch.add, torch.sub, lambda a, b: a.add_(b).relu()]
     for layer, shapes in ((F.conv2d, convolution), (F.linear, linear)):
         rewrites += [(after(layer, activation), shapes) for activation in _ACTIVATIONS]
         rewrites += [(joined(layer, join), shapes) for join in joins]

@@ -117,6 +117,7 @@ class Worker(contextlib.ExitStack):
             + ["blame", "reproducer", *self._steering_handlers],
             "faults": [],
             "structure": True,
+            "shallow": backend.shallow is not None,
             "extensions": backend.extensions,
             "option_names": backend.option_names(),
             **{name: getattr(backend, name) for name in _PROMISES},
@@ -134,6 +135,8 @@ class Worker(contextlib.ExitStack):
         variant = Variant(
             sabotage=request.get("sabotage", False), probes=request.get("probe", False)
         )
+        if request.get("shallow") and self._backend.shallow:
+            variant = self._backend.shallow
         plain, notes_reach = request.get("plain", False), request.get("reach", False)
         return {"outcomes": self._observe(tests, variant, plain, notes_reach)}
 
