@@ -1,10 +1,15 @@
 """OpenVINO as a target, through `torch.export`. docs/guides/own-target.md explains each part."""
 
+import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
-import openvino
 import torch
+
+# Without this package, OpenVINO reports nothing to its makers.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+openvino = importlib.import_module("openvino")
 
 REQUIRES = ["openvino==2026.5.1"]
 RELEASE = openvino.__version__.partition("-")[0]

@@ -19,6 +19,11 @@ _ASAN_OPTIONS = "detect_leaks=0:alloc_dealloc_mismatch=0:detect_odr_violation=0:
 _ASAN_OPTIONS += ":protect_shadow_gap=0"
 
 
+def is_entered() -> bool:
+    """Whether this is the process that `enter` has made, and has yet to call it again."""
+    return _ARRANGED in os.environ
+
+
 def enter(hides_gpus: bool, sanitize: bool, python: str = sys.executable) -> None:
     """Re-executes this process, once, in the Python and the environment that a worker needs."""
     if not os.environ.pop(_ARRANGED, None):
