@@ -16,6 +16,18 @@ function(strain_expose_headers target)
   target_include_directories(${target} PUBLIC "${root}")
 endfunction()
 
+# strain_precompile(TARGET [HEADER...]): parses those and the usual library headers once for all of
+# its files, which saves over a second on each. It pays from five files on. clang-tidy does without,
+# and so notices a missing include.
+function(strain_precompile target)
+  set(headers algorithm array chrono cmath filesystem functional map memory numeric optional ranges
+              set span string unordered_map variant vector fmt/format.h fmt/ranges.h ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "<\\0>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+  # So that ccache knows the same headers again in a new build.
+  target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+endfunction()
+
 # strain_library(NAME SOURCES ... [PUBLIC libraries...] [PRIVATE libraries...])
 function(strain_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")

@@ -11,6 +11,6 @@ list(POP_FRONT folders environment cache)
 set(CMAKE_C_COMPILER "${environment}/bin/clang" CACHE FILEPATH "" FORCE)
 set(CMAKE_CXX_COMPILER "${environment}/bin/clang++" CACHE FILEPATH "" FORCE)
 set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_DIR=${cache}/ccache" CCACHE_NOHASHDIR=1
-    "CCACHE_BASEDIR=${CMAKE_CURRENT_SOURCE_DIR}" "${environment}/bin/ccache")
+    CCACHE_SLOPPINESS=time_macros "CCACHE_BASEDIR=${CMAKE_CURRENT_SOURCE_DIR}" "${environment}/bin/ccache")
 set(CMAKE_LINKER_TYPE LLD)
 set(CMAKE_PREFIX_PATH "${environment}")

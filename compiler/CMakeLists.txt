@@ -69,6 +69,7 @@ function(compiler_objects name)
   strain_embed(${name} cuda/library/atomics.cuh cuda/library/base.cuh cuda/library/groups.cuh
     cuda/library/matmul.cuh cuda/library/packs.cuh cuda/library/sort.cuh cuda/sim/builtins.cuh)
   strain_expose_headers(${name})
+  strain_precompile(${name})
   strain_warnings(${name})
 endfunction()
 set_source_files_properties(cuda/nvrtc.cpp PROPERTIES

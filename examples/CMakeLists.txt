@@ -1,5 +1,6 @@
 add_executable(call-compiler call_compiler.cpp)
-target_link_libraries(call-compiler PRIVATE strain_compiler)
+# Or strain_compiler. The tests have this build of it already.
+target_link_libraries(call-compiler PRIVATE strain_compiler_asan)
 strain_warnings(call-compiler)
 
 add_dependencies(tests call-compiler)

@@ -6,6 +6,7 @@ strain_library(strain_reducer
   SOURCES reduce/blocks.cpp reduce/bulk.cpp reduce/cleanup.cpp reduce/cuts.cpp reduce/inputs.cpp reduce/operators.cpp
           reduce/reducer.cpp reduce/shapes.cpp reduce/structure.cpp
   PUBLIC strain_graph)
+strain_precompile(strain_reducer)
 
 strain_library(strain_fuzz
   SOURCES bisect.cpp checker.cpp checker_pool.cpp coverage.cpp fitting.cpp gpu_check.cpp minimize.cpp probe.cpp replay.cpp
@@ -19,6 +20,7 @@ strain_library(strain_fuzz
           steered/cuttings.cpp steered/planner.cpp steered/reach.cpp steered/survey.cpp steered/yield.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
   PRIVATE Boost::headers $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
+strain_precompile(strain_fuzz nlohmann/json.hpp)
 set_source_files_properties(checker.cpp cli/doctor.cpp cli/main.cpp programs/program.cpp PROPERTIES
   COMPILE_DEFINITIONS "STRAIN_VERSION=\"${PROJECT_VERSION}\"")
 
@@ -33,6 +35,7 @@ strain_library(strain_cli
           cli/main.cpp cli/program_commands.cpp cli/replay_command.cpp cli/report_commands.cpp
           cli/ticker.cpp
   PRIVATE strain_fuzz CLI11::CLI11)
+strain_precompile(strain_cli nlohmann/json.hpp)
 # Nothing in the command line is hot, and optimizing CLI11 takes longer than any other file.
 target_compile_options(strain_cli PRIVATE -O0)
 

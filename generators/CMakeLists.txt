@@ -12,3 +12,4 @@ strain_library(strain_generators
           mutation/input_edits.cpp mutation/mutate.cpp mutation/nudge.cpp mutation/regrowth.cpp
           samples/fitting.cpp
   PUBLIC strain_generator_settings strain_oracle)
+strain_precompile(strain_generators)

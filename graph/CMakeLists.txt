@@ -11,3 +11,4 @@ strain_library(strain_graph
           operators/reductions.cpp operators/views_and_moves.cpp
   PUBLIC fmt::fmt
   PRIVATE Boost::headers ICU::uc nlohmann_json::nlohmann_json)
+strain_precompile(strain_graph)

@@ -10,5 +10,6 @@ strain_library(strain_oracle
           aten/taint.cpp aten/tensors.cpp aten/unwritten.cpp
   PUBLIC strain_graph
   PRIVATE LibTorch::cpu)
+strain_precompile(strain_oracle ATen/core/Tensor.h ATen/core/ivalue.h)
 # Without errno, the square roots in the noise loops are single instructions.
 target_compile_options(strain_oracle PRIVATE -fno-math-errno)

@@ -21,7 +21,7 @@ require_environment() {
 # Runs a command with the environment's tools first on PATH.
 in_environment() {
   PATH=$STRAIN_ENV/bin:$PATH CCACHE_DIR=$STRAIN_CACHE/ccache CCACHE_BASEDIR=$STRAIN_ROOT \
-    CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=2G "$@"
+    CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=time_macros CCACHE_MAXSIZE=2G "$@"
 }
 
 configure_if_stale() {

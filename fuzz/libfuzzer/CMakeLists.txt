@@ -14,6 +14,7 @@ find_package(ICU REQUIRED COMPONENTS uc)
 strain_library(strain_fuzzed_parsers
   SOURCES ${parser_sources}
   PUBLIC fmt::fmt ICU::uc nlohmann_json::nlohmann_json)
+strain_precompile(strain_fuzzed_parsers)
 target_include_directories(strain_fuzzed_parsers PUBLIC
   "${PROJECT_BINARY_DIR}/include-graph" "${PROJECT_BINARY_DIR}/include-process")
 target_compile_options(strain_fuzzed_parsers PUBLIC

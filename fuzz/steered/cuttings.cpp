@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <span>
 
 #include "fuzz/reduce/cleanup.h"
@@ -89,10 +90,16 @@ bool halve_longest(Graph& graph) {
     for (const int64_t length : tensor.shape) longest = std::max(longest, length);
   });
   if (longest < least_divided_length) return false;
-  int64_t base = longest;
+  std::set<int64_t> divisors;
   for_each_length(graph, [&](const int64_t& length) {
-    if (length >= least_divided_length && longest % length == 0) base = std::min(base, length);
+    if (length > 1 && longest % length == 0) divisors.insert(length);
   });
+  int64_t base = *divisors.lower_bound(least_divided_length);
+  // A length that is split in two, as into heads, shrinks with its longer part.
+  const auto part = std::ranges::find_if(divisors, [&](int64_t length) {
+    return length * length > base && base % length == 0 && divisors.contains(base / length);
+  });
+  if (part != divisors.end()) base = *part;
   for_each_length(graph, [&](int64_t& length) {
     if (length > 0 && length % base == 0) length = length / base * (base / 2);
   });

@@ -346,6 +346,7 @@ void Ensemble::pin(const at::Tensor& tensor) {
 void Ensemble::refresh_if_pinned(const at::Tensor& tensor) {
   if (!pinned_.contains(storage_of(tensor))) return;
   gradients_undecided |= is_differentiated(tensor);
+  if (holds_stray_bools(tensor)) unpredictable = "bytes other than 0 and 1 are viewed as bools";
   for (ShadowRun& run : runs_) run.copy_declared(tensor);
 }
 

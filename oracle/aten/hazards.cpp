@@ -195,7 +195,8 @@ bool write_overlaps(const Step& step, const at::Tensor& written) {
 Mask listed_hazard(const Step& step, const ShadowRun& before, size_t product) {
   switch (step.overload.hazard) {
     case Hazard::Nothing: return {};
-    case Hazard::Ties: return tied_indices(step, before, product);
+    case Hazard::Ties:
+      return leaves_order_open(step) ? all_elements() : tied_indices(step, before, product);
     case Hazard::Duplicates: return elements_written_twice(step);
     case Hazard::Product: return extreme_partial_products(step, before);
     case Hazard::Uninitialized: break;
@@ -209,6 +210,12 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
   const bool is_written_into =
       kind == Product::Kind::Written || step.overload.family == Family::Move;
   if (is_written_into && write_overlaps(step, product)) return all_elements();
+  // A norm may read its other operands before it moves its running statistics, or after.
+  const auto spoils_operand = [&](const Product& other) {
+    return other.kind == Product::Kind::Written && write_overlaps(step, other.tensor);
+  };
+  if (kind == Product::Kind::Fresh && std::ranges::any_of(step.products, spoils_operand))
+    return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
     for (const auto rule : {undefined_casts, overflow_in_float8, extreme_operands,
@@ -233,6 +240,10 @@ std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before, bool& 
     if (step.products[i].has_new_elements()) masks[i] = hazards_of(step, before, i, has_wrapped);
   }
   return masks;
+}
+
+bool holds_stray_bools(const at::Tensor& tensor) {
+  return tensor.scalar_type() == at::kBool && tensor.view(at::kByte).gt(1).any().item<bool>();
 }
 
 bool tests_range_of_nan(const Step& step, const ShadowRun& before) {

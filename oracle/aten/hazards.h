@@ -13,6 +13,9 @@ namespace strain::aten {
 /// overflow is left unmarked because the target promises to wrap around.
 std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before, bool& has_wrapped);
 
+/// Whether it is of bools, and has a byte that is neither 0 nor 1. C++ gives that no meaning.
+bool holds_stray_bools(const at::Tensor& tensor);
+
 /// Whether the step's derivative asks if a NaN lies within a range. Eager's vector loops test for
 /// "inside" and its scalar ones for "outside", so it has two answers.
 bool tests_range_of_nan(const Step& step, const ShadowRun& before);

@@ -89,6 +89,12 @@ Mask tied_indices(const Step& step, const ShadowRun& before, size_t product) {
   return repeated_along(source, dim).gather(dim, indices).reshape(result.sizes());
 }
 
+bool leaves_order_open(const Step& step) {
+  const c10::IValue* sorted = step.overload.argument(step.arguments, "sorted");
+  const c10::IValue* count = step.overload.argument(step.arguments, "k");
+  return sorted != nullptr && count != nullptr && !sorted->toBool() && count->toInt() > 1;
+}
+
 bool pools_equal_elements(const Step& step, const ShadowRun& before) {
   if (step.overload.hazard != Hazard::Ties || step.overload.family != Family::Pool) return false;
   const at::Tensor planes = operand_before(step, before).flatten(first_pooled_dim(step));

@@ -9,6 +9,9 @@ namespace strain::aten {
 /// The elements of an index result that name one of several equal elements.
 Mask tied_indices(const Step& step, const ShadowRun& before, size_t product);
 
+/// Whether it is asked for several elements in no particular order, as by `sorted=False`.
+bool leaves_order_open(const Step& step);
+
 /// Whether a pool's gradient could go to any of several equal elements.
 bool pools_equal_elements(const Step& step, const ShadowRun& before);
 

@@ -45,7 +45,8 @@ def check_kernel(
 
     It gets CPU tensors, and the Triton kernels that it launches are interpreted.
     """
-    import torch
+    # Tracing the reference imports this, which would take seconds in each case's fork.
+    import torch._dynamo
 
     operands = [Operand(one) if isinstance(one, str) else one for one in arguments]
     if cases < 1 or not any(isinstance(one, Operand) for one in operands):

@@ -53,3 +53,5 @@ def make_nightly(strain):
     """A campaign with two findings, of which the first has two variants."""
     flags = ["--target", "interp", "--jobs", 1, "--out", "nightly", "--fault", "tail-store"]
     strain.run("fuzz", *flags, "--count", 60, "--seed", 5, status=1)
+    second = ["--fault", "any-gives-bool", "--from", ROOT / "corpus/faults/any-gives-bool.graph"]
+    strain.run("fuzz", *flags, "--count", 0, *second, status=1)

@@ -44,8 +44,8 @@ TEST(Bisect, FindsAnyStretchPastReleasesWithoutAVerdict) {
     const size_t count = *rc::gen::inRange(1, 12);
     const size_t first = *rc::gen::inRange<size_t>(0, count);
     const size_t last = *rc::gen::inRange(first, count);
-    const size_t unknown = *rc::gen::inRange<size_t>(0, 2 * count);
-    RC_PRE(unknown != first && unknown != last);
+    const size_t drawn = *rc::gen::inRange<size_t>(0, 2 * count);
+    const size_t unknown = drawn == first || drawn == last ? count : drawn;
     std::set<size_t> asked;
     const BugRange range = bisect_releases(count, [&](size_t i) {
                              RC_ASSERT(asked.insert(i).second);
