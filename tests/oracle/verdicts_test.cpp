@@ -42,7 +42,8 @@ INSTANTIATE_TEST_SUITE_P(
              "w, i = topk(x, 3); v = flip(w, [0]); return v", "f32([50])"},
         Case{"statistics_that_are_the_bias", "undecided",
              "a = instance_norm(x, None, y, y, None, True, 0.5, 0.1, False); return a",
-             "n = instance_norm(x, None, y, y, None, True, 0.5, 0.1, False); a = add(n, 1); return a",
+             "n = instance_norm(x, None, y, y, None, True, 0.5, 0.1, False); a = add(n, 1); return "
+             "a",
              "f32([2, 3, 4]), f32([3])"},
         Case{"floats_viewed_as_bools", "undecided", "b = view(x, bool); a = clone(b); return a",
              "b = view(x, u8); a = eq(b, 1); return a", "f32([5])"},

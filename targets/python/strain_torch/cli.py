@@ -84,7 +84,9 @@ def _serve(backend: str, device: str, sanitize: bool, installed: bool) -> int:
     gc.disable()
     channel = None
     try:
-        python = _python_for(backend) if installed and not environment.is_entered() else sys.executable
+        python = (
+            _python_for(backend) if installed and not environment.is_entered() else sys.executable
+        )
         uses_gpu = device != "cpu" or tensor_device(backend, device) != "cpu"
         # An adapter may move its tensors to a GPU by itself.
         environment.enter(not uses_gpu and adapter_file(backend) is None, sanitize, python)
