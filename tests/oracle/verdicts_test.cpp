@@ -41,10 +41,9 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"largest_in_any_order", "undecided", "v, i = topk(x, 3, sorted=False); return v",
              "w, i = topk(x, 3); v = flip(w, [0]); return v", "f32([50])"},
         Case{"statistics_that_are_the_bias", "undecided",
-             "a = instance_norm(x, None, y, y, None, True, 0.5, 0.1, False); return a",
-             "n = instance_norm(x, None, y, y, None, True, 0.5, 0.1, False); a = add(n, 1); return "
-             "a",
-             "f32([2, 3, 4]), f32([3])"},
+             "a = instance_norm(x, None, y, y, z, True, 0.5, 0.1, False); return a",
+             "n = instance_norm(x, None, y, y, z, True, 0.5, 0.1, False); a = add(n, 1); return a",
+             "f32([2, 3, 4]), f32([3]), f32([3], range=[1, 2])"},
         Case{"floats_viewed_as_bools", "undecided", "b = view(x, bool); a = clone(b); return a",
              "b = view(x, u8); a = eq(b, 1); return a", "f32([5])"},
         Case{"bits_viewed_as_bools", "agree", "b = view(x, bool); a = clone(b); return a",
