@@ -40,7 +40,7 @@ INSTANTIATE_TEST_SUITE_P(
              "bf16([500], range=[-1, 1]), bf16([500])"},
         Case{"largest_in_any_order", "undecided", "v, i = topk(x, 3, sorted=False); return v",
              "w, i = topk(x, 3); v = flip(w, [0]); return v", "f32([50])"},
-        Case{"statistics_that_are_the_bias", "undecided",
+        Case{"statistics_that_are_the_bias", "agree",
              "a = instance_norm(x, None, y, y, z, True, 0.5, 0.1, False); return a",
              "n = instance_norm(x, None, y, y, z, True, 0.5, 0.1, False); a = add(n, 1); return a",
              "f32([2, 3, 4]), f32([3]), f32([3], range=[1, 2])"},
