@@ -1,8 +1,12 @@
 """Inductor's GPU kernels. The first run installs Triton, so this is no part of the usual tests."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from conftest import ROOT
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
 SIM = ["--target", "inductor-sim"]
@@ -66,3 +70,12 @@ def test_a_programs_own_kernel_runs_and_is_checked(strain):
     assert strain.json("run", PROGRAMS / "own_kernel.py", *SIM)["judged"] == 37
     out, _ = strain.run("run", PROGRAMS / "own_kernel.py", *SIM, "--", "wide", status=1)
     assert "out-of-bounds read" in out
+
+
+def test_the_kernel_check(strain):
+    triton = strain.run("install", "inductor-sim")[1].partition(" is installed in ")[2].strip()
+    paths = f"{ROOT / 'python'}:{ROOT / 'targets/python'}:{triton}"
+    environment = {**strain.environment, "PYTHONPATH": paths, "STRAIN": strain.program}
+    tests = ROOT / "tests/package/test_triton_kernels.py"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+    subprocess.run(command, env=environment, check=True)
