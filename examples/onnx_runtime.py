@@ -1,8 +1,12 @@
 """ONNX Runtime as a target, through `torch.onnx.export`. docs/guides/own-target.md explains it."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+# Without this, ONNX Runtime reports each session to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 import torch

@@ -8,8 +8,10 @@ import rattler
 
 
 async def install(prefix: Path, specs: list[str]) -> None:
+    # Plain strings would be parsed more strictly than the other clients do.
+    wanted = [rattler.MatchSpec(spec) for spec in specs]
     records = await rattler.solve(
-        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"], wanted, virtual_packages=rattler.VirtualPackage.detect()
     )
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 

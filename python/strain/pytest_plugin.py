@@ -1,5 +1,6 @@
 """`pytest --strain` judges every compiled call of a test suite (docs/guides/pytest.md)."""
 
+import re
 from collections import Counter
 from collections.abc import Generator
 from typing import Any
@@ -120,7 +121,7 @@ class _Summary:
         for word in ("finding", "excused", "undecided", "unsupported"):
             these = [(test, entry) for test, entry in self._entries if entry["word"] == word]
             for test, entry in these[: None if terminalreporter.verbosity > 0 else _MOST_LISTED]:
-                cause = entry["text"].partition("\n")[0].removeprefix("finding ")
+                cause = re.sub(r"^finding \((.*?)\)", r"\1", entry["text"].partition("\n")[0])
                 say(f"{word}: {entry['name']} in {test}: {cause}", yellow=word != "finding")
             if len(these) > _MOST_LISTED and terminalreporter.verbosity <= 0:
                 say(f"and {len(these) - _MOST_LISTED} more {word}; -v lists them")

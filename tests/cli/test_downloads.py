@@ -24,7 +24,9 @@ def wheel(tmp_path_factory):
 @pytest.mark.parametrize("release", ["2.10.0", "2.14.1"])
 def test_the_wheel_tests_the_pytorch_that_is_there(strain, wheel, release):
     def run(program, *words, status=0):
-        environment = {**strain.environment, "STRAIN_CACHE": str(strain.folder / "cache")}
+        # Most users of pip have no conda client on their path.
+        variables = {"STRAIN_CACHE": str(strain.folder / "cache"), "PATH": "/usr/bin:/bin"}
+        environment = {**strain.environment, **variables}
         command = [strain.folder / "venv/bin" / program, *words]
         done = subprocess.run(
             command, cwd=strain.folder, env=environment, capture_output=True, text=True
