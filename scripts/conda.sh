@@ -33,14 +33,15 @@ install_with_rattler() {
 
 # install_packages PREFIX PACKAGE...
 install_packages() {
-  local client
+  local client log
   say "installing $2 and $(($# - 2)) more packages into $1 (once)"
   rm -rf "$1" # An interrupted install leaves a folder that the clients refuse.
   for client in micromamba mamba conda; do
     command -v "$client" >/dev/null || continue
-    "$client" create --yes --quiet --override-channels --channel conda-forge --prefix "$@" ||
-      broken "$client could not install them; its message is above"
-    return
+    # With --quiet, micromamba would not say why it failed.
+    log=$("$client" create --yes --override-channels --channel conda-forge --prefix "$@" 2>&1) && return
+    tail -n 25 <<<"$log"
+    broken "$client could not install them; its message is above"
   done
   install_with_rattler "$@" ||
     broken "they could not be installed. Without a message above, no conda client could be used:" \

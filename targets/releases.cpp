@@ -29,8 +29,9 @@ std::string python_with_release(const std::string& release) {
   const std::filesystem::path prefix =
       std::filesystem::absolute(cache_folder()) / "releases" / release;
   // Inductor's kernels need a compiler that fits the environment's C++ runtime.
-  const int status = run_command({{"bash", source_folder() / "scripts/install_packages", prefix,
-                                   "pytorch-cpu=" + release, "python=3.13", "numpy", "gxx=14"}});
+  const int status =
+      run_command({{"bash", source_folder() / "scripts/install_packages", prefix,
+                    "pytorch-cpu=" + release, "python>=3.11,<3.14", "numpy", "gxx=14"}});
   if (interrupting_signal() != 0) throw Interrupted();
   if (status != 0) throw EnvironmentError("PyTorch " + release + " could not be installed");
   return prefix / "bin/python";

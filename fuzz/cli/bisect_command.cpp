@@ -94,17 +94,16 @@ int bisect(const Arguments& arguments) {
                {"first_bad", name(range->first_bad)},
                {"last_bad", name(range->last_bad)},
                {"fixed_in", name(range->first_good_after)}});
-  const auto line = [&](const char* edge, size_t bad, const char* side,
-                        std::optional<size_t> good) {
-    return fmt::format("{} {}; {}\n", edge, releases[bad],
-                       good ? fmt::format("{} {}", side, releases[*good])
-                            : fmt::format("{} no release that was tried", side));
-  };
+  const std::string before = range->last_good_before
+                                 ? "absent from " + releases[*range->last_good_before]
+                                 : "no earlier release agrees";
+  const std::string after = range->first_good_after
+                                ? "fixed in " + releases[*range->first_good_after]
+                                : "no later release agrees";
   print_result(
       arguments, json,
-      fmt::format("finding ({})\n{}{}", name_of(trials.kind()),
-                  line("first in", range->first_bad, "absent from", range->last_good_before),
-                  line("last in", range->last_bad, "fixed in", range->first_good_after)));
+      fmt::format("finding ({})\nfirst in {}; {}\nlast in {}; {}\n", name_of(trials.kind()),
+                  releases[range->first_bad], before, releases[range->last_bad], after));
   return found;
 }
 

@@ -36,9 +36,19 @@ def spectrum(x):
     return torch.cond(power.sum() > 1, lambda p: p.log1p(), lambda p: p * 2, (power,))
 
 
+def refuse(*_):
+    raise NotImplementedError
+
+
+def unwilling(kind):
+    methods = dict.fromkeys(["__len__", "__iter__", "__repr__", "__float__"], refuse)
+    return type("Unwilling", (kind,), methods)()
+
+
 class Decoder(nn.Module):
     def __init__(self):
         super().__init__()
+        self.labels = [unwilling(kind) for kind in (tuple, list, dict, set, str, int, float)]
         self.project, self.cache = nn.Linear(8, 8), torch.zeros(0, 8)
 
     def forward(self, token):

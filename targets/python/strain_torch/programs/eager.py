@@ -91,8 +91,15 @@ def run_eagerly(call: Call, manner: Manner, folder: Path) -> Json:
             "raises": f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}",
             "log": failures.shorten(traceback.format_exc()),
             "place": _place_of(error),
-            "blames_fork": isinstance(error, OSError) or "fork" in str(error),
+            "is_refusal": _is_refusal(error),
         }
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether it is the call's own, and not the fork's or that of our work around the call."""
+    callers = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
+    is_within = bool(callers & {Call.on.__code__, Backward.run.__code__})
+    return is_within and not isinstance(error, OSError) and "fork" not in str(error)
 
 
 def _place_of(error: Exception) -> Json:

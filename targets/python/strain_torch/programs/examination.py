@@ -74,7 +74,7 @@ class Examination:
                 return self._weigh(look, is_thorough)
             except _Unknown as unknown:
                 self._learn(*unknown.args)
-        if self._eager.get("blames_fork", True) or _is_distributed():
+        if not self._eager.get("is_refusal") or _is_distributed():
             return self._without_eager()
         detail = f"eager raises {self._eager['raises']}, and the compiled code answers"
         verdict = verdicts.finding("missing-error", detail, self._eager["log"])

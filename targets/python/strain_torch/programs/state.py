@@ -20,7 +20,11 @@ from ..recorder.places import is_own_code
 _MOST_OBJECTS = 300_000
 _DEEPEST = 40
 _LARGEST_BASE = 64 << 20
-_PLAIN = (type(None), int, complex, str, bytes, range, slice, enum.Enum, torch.dtype, torch.device)
+_PLAIN = (
+    *(type(None), enum.Enum, bool, int, complex, str, bytes, range, slice),
+    *(torch.dtype, torch.device),
+)
+_SEQUENCES = (list, tuple, collections.deque)
 _MACHINERY = (
     *("_", "asyncio", "concurrent", "logging", "multiprocessing", "strain", "threading", "tqdm"),
     *("torch._", "torch.export", "torch.fx", "torch.utils", "triton", "typing", "weakref"),
@@ -83,16 +87,17 @@ class _Walk:
             self._state.tensors[path] = numbers
             self._state.converted.add(path)
         elif issubclass(kind, _PLAIN):
-            values[path] = repr(value)
+            values[path] = _spelled(value)
         elif issubclass(kind, torch.Tensor):
             return list(self._visit_tensor(path, value))
         elif issubclass(kind, set | frozenset):
-            values[path] += f" of {sorted(repr(v) for v in value if isinstance(v, _PLAIN))}"
+            members = _base_of(value, set, frozenset).__iter__(value)
+            values[path] += f" of {sorted(_spelled(one) for one in members if _is_plain(one))}"
         else:
-            if issubclass(kind, list | tuple | dict | collections.deque):
-                values[path] += f" of {len(value)}"
+            if base := _base_of(value, *_SEQUENCES, dict):
+                values[path] += f" of {base.__len__(value)}"
             if issubclass(kind, dict):
-                values[path] += f", in the order {_keys_of(value)}"
+                values[path] += f", in the order [{_keys_of(value)}]"
             if self._is_result or issubclass(kind, tuple) or id(value) not in self._seen:
                 self._seen[id(value)] = value
                 return list(self._children(path, value))
@@ -120,11 +125,11 @@ class _Walk:
 
     def _children(self, path: str, value: Any) -> Children:
         kind = type(value)
-        if issubclass(kind, list | tuple | collections.deque):
-            yield from ((f"{path}[{i}]", item) for i, item in enumerate(value))
+        if base := _base_of(value, *_SEQUENCES):
+            yield from ((f"{path}[{i}]", item) for i, item in enumerate(base.__iter__(value)))
         elif issubclass(kind, dict):
             for i, (key, item) in enumerate(dict.items(value)):
-                name = repr(key) if isinstance(key, _PLAIN) else self._tensor_paths.get(id(key), i)
+                name = _spelled(key) if _is_plain(key) else self._tensor_paths.get(id(key), i)
                 yield f"{path}[{name}]", item
         if issubclass(kind, type) and not self._is_result:
             yield from _members(value)
@@ -138,6 +143,19 @@ class _Walk:
             yield from () if self._is_result else [(kind.__name__, kind)]
 
 
+def _base_of(value: Any, *kinds: type) -> Any:
+    """The first that it is of, or None. Its methods stand in for a subclass's, which may raise."""
+    return next((kind for kind in kinds if issubclass(type(value), kind)), None)
+
+
+def _is_plain(value: Any) -> bool:
+    return issubclass(type(value), _PLAIN)
+
+
+def _spelled(value: Any) -> str:
+    return str(_base_of(value, *_PLAIN).__repr__(value))
+
+
 def _as_tensor(value: Any) -> torch.Tensor | None:
     numpy = sys.modules.get("numpy")
     if numpy and issubclass(type(value), numpy.ndarray | numpy.generic):
@@ -145,13 +163,20 @@ def _as_tensor(value: Any) -> torch.Tensor | None:
         return torch.from_numpy(numpy.array(value, order="C")) if is_numeric else None
     is_list = type(value) is list and len(value) > 8 and all(type(v) is float for v in value)
     if is_list or issubclass(type(value), float):
-        return torch.tensor(value, dtype=torch.float64, device="cpu")
+        numbers = value if is_list else float.__float__(value)
+        return torch.tensor(numbers, dtype=torch.float64, device="cpu")
     return None
 
 
 def _attributes(value: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
+    members = (
+        item
+        for kind in type(value).__mro__
+        if "__slots__" in vars(kind)
+        for item in vars(kind).items()
+    )
+    slots = [name for name, member in members if type(member) is types.MemberDescriptorType]
     for name in ["__dict__", *slots]:
         try:
             part = object.__getattribute__(value, name)
@@ -165,9 +190,9 @@ def _name_of_class(value: Any) -> str | None:
     return value.__name__ if issubclass(type(value), type) else None
 
 
-def _keys_of(mapping: Any) -> list[Any]:
-    keys = (collections.OrderedDict if isinstance(mapping, collections.OrderedDict) else dict).keys
-    return [key for key in keys(mapping) if isinstance(key, _PLAIN)]
+def _keys_of(mapping: Any) -> str:
+    keys = _base_of(mapping, collections.OrderedDict, dict).keys(mapping)
+    return ", ".join(_spelled(key) for key in keys if _is_plain(key))
 
 
 def _members(kind: type) -> Children:
