@@ -25,6 +25,7 @@ enum class Trait : uint8_t {
   Cosine,
   BatchNorm,
   RootMeanSquare,
+  DerivativeInSingle,  ///< Eager's has a constant of f32, even in f64.
 
   // What it leaves open.
   TestsRange,  ///< Its derivative at NaN depends on how the test is written.
@@ -52,6 +53,8 @@ enum class Trait : uint8_t {
   TrustsTargets,
   TrustsPivots,
   TrustsSegments,
+  TrustsWindows,
+  TrustsInputDtype,
 
   // The law of its random numbers.
   Uniform,

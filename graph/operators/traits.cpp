@@ -35,6 +35,7 @@ constexpr auto table = std::to_array<Row>({
     {Cosine, "cosine_similarity"},
     {BatchNorm, "*batch_norm*"},
     {RootMeanSquare, "*rms_norm"},
+    {DerivativeInSingle, "celu hardsigmoid hardsigmoid_backward"},
 
     // Composite ones, such as hardswish, are covered by the rule for extreme operands.
     {TestsRange, "hardshrink hardtanh relu6 softshrink"},
@@ -66,6 +67,8 @@ constexpr auto table = std::to_array<Row>({
     {TrustsTargets, "*ctc_loss"},
     {TrustsPivots, "linalg_ldl_solve"},
     {TrustsSegments, "segment_reduce"},
+    {TrustsWindows, "unfold_backward"},
+    {TrustsInputDtype, "*softmax_backward_data"},
 
     {Uniform, "rand rand_like uniform"},
     {Normal, "randn randn_like normal"},

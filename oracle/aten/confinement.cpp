@@ -24,6 +24,10 @@ class Arguments {
     return overload_.argument(values_, name)->toIntVector();
   }
 
+  int64_t integer(std::string_view name) const {
+    return overload_.argument(values_, name)->toInt();
+  }
+
   void require_within(std::string_view name, int64_t low, int64_t high) const {
     const at::Tensor indices = tensor(name);
     if (!indices.defined() || indices.numel() == 0) return;
@@ -69,6 +73,16 @@ void check_channels(const Arguments& arguments) {
   }
 }
 
+void check_windows(const Arguments& arguments) {
+  const at::Tensor gradient = arguments.tensor("grad_in");
+  const at::Tensor windows =
+      gradient.new_empty({})
+          .expand(arguments.integers("input_sizes"))
+          .unfold(arguments.integer("dim"), arguments.integer("size"), arguments.integer("step"));
+  if (gradient.sizes() != windows.sizes())
+    throw InputError("its gradient must have the shape of the windows");
+}
+
 }  // namespace
 
 void refuse_unconfined_operator(const std::string& op) {
@@ -86,6 +100,10 @@ void check_trusted_arguments(const Overload& overload, const Stack& values) {
   if (overload.has(Trait::TrustsPoolIndices))
     check_pool_indices(arguments, overload.has(Trait::Spatial3) ? 3 : 2);
   if (overload.has(Trait::TrustsChannels)) check_channels(arguments);
+  if (overload.has(Trait::TrustsWindows)) check_windows(arguments);
+  if (overload.has(Trait::TrustsInputDtype) &&
+      !at::isFloatingType(overload.argument(values, "input_dtype")->toScalarType()))
+    throw InputError("a softmax's input has a floating dtype");
   if (overload.has(Trait::TrustsBagOffsets))
     arguments.require_within("offsets", 0, arguments.tensor("indices").numel());
   if (overload.has(Trait::TrustsTargets))
@@ -95,8 +113,7 @@ void check_trusted_arguments(const Overload& overload, const Stack& values) {
     arguments.require_within("pivots", -rows, rows);
   }
   if (overload.has(Trait::TrustsSegments)) {
-    const int64_t length =
-        arguments.tensor("data").size(overload.argument(values, "axis")->toInt());
+    const int64_t length = arguments.tensor("data").size(arguments.integer("axis"));
     arguments.require_within("offsets", 0, length);
     if (overload.flag(values, "unsafe"))
       throw InputError("unsafe=True would leave its lengths unchecked");

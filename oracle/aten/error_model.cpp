@@ -213,6 +213,10 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   model.gradient_error =
       2 * one_rounding + summation +
       std::min(rounding_error(compute) * error_growth(results), largest_summation_error);
+  const double constants = step.overload.has(Trait::DerivativeInSingle) && precision == DType::F64
+                               ? epsilon_of(DType::F32)
+                               : 0;
+  model.gradient_error += constants;
   model.matches_results = is_differentiated(step.products.front().tensor) && selects_elements(step);
   model.gradient_cancellation = epsilon_of(compute) * largest_attention_term(step, operands);
   // Eager makes a cosine of several operators, so its terms are saved in the declared dtype.
@@ -242,6 +246,7 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   } else {
     return model;
   }
+  if (step.overload.has(Trait::Backward)) model.results.relative += constants;
   model.always_rounds = true;
   return model;
 }

@@ -46,7 +46,7 @@ def test_the_wheel_tests_the_pytorch_that_is_there(strain, wheel, release):
 
 def test_bisect_gives_the_range_of_the_heap_overrun(strain, corpus):
     found = strain.json("bisect", corpus / "pytorch/heap_overrun_minimal.graph", status=1)
-    assert (found["kind"], found["first_bad"], found["fixed_in"]) == ("memory", "FIRST", "FIXED")
+    assert (found["kind"], found["first_bad"], found["fixed_in"]) == ("memory", "2.7.1", "2.13.0")
 
 
 @pytest.mark.parametrize("target", ["openvino", "tvm"])
