@@ -18,7 +18,7 @@ WRONG_SINE = """import torch
 class Wrong(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, function, types, arguments=(), keywords=None):
         if function is torch.ops.aten.tan.default:
-            raise NotImplementedError("no tangent")
+            raise NotImplementedError("no tangent") from KeyError("tan")
         result = function(*arguments, **(keywords or {}))
         return result + 1 if function is torch.ops.aten.sin.default else result
 

@@ -93,8 +93,9 @@ class UserAdapter(AheadOfTime):
                 if match := re.search(pattern, text):
                     raise Unsupported(match.expand(reason)) from error
             *_, root = _chain(error)
-            if isinstance(root, NotImplementedError):
-                raise Unsupported(failures.title_of(root)) from error
+            for one in (root, error):
+                if isinstance(one, NotImplementedError):
+                    raise Unsupported(failures.title_of(one)) from error
             if root is error:
                 raise
             log = "".join(traceback.format_exception(error))
