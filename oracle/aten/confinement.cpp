@@ -102,8 +102,9 @@ void check_trusted_arguments(const Overload& overload, const Stack& values) {
   if (overload.has(Trait::TrustsChannels)) check_channels(arguments);
   if (overload.has(Trait::TrustsWindows)) check_windows(arguments);
   if (overload.has(Trait::TrustsInputDtype) &&
-      !at::isFloatingType(overload.argument(values, "input_dtype")->toScalarType()))
-    throw InputError("a softmax's input has a floating dtype");
+      overload.argument(values, "input_dtype")->toScalarType() !=
+          arguments.tensor("grad_output").scalar_type())
+    throw InputError("on a CPU, 'input_dtype' must be that of the gradient");
   if (overload.has(Trait::TrustsBagOffsets))
     arguments.require_within("offsets", 0, arguments.tensor("indices").numel());
   if (overload.has(Trait::TrustsTargets))

@@ -1,5 +1,7 @@
 #include "oracle/aten/error_model.h"
 
+#include <torch/csrc/autograd/function.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -140,6 +142,29 @@ double largest_attention_term(const Step& step, const std::vector<at::Tensor>& o
          root_of_width(operands[2]);
 }
 
+/// The dtype that it had before a cast widened it, as far as autograd remembers.
+DType dtype_before_cast(const at::Tensor& tensor) {
+  const auto& node = tensor.grad_fn();
+  if (!node || node->name() != "ToCopyBackward0") return dtype_of(tensor);
+  const torch::autograd::Edge& source = node->next_edge(0);
+  const DType before =
+      dtype_of(source.function->input_metadata(source.input_nr).options().dtype().toScalarType());
+  return is_half(before) ? before : dtype_of(tensor);
+}
+
+/// A softmax between two products may become attention. Its backward pass then takes the mean of
+/// the gradient from the rounded result, and that error does not cancel as the others do. This is
+/// its share in each element, for a gradient of 1. Undefined for other operators.
+at::Tensor error_of_fused_softmax(const Step& step) {
+  const Overload& overload = step.overload;
+  const at::Tensor& weights = step.products.front().tensor;
+  if (overload.family != Family::Softmax || overload.has(Trait::Logarithmic) ||
+      overload.has(Trait::Attention) || overload.has(Trait::Backward) || !weights.requires_grad())
+    return {};
+  const double error = rounding_error(dtype_before_cast(step.operands().front()));
+  return weights.detach().to(at::kDouble).nan_to_num(0).mul(error);
+}
+
 /// Whether each result is one element of an operand, or its magnitude.
 bool selects_elements(const Step& step) {
   const auto argument = [&](std::string_view name) {
@@ -223,6 +248,8 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
   const DType of_terms = step.overload.has(Trait::Cosine) ? precision : compute;
   for (const at::Tensor& terms : norm_gradient_terms(step, operands))
     model.element_cancellation.push_back(doubles_of(terms.mul(epsilon_of(of_terms))));
+  if (const at::Tensor errors = error_of_fused_softmax(step); errors.defined())
+    model.element_cancellation = {doubles_of(errors)};
 
   if (step.rounding == Rounding::Sum && !sums_exactly(step, operands, terms)) {
     model.operand_error = (one_rounding + summation) * (step.weight.defined() ? std::sqrt(2) : 1);

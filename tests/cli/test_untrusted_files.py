@@ -60,7 +60,7 @@ REFUSALS = {
         call="f32([2, 9])",
     ),
     "shape of the windows": graph("y = unfold_backward(x, [5, 5], 1, 3, 1)"),
-    "a floating dtype": graph("y = _softmax_backward_data(x, x, 0, i16)"),
+    "that of the gradient": graph("y = _softmax_backward_data(x, x, 0, i16)"),
     "unsafe=True": graph(
         "n = tensor([999], i64)", 'y = segment_reduce(x, "sum", lengths=n, unsafe=True)'
     ),

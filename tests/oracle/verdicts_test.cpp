@@ -58,6 +58,12 @@ INSTANTIATE_TEST_SUITE_P(
              "c = floor(x); return c", "f32([200], range=[1, 90], step=0.5)"},
         Case{"sine_of_integers", "agree", "a = sin(x); return a",
              "w = to(x, f64); s = sin(w); a = to(s, f32); return a", "i32([100])"},
+        Case{"softmax_fused_into_attention", "agree",
+             "k = transpose(y, 2, 3); s = matmul(x, k); d = mul(s, 1.5); w = to(d, f32); "
+             "p = softmax(w, -1); h = to(p, f16); a = matmul(h, z); return a",
+             "a = scaled_dot_product_attention(x, y, z, scale=1.5); return a",
+             "f16([2, 32, 4, 16], range=[-1, 1], grad=True), f16([2, 32, 4, 16], range=[-1, 1]), "
+             "f16([2, 32, 4, 16], range=[-1, 1])"},
         Case{"more_accurate_gradient", "agree", "a = hardsigmoid(x); return a",
              "s = add(x, 3); a = div(s, 6); return a", "f64([50], range=[-2, 2], grad=True)"},
         Case{"more_accurate_backward", "agree", "a = hardsigmoid_backward(x, x); return a",
