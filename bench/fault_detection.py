@@ -75,11 +75,12 @@ class Bench:
             graphs += report["graphs"]
             for graph in sorted(set(folder.glob("campaign/pending/*.graph")) - seen):
                 seen.add(graph)
+                if self.strain("run", graph, "--target", target)["verdict"] == "finding":
+                    print("a real bug:", shutil.copy(graph, folder / f"real-{graph.name}"))
+                    continue
                 for fault in self.culprits(graph, target, left) if spent <= self.seconds else []:
                     shutil.copy(graph, folder / f"{fault}.graph")
                     finds[fault] = {"seconds": spent, "graphs": graphs}
-                if self.strain("run", graph, "--target", target)["verdict"] == "finding":
-                    print("a real bug:", shutil.copy(graph, folder / f"real-{graph.name}"))
         return finds
 
     def measure(self, target: str, mode: str, seed: int, faults: list[str]) -> Json:

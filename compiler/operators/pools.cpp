@@ -83,7 +83,8 @@ class Pool {
  public:
   Pool(const Operation& op, int rank, Tiler tiler)
       : op_(op), shape_(op.self().shape()), coordinates_(variables(shape_.size())) {
-    require(op.self().rank() > rank, "a pooled tensor has too few dimensions");
+    // Eager takes a plain mean for an adaptive size of 1, and then needs no channels.
+    require(op.self().rank() >= rank, "a pooled tensor has too few dimensions");
     tiling_ = tiler(op, rank);
     for (const Windows& windows : tiling_) shape_[windows.dimension] = windows.count;
     space_ = shape_;
