@@ -35,7 +35,7 @@ constexpr auto table = std::to_array<Row>({
     {Cosine, "cosine_similarity"},
     {BatchNorm, "*batch_norm*"},
     {RootMeanSquare, "*rms_norm"},
-    {DerivativeInSingle, "celu hardsigmoid hardsigmoid_backward"},
+    {DerivativeInSingle, "binary_cross_entropy_backward celu hardsigmoid hardsigmoid_backward"},
 
     // Composite ones, such as hardswish, are covered by the rule for extreme operands.
     {TestsRange, "hardshrink hardtanh relu6 softshrink"},

@@ -42,8 +42,10 @@ bool divides_by_a_power_of_two(const BoundCall& call) {
 Rounding rounding_of(const BoundCall& call) {
   if (call.overload->flag(call.arguments, "accumulate")) return Rounding::Sum;
   if (divides_by_a_power_of_two(call)) return Rounding::Once;
-  const bool reduces = call.overload->argument(call.arguments, "reduce") != nullptr;
-  return reduces ? Rounding::Composite : call.overload->rounding;
+  const auto has = [&](auto name) {
+    return call.overload->argument(call.arguments, name) != nullptr;
+  };
+  return has("reduce") || has("decimals") ? Rounding::Composite : call.overload->rounding;
 }
 
 Stack call_in_eager(const Overload& overload, const Stack& arguments) {
@@ -188,8 +190,12 @@ Step run_declared(BoundCall call, bool may_draw) {
   Step step{*call.overload, std::move(call.arguments), std::move(roles), rounding};
   try {
     const std::vector<at::Tensor> outs = step.tensors({Role::Out});
-    std::vector<TensorView> layouts;
-    std::ranges::transform(outs, std::back_inserter(layouts), view_of);
+    // Some losses grow an `out` to hold their terms, and then shrink it again.
+    const auto layout_of = [](const at::Tensor& out) {
+      return std::pair(view_of(out), storage_length(out));
+    };
+    std::vector<std::pair<TensorView, int64_t>> layouts;
+    std::ranges::transform(outs, std::back_inserter(layouts), layout_of);
     check_trusted_arguments(step.overload, step.arguments);
     const BufferLimit limit(max_computed_bytes);
     step.returns =
@@ -197,8 +203,8 @@ Step run_declared(BoundCall call, bool may_draw) {
     check_guard_zones(step.arguments);
     check_guard_zones(step.returns);
     step.reshaped_out =
-        !std::ranges::equal(outs, layouts, [](const at::Tensor& out, const TensorView& before) {
-          return element_count(before.shape) == 0 || view_of(out) == before;
+        !std::ranges::equal(outs, layouts, [&](const at::Tensor& out, const auto& before) {
+          return element_count(before.first.shape) == 0 || layout_of(out) == before;
         });
     step.products = classify_products(step);
     step.rounding = rounding_with_parts(step);

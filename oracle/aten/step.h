@@ -34,7 +34,7 @@ struct Step {
   std::vector<Product> products;
   /// The dtype that the arithmetic is done in, where it is floating.
   std::optional<DType> precision;
-  /// Whether an `out` that had elements got another shape or other strides, which is deprecated.
+  /// Whether an `out` that had elements got another shape, strides or storage, which is deprecated.
   bool reshaped_out = false;
   Promises promises;
   /// A large constant factor of a product. It is left undisturbed, and the others make up for it.

@@ -64,6 +64,8 @@ INSTANTIATE_TEST_SUITE_P(
              "a = scaled_dot_product_attention(x, y, z, scale=1.5); return a",
              "f16([2, 32, 4, 16], range=[-1, 1], grad=True), f16([2, 32, 4, 16], range=[-1, 1]), "
              "f16([2, 32, 4, 16], range=[-1, 1])"},
+        Case{"decimals_by_reciprocal", "agree", "a = round.decimals(x, decimals=3); return a",
+             "m = mul(x, 1000); r = round(m); a = mul(r, 0.001); return a", "f32([50], step=0.25)"},
         Case{"more_accurate_gradient", "agree", "a = hardsigmoid(x); return a",
              "s = add(x, 3); a = div(s, 6); return a", "f64([50], range=[-2, 2], grad=True)"},
         Case{"more_accurate_backward", "agree", "a = hardsigmoid_backward(x, x); return a",
@@ -210,6 +212,8 @@ INSTANTIATE_TEST_SUITE_P(
              "f32([1]), i64([2], values=[0, 0]), f32([2])"},
         Case{"uninitialized", "undecided", "a = empty_like(x); return a", "a = neg(x); return a",
              "f32([3])"},
+        Case{"out_used_as_scratch", "undecided", "a = smooth_l1_loss.out(x, y, out=z); return a",
+             "l = smooth_l1_loss(x, y); a = copy_(z, l); return a", "f32([2]), f32([2]), f32([])"},
         Case{"left_unwritten_by_eager", "undecided",
              "p = pad(x, [1, -1], 'circular'); a = gt(p, 2147483000); return a",
              "a = gt(x, 2147483000); return a", "i32([1, 1], values=[2147483647])"},
