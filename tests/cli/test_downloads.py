@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from manual import PAGES, SLOW, examples_of, run_example
+from manual import PAGES, SLOW, examples_of, make_nightly, run_example
 
 from conftest import ROOT
 
@@ -63,8 +63,11 @@ def test_the_slow_examples_run(strain, page, corpus):
         pytest.skip("all its examples are quick")
     for name in ("old", "new"):
         (strain.folder / name).symlink_to(sys.prefix)
-    if any("nightly/findings" in text for _, text in examples):
+    of_findings = [text for _, text in examples if "nightly/findings" in text]
+    if any("inductor" in text for text in of_findings):
         flags = ["--target", "inductor", "--count", 0, "--out", "nightly"]
         strain.run("fuzz", *flags, "--from", corpus / "found/any_of_uint8.graph", status=1)
+    elif of_findings:
+        make_nightly(strain)
     for language, text in examples:
         run_example(strain, language, text)
