@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -72,6 +73,26 @@ class Strain:
 @pytest.fixture
 def strain(tmp_path):
     return Strain(tmp_path)
+
+
+@pytest.fixture
+def python(strain):
+    """Runs a Python that can import the package."""
+
+    def run(*words, status=0, packages=()):
+        paths = ":".join(map(str, [ROOT / "python", ROOT / "targets/python", *packages]))
+        environment = {**strain.environment, "PYTHONPATH": paths, "STRAIN": strain.program}
+        done = subprocess.run(
+            [sys.executable, *map(str, words)],
+            cwd=strain.folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout
+
+    return run
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """Inductor's GPU kernels. The first run installs Triton, so this is no part of the usual tests."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -72,10 +70,7 @@ def test_a_programs_own_kernel_runs_and_is_checked(strain):
     assert "out-of-bounds read" in out
 
 
-def test_the_kernel_check(strain):
+def test_the_kernel_check(strain, python):
     triton = strain.run("install", "inductor-sim")[1].partition(" is installed in ")[2].strip()
-    paths = f"{ROOT / 'python'}:{ROOT / 'targets/python'}:{triton}"
-    environment = {**strain.environment, "PYTHONPATH": paths, "STRAIN": strain.program}
     tests = ROOT / "tests/package/test_triton_kernels.py"
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
-    subprocess.run(command, env=environment, check=True)
+    python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, packages=[triton])

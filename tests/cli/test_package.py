@@ -1,7 +1,5 @@
 """The Python package, in processes of its own: its API, and its plugin for pytest."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -36,24 +34,6 @@ def test_expects_an_error():
     with pytest.raises(Exception, match="expected"):
         torch.compile(double, backend=broken)(torch.ones(3))
 """
-
-
-@pytest.fixture
-def python(strain):
-    def run(*words, status=0):
-        paths = f"{ROOT / 'python'}:{ROOT / 'targets/python'}"
-        environment = {**strain.environment, "PYTHONPATH": paths, "STRAIN": strain.program}
-        done = subprocess.run(
-            [sys.executable, *map(str, words)],
-            cwd=strain.folder,
-            env=environment,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == status, done.stdout + done.stderr
-        return done.stdout
-
-    return run
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", 2]], ids=["alone", "xdist"])

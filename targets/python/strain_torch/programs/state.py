@@ -86,7 +86,7 @@ class _Walk:
         if (numbers := _as_tensor(value)) is not None:
             self._state.tensors[path] = numbers
             self._state.converted.add(path)
-        elif issubclass(kind, _PLAIN):
+        elif _is_plain(value):
             values[path] = _spelled(value)
         elif issubclass(kind, torch.Tensor):
             return list(self._visit_tensor(path, value))
