@@ -33,6 +33,7 @@ enum class Trait : uint8_t {
   TestsMembership,
   GivesOnlyIndices,
   NamesTheFirst,    ///< Of equal elements, as PyTorch documents.
+  MisshapesEmpty,   ///< Eager returns an empty operand as it is, whatever the shape should be.
   UncheckedTarget,  ///< Only the Python wrapper checks its second operand's shape.
   PutsByLists,
   PutsFlat,

@@ -253,6 +253,10 @@ at::Scalar ShadowRun::shadow_number(const Step& step, const at::Scalar& number) 
     const double narrow = round_to(*step.precision, value);
     if (std::isnormal(narrow)) rounded = narrow;
   }
+  // A sum of constants may be folded in f64, which shows where its terms cancel.
+  if (style_ == Style::Unrounded && step.rounding == Rounding::Sum && std::isnormal(rounded) &&
+      noise_.coin())
+    return number;
   return rounded == value ? number : at::Scalar(rounded);
 }
 

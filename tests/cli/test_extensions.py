@@ -29,6 +29,18 @@ def graph(x, n):
 call(f32([19]), 0.5)
 call(f32([19]), 2.0)
 """
+LOOP_THAT_READS = """def graph(x):
+    def condition(a):
+        goes_on = lt(a, 5)
+        return goes_on
+    def body(b):
+        n = item(b)
+        c = add(b, n)
+        return c
+    y = while_loop(condition, body, x)
+    return y
+call(i64([], values=[1]))
+"""
 WINDOW_PAST_THE_END = """import torch
 torch.compile(lambda x: (x * 2).as_strided((40, 4), (2, 1)).sum(1))(torch.arange(10.0))
 """
@@ -98,3 +110,11 @@ def test_graphs_of_the_released_format_keep_their_meaning_and_verdicts(strain):
         )
         assert f'expect("{result.get("kind", result["verdict"])}"' in text, graph
         assert f"# {result.get('detail', '').partition(', and honest')[0]}" in text, graph
+
+
+def test_a_block_that_dynamo_is_not_set_to_capture_is_unsupported(strain):
+    graph = strain.write("reads.graph", LOOP_THAT_READS)
+    report = strain.json("run", graph, "--target", "aot_eager", status=4)
+    assert report["verdict"] == "unsupported"
+    captured = f"options(dynamo__capture_scalar_outputs=True)\n{LOOP_THAT_READS}"
+    strain.run("run", strain.write("captured.graph", captured), "--target", "aot_eager")

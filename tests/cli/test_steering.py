@@ -23,6 +23,15 @@ ATTENTION = """def graph(q, k, v):
     return y
 call(f32([2, 4, 8, 16]), f32([2, 4, 8, 16]), f32([2, 4, 8, 16]))
 """
+FROZEN = """options(freezing=True, no_grad=True)
+w = parameter(f32([4, 4, 3, 3]))
+c = parameter(f32([4, 1, 1]))
+def graph(x):
+    y = conv2d.default(x, w)
+    z = add(y, c)
+    return z
+call(f32([2, 4, 7, 7]))
+"""
 
 
 def test_the_night_goes_to_the_operators_of_the_given_model(strain):
@@ -70,3 +79,10 @@ def test_coverage_names_the_pattern_that_a_graph_fires(strain):
     assert "_sfdp_pattern_1_inference" not in missed
     assert "_sfdp_pattern_1_training" in missed
     assert "cannot tell" in strain.run("coverage", "a.graph", "--target", "export", status=2)[1]
+
+
+def test_freezing_turns_parameters_into_constants(strain):
+    graph = strain.write("frozen.graph", FROZEN)
+    missed = strain.json("coverage", graph, "--target", "inductor")["patterns"]["missed"]
+    assert not [name for name in missed if name.endswith("binary_folding_init.folded_op")]
+    assert [name for name in missed if name.startswith("mkldnn_fusion.")]

@@ -21,6 +21,19 @@ from .dynamo import TorchCompile, check_confined
 GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
 NO_FUSION = {"max_fusion_size": 1, "allow_buffer_reuse": False, "inplace_buffers": False}
 _SABOTAGE = {f"{code}.inject_relu_bug_TESTING_ONLY": "accuracy" for code in ("cpp", "triton")}
+_CPU_OPTIONS = {
+    "cpp__simdlen=256": 0.1,
+    "cpp__enable_tiling_heuristics=False": 0.1,
+    "random: fallback_random=True": 0.3,
+    # With these, a small graph gives the scheduler the choices that a large one does by default.
+    "realize_reads_threshold=1, realize_cpu_opcount_threshold=2": 0.15,
+    "unroll_reductions_threshold=1": 0.1,
+    "aggressive_fusion=True": 0.04,
+    "expand_dimension_for_pointwise_nodes=True": 0.04,
+    "force_pointwise_cat=True": 0.04,
+    "memory_planning=True": 0.04,
+    "emulate_precision_casts=True": 0.04,
+}
 
 
 class InductorSettings(TorchCompile):
@@ -49,7 +62,14 @@ class InductorSettings(TorchCompile):
 
     def compile(self, function: Function, test: Test, variant: Variant) -> Function:
         apply_globally(variant)
+        # Dynamo decides which parameters are constants before the options take effect.
+        config.freezing = _freezes(test)
         return super().compile(function, test, variant)
+
+    def script_compile(self, test: Test) -> ScriptPart:
+        part = super().script_compile(test)
+        part.setup += ["torch._inductor.config.freezing = True"] * _freezes(test)
+        return part
 
 
 class Inductor(InductorSettings):
@@ -63,8 +83,7 @@ class Inductor(InductorSettings):
         self._builder = kernels.BatchBuilder(scratch / "kernels")
         if device == "cpu":
             self.shallow = Variant(settings={"backend": "aot_eager_decomp_partition"})
-            self.options |= {"cpp__simdlen=256": 0.1, "cpp__enable_tiling_heuristics=False": 0.1}
-            self.options |= {"random: fallback_random=True": 0.3, **threads.shares()}
+            self.options |= _CPU_OPTIONS | threads.shares()
 
     def has_eager_draws(self, test: Test) -> bool:
         return self.device == "cpu" and test.graph.options.get("fallback_random") is True
@@ -152,6 +171,10 @@ def apply_globally(variant: Variant) -> None:
         )
     if not variant.settings.get("caches", True):
         _disable_caches()
+
+
+def _freezes(test: Test) -> bool:
+    return test.graph.options.get("freezing") is True
 
 
 def _check_type(name: str, value: Any) -> None:

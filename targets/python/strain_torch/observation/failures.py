@@ -49,6 +49,9 @@ _LIMITATION_TEXTS = {
         "the GPU's memory is full"
     ),
     r"does not support RNG ops in recompute regions": "a random operator in this checkpoint",
+    r"(?s)captured completely.*config\.capture_(?:scalar_outputs|dynamic_output_shape_ops)": (
+        "a block that reads data, which Dynamo is not set to capture"
+    ),
     r"does not currently support double backward": "double backward",
 }
 _ALLOCATOR_ABORT = re.compile(

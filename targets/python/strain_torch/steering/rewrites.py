@@ -40,6 +40,11 @@ def graphs() -> Iterator[str]:
         yield _graph(function, shapes, frozen, len(shapes) - 1, dtype)
     for function, shapes in _norms_after_convolutions():
         yield _graph(function, shapes, {"efficient_conv_bn_eval_fx_passes": True}, len(shapes) - 1)
+    for function, shapes in _thin_products():
+        yield _graph(function, shapes, {"post_grad_fusion_options": [["decompose_mm_pass", []]]})
+    chunked = {"auto_chunker__enable": True, "auto_chunker__output_size_threshold": 1}
+    for function, shapes in _losses():
+        yield _graph(function, shapes, chunked, trains=True)
 
 
 def _graph(
@@ -48,10 +53,11 @@ def _graph(
     options: dict[str, Any],
     parameters: int = 0,
     dtype: torch.dtype = torch.float32,
+    trains: bool = False,
 ) -> str:
     # Vectors are positive, since one may be a variance or a divisor.
     inputs = [(torch.rand if len(s) == 1 else torch.randn)(s, dtype=dtype) + 0.01 for s in shapes]
-    return graph_text(function, inputs, parameters, options)
+    return graph_text(function, [x.requires_grad_(trains) for x in inputs], parameters, options)
 
 
 def _fusion_options() -> tuple[dict[str, Any], dict[str, Any]]:
@@ -190,3 +196,24 @@ def _norms_after_convolutions() -> list[Rewrite]:
         return F.batch_norm(F.conv2d(x, w, b), *statistics).relu()
 
     return [(block, [_IMAGE, _FILTER, *[(4,)] * count]) for count in (3, 5)]
+
+
+def _thin_products() -> list[Rewrite]:
+    """A product with one row becomes a sum."""
+    return [
+        (torch.mm, [(1, 8), (8, 5)]),
+        (torch.addmm, [(5,), (1, 8), (8, 5)]),
+        (torch.bmm, [(1, 5, 8), (1, 8, 3)]),
+    ]
+
+
+def _losses() -> list[Rewrite]:
+    """A wide product that ends in one number is computed a few rows at a time."""
+    classes = torch.arange(16) * 3
+    narrow, wide = (16, 4), (4, 256)
+    return [
+        (lambda x, w: F.cross_entropy(x @ w, classes), [narrow, wide]),
+        (lambda x, w, b: F.cross_entropy(torch.addmm(b, x, w), classes), [narrow, wide, (256,)]),
+        (lambda x, w: ((x * 2) @ w).softmax(-1).square().sum(), [narrow, wide]),
+        (lambda x, w: (x @ w).tanh().mean(), [narrow, wide]),
+    ]
