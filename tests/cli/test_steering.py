@@ -78,6 +78,7 @@ def test_coverage_names_the_pattern_that_a_graph_fires(strain):
     missed = json.loads(out)["patterns"]["missed"]
     assert "_sfdp_pattern_1_inference" not in missed
     assert "_sfdp_pattern_1_training" in missed
+    assert not [name for name in missed if name.startswith("b2b_gemm.")]
     assert "cannot tell" in strain.run("coverage", "a.graph", "--target", "export", status=2)[1]
 
 

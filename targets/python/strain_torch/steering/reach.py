@@ -18,6 +18,8 @@ from typing import Any
 
 import torch
 
+from .out_of_reach import OutOfReach
+
 Places = dict[str, set[str]]
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
@@ -28,17 +30,6 @@ _TOOL = 3
 _CONSTRUCT = re.compile(
     r"\b[\w:]+<[\w:, ]+>(?:::\w+)?|\b(?:tl|libdevice|triton_helpers)\.[\w.]+|#pragma omp \w+"
 )
-# Left out of the count: what only GPUs, several processes or quantized tensors reach.
-_FILES_OUT_OF_REACH = [
-    f"_inductor/fx_passes/{name}.py"
-    for name in (  # noqa: SIM905
-        "b2b_gemm bucketing control_dependencies ddp_fusion decomp_comms fsdp fusion_regions "
-        "graph_view low_contention_collectives memory_estimator micro_pipeline_tp "
-        "node_runtime_estimation overlap_* pad_mm profile_guided_estimation quantization "
-        "reduced_atomic_contention serialized_patterns/* spmd_check"
-    ).split()
-]
-_PATTERNS_OUT_OF_REACH = ("quantization.*", "b2b_gemm.*", "*mm_pattern*", "*.fix_iota_device")
 
 _new: Places = defaultdict(set)
 
@@ -79,7 +70,7 @@ def take_beyond(known: Places) -> dict[str, list[str]]:
     return {group: sorted(places) for group, places in taken.items() if places}
 
 
-def reachable() -> dict[str, list[str]]:
+def reachable(left_out: OutOfReach) -> dict[str, list[str]]:
     """All places but the kernels' constructs. It registers every pattern, so it needs a fork."""
     from torch._inductor.decomposition import select_decomp_table
     from torch._inductor.lowering import lowerings
@@ -93,7 +84,7 @@ def reachable() -> dict[str, list[str]]:
     entries = (entry for one in passes for listed in one.patterns.values() for entry in listed)
     lowered = [op for op in lowerings if isinstance(op, torch._ops.OpOverload)]
     places = {
-        "pattern": _without(set(map(_name_of_pattern, entries)), _PATTERNS_OUT_OF_REACH),
+        "pattern": {n for n in map(_name_of_pattern, entries) if not left_out.holds_pattern(n)},
         "lowering": {
             str(op.overloadpacket)
             for op in set(lowered) - set(select_decomp_table())
@@ -103,22 +94,20 @@ def reachable() -> dict[str, list[str]]:
     files = {
         str(f.relative_to(_TORCH)) for one in _FOLDERS for f in Path(_TORCH, one).rglob("*.py")
     }
-    for name in _without(files, _FILES_OUT_OF_REACH):
+    for name in files:
         code = compile(Path(_TORCH, name).read_bytes(), name, "exec")
-        places[name] = set(map(str, _lines_in_functions(code)))
+        places[name] = set(map(str, _lines_in_functions(code, left_out.globs_in(name))))
     return {group: sorted(found) for group, found in places.items() if found}
 
 
-def _without(names: set[str], globs: Any) -> set[str]:
-    return {name for name in names if not any(fnmatch.fnmatch(name, glob) for glob in globs)}
-
-
-def _lines_in_functions(code: CodeType) -> set[int]:
+def _lines_in_functions(code: CodeType, left_out: list[str]) -> set[int]:
+    if any(fnmatch.fnmatchcase(code.co_qualname, glob) for glob in left_out):
+        return set()
     lines: set[int] = set()
     if code.co_flags & inspect.CO_OPTIMIZED:
         lines = {line for *_, line in code.co_lines() if line} - {code.co_firstlineno}
     inner = (one for one in code.co_consts if isinstance(one, CodeType))
-    return lines.union(*map(_lines_in_functions, inner))
+    return lines.union(*(_lines_in_functions(one, left_out) for one in inner))
 
 
 def _name_of_pattern(entry: Any) -> str:

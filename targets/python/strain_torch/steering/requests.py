@@ -14,22 +14,26 @@ from ..setup import cache
 from ..setup.installation import installation_key
 from ..worker.forks import Ask, Forks
 from . import reach
+from .out_of_reach import OutOfReach
 
 TARGETS = ("aoti", "inductor", "inductor-sim")
 _SECONDS = 600
 
 
 class Steering:
-    def __init__(self, target: str, forks: Forks) -> None:
+    def __init__(self, target: str, device: str, forks: Forks) -> None:
         """Make it before the compiler warms up, so that forks need not note those lines again."""
         self._target = target
         self._forks = forks
+        self._left_out = OutOfReach(has_gpu=device != "cpu" or target == "inductor-sim")
         self._reported: reach.Places = defaultdict(set)
         self.handlers: dict[str, Callable[[Json], Json]] = {
             "seeds": lambda request: self._cached("seeds", _seeds)
         }
         if reach.is_available():
-            self.handlers["reachable"] = lambda request: self._cached("places", reach.reachable)
+            self.handlers["reachable"] = lambda request: self._cached(
+                "places", lambda: reach.reachable(self._left_out)
+            )
             reach.watch()
 
     def noting_reach(self, work: Callable[[Ask], Json]) -> Callable[[Ask], Json]:
@@ -58,7 +62,7 @@ class Steering:
         # A source build changes its passes under one version number.
         passes = Path(torch.__file__).with_name("_inductor").rglob("*.py")
         changed = max(path.stat().st_mtime for path in passes)
-        key = cache.digest(self._target, installation_key(), sources, changed)
+        key = cache.digest(self._target, self._left_out, installation_key(), sources, changed)
         try:
             path = cache.built_once(cache.folder() / f"{field}-{key}.json", write)
         except Broken as error:

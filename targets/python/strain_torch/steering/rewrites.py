@@ -42,7 +42,11 @@ def graphs() -> Iterator[str]:
         yield _graph(function, shapes, {"efficient_conv_bn_eval_fx_passes": True}, len(shapes) - 1)
     for function, shapes in _thin_products():
         yield _graph(function, shapes, {"post_grad_fusion_options": [["decompose_mm_pass", []]]})
-    chunked = {"auto_chunker__enable": True, "auto_chunker__output_size_threshold": 1}
+    chunked = {
+        "auto_chunker__enable": True,
+        "auto_chunker__output_size_threshold": 1,
+        "auto_chunker__amplify_ratio_threshold": 1,
+    }
     for function, shapes in _losses():
         yield _graph(function, shapes, chunked, trains=True)
 

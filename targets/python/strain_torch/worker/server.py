@@ -60,7 +60,7 @@ class Worker(contextlib.ExitStack):
         if place != "cpu":
             gpu.use_full_precision()
         self._steering = (
-            steering.Steering(backend, self._forks) if backend in steering.TARGETS else None
+            steering.Steering(backend, place, self._forks) if backend in steering.TARGETS else None
         )
         self._steering_handlers = self._steering.handlers if self._steering else {}
         self._backend = backends.load(backend, device if place == "cpu" else place, self._scratch)
