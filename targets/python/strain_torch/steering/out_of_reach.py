@@ -1,6 +1,6 @@
 """What of Inductor is left out of a count of coverage, because no graph on this device can run it.
 
-Code is named by globs of the form `FILE:FUNCTION`, under `_inductor/`. Of a function that is listed,
+Code is named by globs of the form `FILE:FUNCTION`, under `_inductor/`. Of a listed function,
 the device runs at most the opening tests that turn it away.
 """
 
