@@ -23,6 +23,7 @@ enum class Trait : uint8_t {
   Variance,
   StandardDeviation,
   Cosine,
+  Distance,  ///< Between the rows of two matrices.
   BatchNorm,
   RootMeanSquare,
   DerivativeInSingle,  ///< Eager's has a constant of f32, even in f64.

@@ -33,6 +33,7 @@ constexpr auto table = std::to_array<Row>({
     {Variance, "var var_mean"},
     {StandardDeviation, "std std_mean"},
     {Cosine, "cosine_similarity"},
+    {Distance, "cdist _cdist_forward _euclidean_dist"},
     {BatchNorm, "*batch_norm*"},
     {RootMeanSquare, "*rms_norm"},
     {DerivativeInSingle, "binary_cross_entropy_backward celu hardsigmoid hardsigmoid_backward"},

@@ -270,6 +270,8 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
                                largest_gated_value(step, operands);
     model.results = {model.operand_error,
                      at_one * size_of_terms(step, operands) + epsilon_of(compute) * hidden_term};
+    model.results.absolute +=
+        error_of_shortest_distance(step, operands, epsilon_of(compute) + summation);
   } else {
     return model;
   }

@@ -4,6 +4,7 @@
 #include <ATen/ops/arange.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "oracle/aten/error_model.h"
@@ -105,6 +106,19 @@ std::vector<at::Tensor> norm_gradient_terms(const Step& step,
                                  .nan_to_num(0, 0, 0)
                                  .mul(rows->largest_weight);
   return {per_row.new_zeros(x.sizes()).put_(elements, per_row.unsqueeze(-1).expand_as(elements))};
+}
+
+double error_of_shortest_distance(const Step& step, const std::vector<at::Tensor>& operands,
+                                  double rounding) {
+  if (!step.overload.has(Trait::Distance)) return 0;
+  const c10::IValue* order = step.overload.argument(step.arguments, "p");
+  const at::Tensor distances = step.products.front().tensor.detach().to(at::kDouble);
+  if ((order != nullptr && order->toDouble() != 2) || distances.numel() == 0) return 0;
+  double error = 0;
+  for (const at::Tensor& rows : operands)
+    error += rounding * largest(rows.detach().to(at::kDouble).square().sum(-1));
+  const auto shortest = distances.nan_to_num(INFINITY).min().item<double>();
+  return error > 0 ? error / (shortest + std::hypot(shortest, std::sqrt(error))) : 0;
 }
 
 }  // namespace strain::aten

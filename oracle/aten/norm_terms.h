@@ -19,4 +19,9 @@ double largest_scaled_mean(const Step& step, const std::vector<at::Tensor>& oper
 std::vector<at::Tensor> norm_gradient_terms(const Step& step,
                                             const std::vector<at::Tensor>& operands);
 
+/// A Euclidean distance may be the root of |x|^2 + |y|^2 - 2 x.y. This is the error that a relative
+/// `rounding` of those terms gives the shortest distance, or 0 for other operators.
+double error_of_shortest_distance(const Step& step, const std::vector<at::Tensor>& operands,
+                                  double rounding);
+
 }  // namespace strain::aten

@@ -38,6 +38,8 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"constants_folded_in_f64", "agree",
              "c = full_like(x, 2); a = add(c, -2.008553692318767); return a",
              "a = full_like(x, -0.008553692318767); return a", "f32([2])"},
+        Case{"distances_by_a_product", "agree", "a = cdist(x, x, 2.0, 2); return a",
+             "a = cdist(x, x, 2.0, 1); return a", "f32([2, 8, 5], seed=718)"},
         Case{"rounding_skipped", "agree", "a = mul(x, y); b = add(a, x); c = exp(b); return c",
              "w = to(x, f32); a = mul(w, y); b = add(a, x); e = exp(b); c = to(e, bf16); return c",
              "bf16([500], range=[-1, 1]), bf16([500])"},
@@ -197,6 +199,8 @@ INSTANTIATE_TEST_SUITE_P(
              "n = neg(x); a = select(n, 0, 1); return n, a", "f32([2, 2], values=[1, 1, 1, 1])"},
         Case{"stride", "stride", "a = neg(x); return a", "c = contiguous(x); a = neg(c); return a",
              "f32([3, 4], strides=[1, 3])"},
+        Case{"distances_a_little_long", "value", "a = cdist(x, y); return a",
+             "d = cdist(x, y); a = mul(d, 1.001); return a", "f32([8, 5]), f32([8, 5], seed=2)"},
         Case{"value_before_stride", "value", "a = neg(x); return a", "a = contiguous(x); return a",
              "f32([3, 4], strides=[1, 3])"}),
     testing::PrintToStringParamName());
