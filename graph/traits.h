@@ -34,7 +34,7 @@ enum class Trait : uint8_t {
   TestsMembership,
   GivesOnlyIndices,
   NamesTheFirst,    ///< Of equal elements, as PyTorch documents.
-  MisshapesEmpty,   ///< Eager returns an empty operand as it is, whatever the shape should be.
+  MisshapesEmpty,   ///< Eager gives an empty result its operand's shape and dtype, right or not.
   UncheckedTarget,  ///< Only the Python wrapper checks its second operand's shape.
   PutsByLists,
   PutsFlat,

@@ -222,6 +222,8 @@ Verdict Judgement::verdict() const {
   Verdict verdict = refusal && has_ended                  ? verdict_on_refusal(*refusal, outcome_)
                     : status == Outcome::Status::Finished ? verdict_on_results(comparison_)
                                                           : verdict_on_failure(outcome_);
+  if (const std::string cause = refusal ? cause_of_abort(*refusal, outcome_) : ""; !cause.empty())
+    verdict.notes["cause"] = cause;
   if (verdict.is_finding() && status != Outcome::Status::Finished && has_own_draws() &&
       effort_of(expected_).is_steered_by_draws)
     return Verdict::undecided("its own draws may have given it a bad index or divisor");

@@ -37,4 +37,10 @@ Verdict verdict_on_refusal(const EagerRefusal& refusal, const Outcome& outcome) 
   return verdict;
 }
 
+std::string cause_of_abort(const EagerRefusal& refusal, const Outcome& outcome) {
+  const bool is_uncaught = outcome.status == Outcome::Status::Crash &&
+                           outcome.log.find("terminate called") != std::string::npos;
+  return is_uncaught ? fmt::format("an uncaught exception for {}", sort_of(refusal.complaint)) : "";
+}
+
 }  // namespace strain

@@ -25,4 +25,8 @@ struct EagerRefusal : InputError {
 /// operators share their note `cause`, and so are one finding.
 Verdict verdict_on_refusal(const EagerRefusal& refusal, const Outcome& outcome);
 
+/// The note `cause` for a target that noticed the mistake, and died of its own uncaught exception.
+/// Which operator it was in says nothing more. Empty for any other outcome.
+std::string cause_of_abort(const EagerRefusal& refusal, const Outcome& outcome);
+
 }  // namespace strain

@@ -44,7 +44,7 @@ constexpr auto table = std::to_array<Row>({
     {TestsMembership, "isin"},
     {GivesOnlyIndices, "arg*"},
     {NamesTheFirst, "argmax argmin max min"},
-    {MisshapesEmpty, "pixel_unshuffle"},
+    {MisshapesEmpty, "native_dropout pixel_unshuffle"},
     {UncheckedTarget, "binary_cross_entropy"},
     {PutsByLists, "*index_put*"},
     {PutsFlat, "put"},

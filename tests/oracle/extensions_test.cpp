@@ -143,6 +143,18 @@ TEST(Refusals, AreToBeRepeatedByTheTarget) {
   EXPECT_EQ(answered.notes.at("cause"), "an answer to a position out of range in views");
 }
 
+TEST(Refusals, ThatEndTheProcessShareACauseOnlyIfTheTargetThrew) {
+  const Graph graph = graph_of("a = select.int(x, 0, 9);return a", "f32([4])");
+  const Graph refused = with_option(graph, "refused", {true});
+  Outcome died{Outcome::Status::Crash, "signal SIGABRT"};
+  EXPECT_FALSE(judge_outcome(refused, died).notes.contains("cause"));
+  died.log = "terminate called after throwing an instance of 'std::runtime_error'";
+  EXPECT_EQ(judge_outcome(refused, died).notes.at("cause"),
+            "an uncaught exception for a position out of range");
+  const Graph valid = graph_of("a = select.int(x, 0, 1);return a", "f32([4])");
+  EXPECT_FALSE(judge_outcome(valid, died).notes.contains("cause"));
+}
+
 TEST(Refusals, HideNoOperatorFromItsChecks) {
   const Graph graph =
       graph_of("a = select.int(x, 0, 9);b = from_file.default('secret');return b", "f32([4])");

@@ -210,6 +210,8 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(
         Case{"empty_pixels_unshuffled", "undecided", "a = pixel_unshuffle(x, 2); return a",
              "a = new_zeros(x, [0, 16, 1, 1]); return a", "f32([0, 4, 2, 2])"},
+        Case{"mask_of_empty_dropout", "undecided", "_, m = native_dropout(x, 0.5, False); return m",
+             "m = isnan(x); return m", "f32([0])"},
         Case{"nan_to_integer", "undecided", "i = to(x, i32); a = eq(i, 5); return a",
              "a = isnan(x); return a", "f32([1], values=[nan])"},
         Case{"out_of_range_to_integer", "undecided", "a = to(x, u8); return a",
