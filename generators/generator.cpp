@@ -13,6 +13,8 @@ constexpr uint64_t stretch_length = 4;
 constexpr int tries_per_operator = 12;
 constexpr int tries_per_graph = 40;
 constexpr double least_judged_share = 0.8;
+/// Operators that are applied again to their own result. Compilers cancel or merge such pairs.
+constexpr double repeated_share = 0.08;
 /// Each costs the reference a hundred times what a small one does.
 constexpr int most_large_operators = 4;
 
@@ -38,7 +40,11 @@ bool grow(Builder& builder, int operators) {
     } else if (!needs_large_input && palette.has(Feature::Motifs) && random.chance(0.35)) {
       add_motif(builder, missing);
     } else {
-      add_operator(builder, palette.draw_operator(random));
+      const Operator& row = palette.draw_operator(random);
+      const std::optional<std::string> result = add_operator(builder, row);
+      const bool has_room = operator_count(builder.graph()) < operators;
+      if (result && has_room && random.chance(repeated_share))
+        add_operator(builder, row, {*result});
     }
   }
   return false;

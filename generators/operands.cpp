@@ -214,7 +214,7 @@ std::optional<Tensor> pick_tensor(Builder& builder, const TensorFilter& fits) {
 Extent draw_extent(Builder& builder, int64_t room) {
   Random& random = builder.random();
   const auto draw_length = [&] {
-    if (builder.palette().has(Feature::Empty) && random.chance(0.15)) return int64_t{0};
+    if (builder.palette().has(Feature::Empty) && random.chance(0.25)) return int64_t{0};
     if (room >= 8 && random.chance(0.5)) {
       int64_t width = 8;
       while (width * 2 <= room && random.chance(0.55)) width *= 2;

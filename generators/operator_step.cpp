@@ -1,10 +1,29 @@
 #include "generators/arguments/draft.h"
 #include "generators/growth.h"
+#include "generators/mutation/nudge.h"
 #include "generators/samples/calls.h"
 #include "generators/samples/fitting.h"
 
 namespace strain {
 namespace {
+
+/// The statements in which a literal gets a rare value. A learned call has no other variety.
+constexpr double nudged_share = 0.08;
+constexpr double nudged_share_of_learned = 0.3;
+/// Those that lose their last argument. Eager refuses the ones that needed it.
+constexpr double shortened_share = 0.05;
+
+void vary_arguments(Builder& builder, Statement& statement, bool is_learned) {
+  Random& random = builder.random();
+  if (random.chance(is_learned ? nudged_share_of_learned : nudged_share))
+    nudge_a_literal(statement, builder.palette(), random);
+  if (!random.chance(shortened_share)) return;
+  if (!statement.keywords.empty()) {
+    statement.keywords.pop_back();
+  } else if (statement.arguments.size() > 1) {
+    statement.arguments.pop_back();
+  }
+}
 
 Domain domain_of_self(const Operator& row) {
   const auto slot = std::ranges::find(row.slots, ArgumentKind::Self, &Slot::kind);
@@ -88,7 +107,9 @@ std::optional<std::string> try_operator(Builder& builder, const Operator& row,
 
   Draft draft{builder, row, *self, in_place, request.prefers_aliases, request.channel_dim};
   std::optional<Statement> statement = call ? fit_call(draft, *call) : draw_statement(draft);
-  if (!statement || (converts && !make_in_place(draft, *statement))) return std::nullopt;
+  if (!statement) return std::nullopt;
+  vary_arguments(builder, *statement, call.has_value());
+  if (converts && !make_in_place(draft, *statement)) return std::nullopt;
   const bool may_have_out = !in_place && row.family != Family::View && row.family != Family::Cast &&
                             row.family != Family::Random && builder.palette().has(Feature::Out);
   if (may_have_out && builder.random().chance(0.2) && !add_out_argument(draft, *statement))

@@ -10,10 +10,13 @@ namespace {
 
 /// The share of palettes that have each feature, in the order of Feature.
 constexpr std::array<double, static_cast<size_t>(Feature::Large)> feature_shares = {
-    0.5, 0.15, 0.6, 0.4, 0.25, 0.3, 0.5, 0.4, 0.45, 0.1, 0.1, 0.25, 0.15, 0.1, 0.08, 1.0, 0.6, 0.2};
+    0.5, 0.15, 0.6,  0.4,  0.25, 0.3,  0.5, 0.4, 0.45,
+    0.1, 0.15, 0.25, 0.15, 0.1,  0.08, 1.0, 0.6, 0.2};
 
 /// Of the operators in a graph that has the feature `samples`.
 constexpr double sampled_share = 0.7;
+/// Of the draws of a row whose operator has learned calls too. They have what the row leaves out.
+constexpr double learned_form_share = 0.2;
 
 /// A family's share of the draws, whatever the number of its rows.
 double family_weight(Family family) {
@@ -25,13 +28,17 @@ double family_weight(Family family) {
     case Family::Move: return 9;
     case Family::Cast:
     case Family::Index: return 7;
+    // Layers are seldom valid at the first try, and each has many arguments to go wrong in.
+    case Family::Pool: return 5;
     case Family::Matmul:
-    case Family::Factory: return 3;
+    case Family::Factory:
+    case Family::Softmax:
+    case Family::Convolution:
+    case Family::Norm:
+    case Family::Loss: return 3;
     case Family::Scan:
     case Family::Sort:
-    case Family::Softmax:
-    case Family::Pool:
-    case Family::Norm: return 2;
+    case Family::Interpolation: return 2;
     default: return 1;
   }
 }
@@ -241,7 +248,12 @@ const Operator& Palette::draw_operator(Random& random) const {
   const std::vector<WeightedRow>& rows = is_sampled ? sampled_rows_ : rows_;
   const WeightedRow* drawn =
       draw_weighted(rows, [](const WeightedRow& r) { return r.weight; }, random);
-  return *(drawn != nullptr ? drawn : &rows.front())->row;
+  const Operator& row = *(drawn != nullptr ? drawn : &rows.front())->row;
+  if (settings_.sample_share == 0 || is_excluded("samples") || has(Feature::Large) ||
+      !random.chance(learned_form_share))
+    return row;
+  const auto learned = std::ranges::find(sampled_rows(), row.name, &Operator::name);
+  return learned != sampled_rows().end() ? *learned : row;
 }
 
 const Operator* Palette::draw_operator(std::string_view family_or_name, Random& random) const {

@@ -102,9 +102,11 @@ enum class ArgumentKind : uint8_t {
   RightFactor,
   RightVector,
   LinearWeight,
-  Addend,       ///< Broadcasts to the region.
-  KeyAndValue,  ///< Attention's second and third operands.
-  Filter,       ///< Weight, bias, stride, padding, dilation and groups.
+  Addend,              ///< Broadcasts to the region.
+  KeyAndValue,         ///< Attention's second and third operands.
+  GroupedKeyAndValue,  ///< The same, with a head for each group of self's heads.
+  ScoreMask,  ///< Bools or a bias that broadcast to the region, which is attention's scores.
+  Filter,     ///< Weight, bias, stride, padding, dilation and groups.
   TransposedFilter,
   Window,  ///< Kernel size, stride and padding.
   OutputSize,

@@ -55,6 +55,9 @@ Drawn position(Draft& draft) {
 Drawn slice_bounds(Draft& draft) {
   Random& random = draft.random();
   const int64_t least = draft.length().least();
+  // Bounds are clamped, so they may lie beyond either end, and in the wrong order.
+  const auto anywhere = [&] { return Argument{random.between(-least - 2, least + 2)}; };
+  if (random.chance(0.1)) return {anywhere(), anywhere(), {random.between(1, 3)}};
   const int64_t start = random.chance(0.4) ? 0 : random.between(0, least - 1);
   const int64_t cut = random.chance(0.4) ? 0 : random.between(0, least - start - 1);
   const int64_t step = random.pick({1, 1, 1, 2, 3});

@@ -41,22 +41,34 @@ Drawn index_vector(Draft& draft) {
   return indices(draft, {draft.region[draft.dim]}, draft.length(), distinct_along(draft, 0));
 }
 
-/// x[:, i], x[i, j] and their like; two indices are neighbours, so their result stays in their
-/// place.
+/// x[:, i], x[i, j], x[i, :, j] and their like, or x[mask] where it is written to.
 Drawn index_list(Draft& draft) {
+  Random& random = draft.random();
+  const Extents& shape = draft.self.shape;
   const int rank = draft.self.rank();
-  draft.dim = static_cast<int>(draft.random().between(0, rank - 1));
+  draft.dim = static_cast<int>(random.between(0, rank - 1));
+  // Reading by a mask would give a shape that depends on values.
+  const bool is_mask = draft.row.hazard == Hazard::Duplicates && random.chance(0.25);
   Argument::List list(draft.dim);
-  const Drawn first = index_vector(draft);
+  const auto masked = shape.begin() + draft.dim;
+  const Drawn first =
+      is_mask ? draft.tensor(DType::Bool, {masked, masked + random.between(1, rank - draft.dim)})
+              : index_vector(draft);
   if (first.empty()) return {};
   list.push_back(first[0]);
-  if (draft.dim + 1 < rank && draft.random().chance(0.35)) {
-    const Drawn second =
-        indices(draft, {draft.region[draft.dim]}, draft.self.shape[draft.dim + 1], {});
-    if (second.empty()) return {};
-    list.push_back(second[0]);
-    draft.region.erase(draft.region.begin() + draft.dim + 1);
-  }
+  if (is_mask) draft.region.clear();
+  if (is_mask || draft.dim + 1 == rank || !random.chance(0.5)) return {{std::move(list)}};
+
+  const int other = static_cast<int>(random.between(draft.dim + 1, rank - 1));
+  const Drawn second = indices(draft, {draft.region[draft.dim]}, shape[other], {});
+  if (second.empty()) return {};
+  list.resize(other);
+  list.push_back(second[0]);
+  Extents& region = draft.region;
+  region.erase(region.begin() + other);
+  // What indices that are not neighbours pick comes first.
+  if (other > draft.dim + 1)
+    std::rotate(region.begin(), region.begin() + draft.dim, region.begin() + draft.dim + 1);
   return {{std::move(list)}};
 }
 

@@ -38,19 +38,23 @@ Drawn linear_weight(Draft& draft) {
   return draft.tensor(draft.self.dtype, {draft.region[0], draft.self.shape.back()}, Domain::Small);
 }
 
-Drawn key_and_value(Draft& draft) {
-  Extents shape = draft.self.shape;
-  if (draft.random().chance(0.5)) shape[shape.size() - 2] = draw_width(draft);
-  const Drawn key = draft.tensor(draft.self.dtype, shape, Domain::Unit);
-  const Drawn value = draft.tensor(draft.self.dtype, shape);
-  return key.empty() || value.empty() ? Drawn{} : Drawn{key[0], value[0]};
-}
-
 int64_t draw_divisor(Draft& draft, const Extent& extent) {
   if (!extent.is_fixed() || extent.least() == 0) return 1;
   int64_t divisor = draft.random().pick<int64_t>({1, 2, 4, extent.least()});
   while (extent.least() % divisor != 0) --divisor;
   return divisor;
+}
+
+Drawn key_and_value(Draft& draft, bool is_grouped) {
+  Extents shape = draft.self.shape;
+  Extent& keys = shape.end()[-2];
+  if (draft.random().chance(0.5)) keys = draw_width(draft);
+  if (is_grouped) shape.end()[-3] = draw_divisor(draft, shape.end()[-3]);
+  draft.region.back() = keys;
+  const Drawn key = draft.tensor(draft.self.dtype, shape, Domain::Unit);
+  if (draft.random().chance(0.15)) shape.back() = draw_width(draft);
+  const Drawn value = draft.tensor(draft.self.dtype, shape);
+  return key.empty() || value.empty() ? Drawn{} : Drawn{key[0], value[0]};
 }
 
 /// Kernel sizes that fit, and paddings of at most half of them.
@@ -129,7 +133,8 @@ std::optional<Drawn> draw_layer_part(Draft& draft, const Slot& slot) {
     case RightFactor: return right_factor(draft);
     case RightVector: return right_vector(draft);
     case LinearWeight: return linear_weight(draft);
-    case KeyAndValue: return key_and_value(draft);
+    case KeyAndValue: return key_and_value(draft, false);
+    case GroupedKeyAndValue: return key_and_value(draft, true);
     case Filter: return filter(draft, false);
     case TransposedFilter: return filter(draft, true);
     case Window: return window(draft);

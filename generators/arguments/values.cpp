@@ -120,6 +120,9 @@ std::optional<Drawn> draw_value(Draft& draft, const Slot& slot) {
     case Mask: return broadcasting(draft, DType::Bool, self.shape, slot.domain);
     case Region: return draft.tensor(self.dtype, draft.region, slot.domain);
     case Addend: return broadcasting(draft, self.dtype, draft.region, slot.domain);
+    case ScoreMask:
+      return broadcasting(draft, draft.random().pick({DType::Bool, self.dtype}), draft.region,
+                          slot.domain);
     case AnyDType: return dtype_of_class(draft, DTypes::Any);
     case FloatingDType: return dtype_of_class(draft, DTypes::Floating);
     case Joined: return list_of(draft, true, [&] { return joinable(draft); });

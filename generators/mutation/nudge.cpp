@@ -1,6 +1,7 @@
 #include "generators/mutation/nudge.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "graph/walk.h"
@@ -26,7 +27,8 @@ Argument nudged(const Argument& literal, const Palette& palette, Random& random)
   if (literal.is<DType>()) return {*palette.draw_dtype(DTypes::Any, random)};
   if (const auto* real = literal.get_if<double>()) {
     if (palette.has(Feature::Edges) && random.chance(0.5)) return {random.pick({inf, -inf, -0.0})};
-    return {random.pick({0.0, 1.0, -1.0, -*real, 2 * *real, *real / 2, *real + 1})};
+    return {
+        random.pick({0.0, 1.0, -1.0, -*real, 2 * *real, *real / 2, *real + 1, std::ceil(*real)})};
   }
   const int64_t n = std::clamp(*literal.get_if<int64_t>(), -largest_nudged, largest_nudged);
   return {random.pick<int64_t>({0, 1, -1, n + 1, n + 1, n - 1, n - 1, 2 * n, -n})};

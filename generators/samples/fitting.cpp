@@ -3,14 +3,12 @@
 #include <map>
 
 #include "generators/growth.h"
-#include "generators/mutation/nudge.h"
 #include "graph/walk.h"
 
 namespace strain {
 namespace {
 
 constexpr double own_shapes_share = 0.35;
-constexpr double nudged_share = 0.3;
 
 std::vector<TensorSpec> tensors_of(const Graph& call) {
   std::vector<TensorSpec> tensors;
@@ -95,7 +93,6 @@ std::optional<Statement> fit_call(Draft& draft, const Graph& call) {
       argument = {*palette.draw_dtype(DTypes::Any, draft.random())};
     }
   });
-  if (draft.random().chance(nudged_share)) nudge_a_literal(statement, palette, draft.random());
   return statement;
 }
 

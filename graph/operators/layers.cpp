@@ -22,8 +22,14 @@ void add_products(Rows& rows) {
   add(rows, "baddbmm", Matmul, Sum, numeric(3, 3), {Addend, Self, RightFactor, beta, alpha});
   add(rows, "addmv", Matmul, Sum, numeric(2, 2), {Addend, Self, RightVector, beta, alpha});
   add(rows, "linear", Matmul, Sum, floating(1, 4), {Self, LinearWeight, maybe("bias", Addend)});
-  add(rows, "scaled_dot_product_attention", Softmax, Composite, floating(3, 4),
-      {Self, KeyAndValue, maybe("is_causal", flag()), maybe("scale", choice("0.5, 0.125, 1.0"))});
+  const Slot scale = maybe("scale", choice("0.5, 0.125, 1.0"));
+  const auto add_attention = [&](const std::vector<Slot>& slots) {
+    add(rows, "scaled_dot_product_attention", Softmax, Composite, floating(3, 4), slots);
+  };
+  add_attention({Self, KeyAndValue, maybe("is_causal", flag()), scale});
+  add_attention({Self, KeyAndValue, ScoreMask, scale});
+  add_attention({Self, GroupedKeyAndValue, maybe("attn_mask", ScoreMask),
+                 maybe("is_causal", flag()), scale, keyword("enable_gqa", choice("True"))});
   add(rows, "_scaled_dot_product_flash_attention_for_cpu", Softmax, Composite, floating(), {});
 }
 

@@ -24,9 +24,10 @@ void add_arithmetic(Rows& rows) {
   add_pointwise(rows, "remainder fmod floor_divide", Sum, numeric(),
                 {Self, {BroadcastOrScalar, NonZero}});
   add_pointwise(rows, "reciprocal", Approximate, any(), {{Self, NonZero}});
-  add_pointwise(rows, "pow", Approximate, numeric(), {Self, choice("2, 3, 1, 0, 2.0, 4")});
+  add_pointwise(rows, "pow", Approximate, numeric(), {Self, choice("2, 3, 1, 0, 2.0, 4, -2")});
   add_pointwise(rows, "pow", Approximate, numeric(),
                 {{Self, Positive}, {BroadcastOrScalar, Small}});
+  add_pointwise(rows, "pow", Approximate, numeric(), {{Self, Positive}, choice("0.5, -0.5, -1")});
   add_pointwise(rows, "pow", Approximate, numeric(), {choice("2, 0.5, 10, 1.5"), {Self, Small}});
   add_pointwise(rows, "addcmul", Sum, numeric(), {Self, Alike, Alike, maybe("value", Scalar)});
   add_pointwise(rows, "addcdiv", Composite, floating(),

@@ -40,7 +40,8 @@ Rows reductions() {
   add(rows, "cumprod", Scan, Composite, any(), {{Self, Domain::Small}, Dim}, Hazard::Product);
   add(rows, "cummax cummin", Scan, Exact, numeric(), {Self, Dim}, ties);
   add(rows, "logcumsumexp", Scan, Composite, floating(), {Self, Dim});
-  add(rows, "diff", Scan, Sum, numeric(1), {Self, choice("1"), Dim});
+  add(rows, "diff", Scan, Sum, numeric(1),
+      {Self, choice("1, 1, 2"), Dim, maybe("prepend", Twin), maybe("append", Twin)});
 
   add(rows, "sort argsort", Sort, Exact, any(),
       {Self, maybe("stable", choice("True")), keyword("dim", Dim), maybe("descending", flag())},

@@ -54,7 +54,8 @@ void add_moves(Rows& rows) {
   add(rows, "stack", Move, Copy, any(0, 4), {Twins, NewDim});
   add(rows, "flip", Move, Copy, any(1), {Self, Dims});
   add(rows, "roll", Move, Copy, any(1), {Self, keyword("dims", Dims), Shifts});
-  add(rows, "rot90", Move, Copy, any(2), {Self, choice("1, 2, 3, -1")});
+  add(rows, "rot90", Move, Copy, any(2),
+      {Self, choice("1, 2, 3, -1"), maybe("dims", choice("[1, 0], [-2, -1]"))});
   add(rows, "repeat tile", Move, Copy, any(0, 4), {Self, Repeats});
   add(rows, "repeat_interleave", Move, Copy, any(1), {Self, choice("1, 2, 3"), maybe("dim", Dim)});
   add(rows, "tril triu", Move, Copy, any(2), {Self, maybe("diagonal", choice("1, -1, 2, -3"))});

@@ -4,6 +4,8 @@
 #include <malloc.h>
 #include <rapidcheck.h>
 
+#include <ranges>
+#include <regex>
 #include <set>
 
 #include "generators/samples/calls.h"
@@ -125,6 +127,22 @@ TEST(Generator, CoversDTypesLayoutsAndCallSequences) {
        {"strides=", "offset=", "storage=", "grad=True", "edges=True", "out=", "add_.", "size(",
         "tensor(", "graph_break", "parameter(", "dynamic=True", "[17", "[33"}) {
     EXPECT_TRUE(text.find(feature) != std::string::npos) << feature;
+  }
+}
+
+TEST(Generator, DrawsTheRareFormsOfAnOperator) {
+  const std::vector<std::pair<std::string, std::string>> forms = {
+      {"scaled_dot_product_attention", "attn_mask=.*enable_gqa=True"},
+      {"index", R"(\[\w+\d, None, \w+\d\])"},
+      {"roll", R"(roll.default\(\w+, \[-?\d\]\))"},
+      {"slice", R"(slice.Tensor\(\w+, -?\d, -\d+, )"},
+  };
+  for (const auto& [op, pattern] : forms) {
+    const std::regex form(pattern);
+    const GeneratorSettings settings{.only = {op}};
+    EXPECT_TRUE(std::ranges::any_of(std::views::iota(0, 300), [&](int index) {
+      return std::regex_search(print_graph(generate(settings, 1, index).graph), form);
+    })) << pattern;
   }
 }
 
