@@ -22,11 +22,6 @@ constexpr double tame_large_magnitude = 8e6;
 /// Multiplications in a product of large tensors.
 constexpr int64_t max_large_work = 1 << 26;
 
-int64_t element_limit(const Palette& palette) {
-  return palette.has(Feature::Large) ? std::max(max_elements, palette.element_budget() * 3 / 2)
-                                     : max_elements;
-}
-
 /// At most: each element of the largest operand meets each of the next one's.
 bool is_too_much_work(const Builder& builder, const Statement& statement) {
   const Operator* row = find_operator(statement.op);
@@ -76,6 +71,11 @@ Builder::Builder(const Palette& palette, Random& random, size_t calls, Statement
   replay_all();
 }
 
+int64_t Builder::element_limit() const {
+  return palette_.has(Feature::Large) ? std::max(max_elements, palette_.element_budget() * 3 / 2)
+                                      : max_elements;
+}
+
 void Builder::bind_input(size_t position) {
   for (size_t call = 0; call < calls(); ++call) {
     Graph alone{.inputs = {graph_.inputs[position]},
@@ -93,7 +93,7 @@ void Builder::replay_all() {
   evaluations_.clear();
   for (size_t call = 0; call < graph_.calls.size(); ++call)
     evaluations_.emplace_back(first_disturbed_runs, call)
-        .limit_new_elements(std::max(max_tried_elements, element_limit(palette_)));
+        .limit_new_elements(std::max(max_tried_elements, element_limit()));
   for (size_t call = 0; call < calls(); ++call) evaluations_[call].begin_call(graph_, call);
   for (size_t position = 0; position < graph_.inputs.size(); ++position) bind_input(position);
   for (Evaluation& evaluation : evaluations_) {
@@ -152,7 +152,7 @@ std::optional<Tensor> Builder::describe(const std::string& name) const {
     const TensorView& view = facts->view;
     const int64_t elements = element_count(view.shape);
     if (facts->judged_share < least_judged_share || facts->finite_share < least_finite_share ||
-        elements > element_limit(palette_) || view.shape.size() > max_generated_rank ||
+        elements > element_limit() || view.shape.size() > max_generated_rank ||
         (elements == 0 && !palette_.has(Feature::Empty))) {
       return std::nullopt;
     }

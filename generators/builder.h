@@ -47,6 +47,8 @@ class Builder {
   Builder(const Palette& palette, Random& random, size_t calls, StatementHook hook);
 
   const Palette& palette() const { return palette_; }
+  /// No tensor of the graph has more elements.
+  int64_t element_limit() const;
   Random& random() { return random_; }
   size_t calls() const { return evaluations_.size(); }
   const Graph& graph() const { return graph_; }

@@ -106,6 +106,8 @@ TensorSpec draw_contents(Builder& builder, DType dtype, Domain domain) {
 
 std::optional<Tensor> add_with_layout(Builder& builder, const Extents& shape, bool may_overlap,
                                       const std::function<TensorSpec(size_t call)>& contents) {
+  // A length that several dimensions follow can ask for gigabytes.
+  if (most_elements(shape) > builder.element_limit()) return std::nullopt;
   Random& random = builder.random();
   const bool is_strided = builder.palette().has(Feature::Layouts) && random.chance(0.5);
   const bool has_offset = builder.palette().has(Feature::Offsets) && random.chance(0.4);

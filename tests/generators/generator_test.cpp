@@ -8,6 +8,7 @@
 #include <regex>
 #include <set>
 
+#include "generators/operands.h"
 #include "generators/samples/calls.h"
 #include "graph/extensions.h"
 #include "graph/operators.h"
@@ -144,6 +145,15 @@ TEST(Generator, DrawsTheRareFormsOfAnOperator) {
       return std::regex_search(print_graph(generate(settings, 1, index).graph), form);
     })) << pattern;
   }
+}
+
+TEST(Generator, MakesNoInputThatIsTooLargeToKeep) {
+  const GeneratorSettings settings;
+  Random random(1);
+  const Palette palette(settings, random);
+  Builder builder(palette, random, 1, {});
+  EXPECT_FALSE(new_tensor(builder, DType::F32, {200, 200, 200}, Domain::Any));
+  EXPECT_TRUE(builder.graph().inputs.empty());
 }
 
 TEST(Generator, KeepsToWhatWasAskedFor) {
