@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -32,7 +33,21 @@ Fill new_buffer_fill = Fill::Declared;
 size_t back_size(size_t size) { return std::clamp<size_t>(size, 256, 4096); }
 size_t block_size(size_t size) { return front_size + size + back_size(size); }
 size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
-size_t mapping_size(size_t size) { return round_up(block_size(size), page_size) + 2 * fence_size; }
+size_t fenced_size(size_t size) { return round_up(block_size(size), page_size); }
+size_t mapping_size(size_t size) { return fenced_size(size) + 2 * fence_size; }
+
+/// Freed mappings of one length. Making each anew would take a third of the reference's time.
+struct Spares {
+  std::array<void*, 64> mappings;
+  size_t count;
+};
+
+/// Null for a buffer so large that its system calls do not matter.
+Spares* spares_for(size_t size) {
+  thread_local std::array<Spares, 8> by_pages{};
+  const size_t pages = fenced_size(size) / page_size;
+  return pages <= by_pages.size() ? &by_pages[pages - 1] : nullptr;
+}
 
 bool is_intact(const unsigned char* zone, size_t length) {
   return zone[0] == guard_byte && std::memcmp(zone, zone + 1, length - 1) == 0;
@@ -52,26 +67,40 @@ Header check(const void* buffer) {
 void release(void* buffer) {
   if (buffer == nullptr) return;
   if (const Header header = check(buffer); header.mapping != nullptr) {
-    munmap(header.mapping, mapping_size(header.size));
+    Spares* spares = spares_for(header.size);
+    if (spares != nullptr && spares->count < spares->mappings.size()) {
+      spares->mappings[spares->count++] = header.mapping;
+    } else {
+      munmap(header.mapping, mapping_size(header.size));
+    }
     return;
   }
   ::operator delete(static_cast<unsigned char*>(buffer) - front_size,
                     std::align_val_t(storage_alignment));
 }
 
-/// A block that ends at a fence. Null when the process may have no more mappings.
-unsigned char* map_block(Header& header) {
-  const size_t length = mapping_size(header.size);
-  void* mapping =
-      mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
-  auto* start = static_cast<unsigned char*>(mapping);
-  if (mprotect(start + fence_size, length - 2 * fence_size, PROT_READ | PROT_WRITE) != 0) {
-    munmap(mapping, length);
-    return nullptr;
+/// Zeroed pages between two fences. Null when the process may have no more mappings.
+void* mapping_for(size_t size) {
+  if (Spares* spares = spares_for(size); spares != nullptr && spares->count > 0) {
+    void* spare = spares->mappings[--spares->count];
+    std::memset(static_cast<unsigned char*>(spare) + fence_size, 0, fenced_size(size));
+    return spare;
   }
-  header.mapping = mapping;
-  return start + length - fence_size - round_up(block_size(header.size), storage_alignment);
+  void* mapping = mmap(nullptr, mapping_size(size), PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  void* pages = static_cast<unsigned char*>(mapping) + fence_size;
+  if (mprotect(pages, fenced_size(size), PROT_READ | PROT_WRITE) == 0) return mapping;
+  munmap(mapping, mapping_size(size));
+  return nullptr;
+}
+
+/// A block that ends at a fence, or null.
+unsigned char* map_block(Header& header) {
+  header.mapping = mapping_for(header.size);
+  if (header.mapping == nullptr) return nullptr;
+  return static_cast<unsigned char*>(header.mapping) + fence_size + fenced_size(header.size) -
+         round_up(block_size(header.size), storage_alignment);
 }
 
 class GuardAllocator final : public c10::Allocator {
