@@ -86,6 +86,7 @@ class Evaluation {
     bool unpredictable = false;
     bool gradients_undecided = false;
     bool is_steered_by_draws = false;
+    bool has_misshapen_result = false;
   };
   Checkpoint checkpoint() const;
   void roll_back(const Checkpoint& checkpoint);

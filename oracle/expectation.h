@@ -23,6 +23,8 @@ struct Effort {
   bool has_wrapped = false;
   /// An index, a divisor or a number comes from a random operator, so other draws may fail.
   bool is_steered_by_draws = false;
+  /// Eager gave an empty result a wrong shape or dtype, which a compiler may keep or put right.
+  bool has_misshapen_result = false;
 };
 
 struct CallExpectation {

@@ -68,9 +68,12 @@ Effort effort_of(const Expectations& expected) {
   Effort all;
   for (const CallExpectation& call : expected) {
     const Effort& one = call.effort;
-    all = {all.work + one.work, std::max(all.footprint, one.footprint),
-           all.has_steps || one.has_steps, all.has_wrapped || one.has_wrapped,
-           all.is_steered_by_draws || one.is_steered_by_draws};
+    all = {all.work + one.work,
+           std::max(all.footprint, one.footprint),
+           all.has_steps || one.has_steps,
+           all.has_wrapped || one.has_wrapped,
+           all.is_steered_by_draws || one.is_steered_by_draws,
+           all.has_misshapen_result || one.has_misshapen_result};
   }
   return all;
 }
@@ -227,6 +230,8 @@ Verdict Judgement::verdict() const {
   if (verdict.is_finding() && status != Outcome::Status::Finished && has_own_draws() &&
       effort_of(expected_).is_steered_by_draws)
     return Verdict::undecided("its own draws may have given it a bad index or divisor");
+  if (verdict.is_finding() && has_ended && effort_of(expected_).has_misshapen_result)
+    return Verdict::undecided("eager gives an empty result the wrong shape or dtype");
   if (status == Outcome::Status::Error &&
       std::ranges::any_of(expected_, &CallExpectation::reuses_freed_graph))
     return Verdict::undecided("its backward pass may go through an earlier call's, which is freed");

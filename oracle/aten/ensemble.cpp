@@ -210,7 +210,7 @@ Stack Ensemble::run(BoundCall call) {
   note_unsafe_operands(step);
   if (step.reshaped_out) unpredictable = "eager gives an out= tensor a new layout";
   if (step.overload.has(Trait::MisshapesEmpty) && step.operands().front().numel() == 0)
-    unpredictable = "eager gives an empty result the wrong shape or dtype";
+    effort.has_misshapen_result = true;
 
   std::vector<Mask> masks(step.products.size());
   if (step.makes_elements()) {

@@ -302,9 +302,13 @@ bool Evaluation::is_unpredictable() const { return !state_->ensemble.unpredictab
 bool Evaluation::gradients_are_undecided() const { return state_->ensemble.gradients_undecided; }
 
 Evaluation::Checkpoint Evaluation::checkpoint() const {
-  return {state_->names_in_order.size(), state_->inputs.size(),
-          state_->storages.size(),       is_unpredictable(),
-          gradients_are_undecided(),     is_steered_by_draws()};
+  return {state_->names_in_order.size(),
+          state_->inputs.size(),
+          state_->storages.size(),
+          is_unpredictable(),
+          gradients_are_undecided(),
+          is_steered_by_draws(),
+          state_->ensemble.effort.has_misshapen_result};
 }
 
 void Evaluation::roll_back(const Checkpoint& checkpoint) {
@@ -319,6 +323,7 @@ void Evaluation::roll_back(const Checkpoint& checkpoint) {
   if (!checkpoint.unpredictable) state_->ensemble.unpredictable.clear();
   state_->ensemble.gradients_undecided = checkpoint.gradients_undecided;
   state_->ensemble.effort.is_steered_by_draws = checkpoint.is_steered_by_draws;
+  state_->ensemble.effort.has_misshapen_result = checkpoint.has_misshapen_result;
 }
 
 CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {

@@ -38,7 +38,7 @@ def test_the_formats_for_ci_systems(strain, report):
     new, fixed = report["findings"]
     assert (new["status"], new["severity"], fixed["status"]) == ("new", "critical", "fixed")
     assert HOSTILE in new["detail"]
-    assert report["dtypes"]["f32"] > 0
+    assert min(report["dtypes"].values()) > 0
 
     suite = ElementTree.parse(strain.folder / FOLDER / "junit.xml").getroot()[0]
     assert (suite.get("tests"), suite.get("failures"), suite.get("skipped")) == ("3", "1", "0")
