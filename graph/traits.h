@@ -36,6 +36,7 @@ enum class Trait : uint8_t {
   NamesTheFirst,    ///< Of equal elements, as PyTorch documents.
   MisshapesEmpty,   ///< Eager gives an empty result its operand's shape and dtype, right or not.
   UncheckedTarget,  ///< Only the Python wrapper checks its second operand's shape.
+  WeighsByFractions,
   PutsByLists,
   PutsFlat,
   PutsSlices,

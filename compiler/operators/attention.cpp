@@ -46,10 +46,15 @@ bool is_fused_in_eager(const Operation& op) {
     const Layout& layout = op.tensor(name).layout;
     const auto matches = [&](int d) { return op.assume.equal(layout.shape[d], query[d]); };
     if (layout.rank() != rank || layout.is_empty() || !op.assume.equal(layout.strides.back(), 1) ||
-        !matches(rank - 1) || (rank == 4 && !matches(0)) ||
-        (!op.flag("enable_gqa") && !matches(rank - 3))) {
+        !matches(rank - 1) || (rank == 4 && !matches(0))) {
       return false;
     }
+  }
+  const Index& heads = op.tensor("key").shape()[rank - 3];
+  if (!op.assume.equal(heads, op.tensor("value").shape()[rank - 3]) ||
+      !(op.flag("enable_gqa") || op.assume.equal(heads, query[rank - 3]) ||
+        op.assume.equal(heads, 1))) {
+    return false;
   }
   if (!op.has("attn_mask")) return true;
   return op.tensor("attn_mask").rank() == 2 || op.tensor("attn_mask").rank() == rank;
@@ -72,8 +77,9 @@ Results attention(const Operation& op) {
   if (values.layout.is_empty() || product(shape) == 0)
     return op.trace.define(constant(op.trace.program, op.tensor("query").dtype, 0.0, shape));
   const Expr scale = op.has("scale") ? op.read("scale") : rsqrt(count_over(key, {key.rank() - 1}));
-  const Expr scores = multiply_heads(op, query, transpose(key, key.rank() - 2, key.rank() - 1)) *
-                      cast(scale, query.dtype());
+  Expr scores = multiply_heads(op, query, transpose(key, key.rank() - 2, key.rank() - 1));
+  // Eager scales the factors, so products of no terms stay 0 under an infinite scale.
+  if (!op.assume.equal(key.size(key.rank() - 1), 0)) scores = scores * cast(scale, query.dtype());
   const Expr weights = softmax_over(masked(op, scores), {scores.rank() - 1}, MaskedRow::Zero);
   const Tensor& like = op.tensor("query");
   const Expr value = cast(multiply_heads(op, weights, widen(op.read("value"))), like.dtype);

@@ -46,6 +46,7 @@ constexpr auto table = std::to_array<Row>({
     {NamesTheFirst, "argmax argmin max min"},
     {MisshapesEmpty, "native_dropout pixel_unshuffle"},
     {UncheckedTarget, "binary_cross_entropy"},
+    {WeighsByFractions, "*upsample_*linear* *upsample_bicubic* *_loss_backward"},
     {PutsByLists, "*index_put*"},
     {PutsFlat, "put"},
     {PutsSlices, "index_copy"},

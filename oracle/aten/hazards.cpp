@@ -171,6 +171,13 @@ Mask oversized_target(const Step& step, const ShadowRun&, const at::Tensor&) {
   return sides.at(1).squeeze().dim() > sides[0].squeeze().dim() ? all_elements() : Mask();
 }
 
+/// These are formulas on real numbers. Eager has kernels for integers too, but nothing says at
+/// which steps they round, or which way.
+Mask fractions_in_integers(const Step& step, const ShadowRun&, const at::Tensor& product) {
+  return step.overload.has(Trait::WeighsByFractions) && !is_inexact(product) ? all_elements()
+                                                                             : Mask();
+}
+
 bool share_elements(const at::Tensor& left, const at::Tensor& right) {
   if (!left.is_alias_of(right)) return false;
   if (left.itemsize() != right.itemsize()) return true;
@@ -219,7 +226,7 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
   try {
     Mask mask = listed_hazard(step, before, index);
     for (const auto rule : {undefined_casts, overflow_in_float8, extreme_operands,
-                            overflow_in_half_sums, oversized_target}) {
+                            overflow_in_half_sums, oversized_target, fractions_in_integers}) {
       mask = either(mask, rule(step, before, product));
     }
     const Mask overflow = integer_overflow(step, before, product);

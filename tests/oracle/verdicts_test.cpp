@@ -212,6 +212,11 @@ INSTANTIATE_TEST_SUITE_P(
              "a = new_zeros(x, [0, 16, 1, 1]); return a", "f32([0, 4, 2, 2])"},
         Case{"mask_of_empty_dropout", "undecided", "_, m = native_dropout(x, 0.5, False); return m",
              "m = isnan(x); return m", "f32([0])"},
+        Case{"interpolated_bytes", "undecided",
+             "a = upsample_bilinear2d(x, [1, 3], False); return a",
+             "w = to(x, f32); b = upsample_bilinear2d(w, [1, 3], False); r = round(b); a = to(r, "
+             "u8); return a",
+             "u8([1, 1, 1, 2], values=[0, 1])"},
         Case{"nan_to_integer", "undecided", "i = to(x, i32); a = eq(i, 5); return a",
              "a = isnan(x); return a", "f32([1], values=[nan])"},
         Case{"out_of_range_to_integer", "undecided", "a = to(x, u8); return a",
