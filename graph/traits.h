@@ -37,6 +37,7 @@ enum class Trait : uint8_t {
   MisshapesEmpty,   ///< Eager gives an empty result its operand's shape and dtype, right or not.
   UncheckedTarget,  ///< Only the Python wrapper checks its second operand's shape.
   WeighsByFractions,
+  RoundsQuotient,
   PutsByLists,
   PutsFlat,
   PutsSlices,

@@ -150,6 +150,14 @@ MemoryFormat format_of_batch_norm(const Operation& op) {
   return suggested_format(op.assume, layout);
 }
 
+/// With an eps of 0, eager scales a constant channel of the batch by 0.
+Expr channel_scale(const Operation& op, Expr variance, bool is_observed) {
+  const Expr scale = inverse_deviation(op, variance);
+  if (!is_observed) return scale;
+  const Expr eps = op.scalar("eps", variance.dtype(), 0);
+  return select(equal(variance + abs(eps), 0), scale.constant(0), scale);
+}
+
 Results native_batch_norm(const Operation& op) {
   const Expr x = with_channels(op);
   const bool is_training = op.flag("training");
@@ -157,7 +165,7 @@ Results native_batch_norm(const Operation& op) {
   axes[0] = 0;
   const auto [mean, variance] =
       is_training ? observed_moments(op, x, axes) : running_moments(op, x);
-  const Expr scale = inverse_deviation(op, variance);
+  const Expr scale = channel_scale(op, variance, is_training);
   const auto statistic = [&](Expr value) {
     const DType dtype = dtype_of_statistics(op);
     return op.trace.define(is_training ? flattened(cast(value, dtype))
@@ -170,10 +178,11 @@ Results native_batch_norm(const Operation& op) {
 
 Results instance_norm(const Operation& op) {
   const Expr x = with_channels(op);
-  const auto [mean, variance] = op.flag("use_input_stats")
-                                    ? observed_moments(op, x, axes_between(2, x.rank()))
-                                    : running_moments(op, x);
-  return op.trace.define(normalized_channels(op, x, mean, inverse_deviation(op, variance)));
+  const bool is_observed = op.flag("use_input_stats");
+  const auto [mean, variance] =
+      is_observed ? observed_moments(op, x, axes_between(2, x.rank())) : running_moments(op, x);
+  return op.trace.define(
+      normalized_channels(op, x, mean, channel_scale(op, variance, is_observed)));
 }
 
 Results batch_norm(const Operation& op) {

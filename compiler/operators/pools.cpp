@@ -144,11 +144,21 @@ class Pool {
 
   Tensor result(Expr folded, DType dtype, bool keeps_format) const {
     const Tensor& self = op_.self();
+    const Expr value = reshape(cast(folded, dtype), shape_);
+    // Eager gives a volume without a batch the layout that a batch of one would get.
+    if (keeps_format && tiling_.size() == 3 && self.rank() == 4 &&
+        !is_contiguous(op_.assume, self.layout) &&
+        is_contiguous(op_.assume, unsqueezed(self, 0).layout, MemoryFormat::ChannelsLast)) {
+      Indices batch = shape_;
+      batch.insert(batch.begin(), 1);
+      const Indices strides = strides_in(MemoryFormat::ChannelsLast, batch);
+      return op_.trace.define(value, Indices(strides.begin() + 1, strides.end()));
+    }
     MemoryFormat format = MemoryFormat::Contiguous;
     if (keeps_format && self.rank() == std::ssize(tiling_) + 2) {
       format = suggested_format(op_.assume, (self.rank() == 3 ? unsqueezed(self, 2) : self).layout);
     }
-    return op_.trace.define(reshape(cast(folded, dtype), shape_), image_strides(format, shape_));
+    return op_.trace.define(value, image_strides(format, shape_));
   }
 
  private:

@@ -47,6 +47,7 @@ constexpr auto table = std::to_array<Row>({
     {MisshapesEmpty, "native_dropout pixel_unshuffle"},
     {UncheckedTarget, "binary_cross_entropy"},
     {WeighsByFractions, "*upsample_*linear* *upsample_bicubic* *_loss_backward"},
+    {RoundsQuotient, "floor_divide fmod remainder"},
     {PutsByLists, "*index_put*"},
     {PutsFlat, "put"},
     {PutsSlices, "index_copy"},

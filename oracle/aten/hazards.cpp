@@ -178,6 +178,25 @@ Mask fractions_in_integers(const Step& step, const ShadowRun&, const at::Tensor&
                                                                              : Mask();
 }
 
+/// Where an integer is all but a multiple of a number such as 0.1, rounding decides which side it
+/// is on. The runs do not show that, since they disturb neither of the two.
+Mask nearly_whole_quotients(const Step& step, const ShadowRun& before, const at::Tensor&) {
+  if (!step.overload.has(Trait::RoundsQuotient) || !step.precision) return {};
+  const c10::IValue& dividend = step.arguments.at(0);
+  const c10::IValue& divisor = step.arguments.at(1);
+  if (!dividend.isTensor() || is_inexact(dividend.toTensor()) ||
+      is_wrapped_number(dividend.toTensor()) ||
+      (divisor.isTensor() && !is_wrapped_number(divisor.toTensor())))
+    return {};
+  const double number =
+      (divisor.isTensor() ? divisor.toTensor().item() : divisor.toScalar()).toDouble();
+  if (round_to(*step.precision, number) == number) return {};
+  const at::Tensor quotient = before.shadow_of(dividend.toTensor()).to(at::kDouble).div(number);
+  return quotient.sub(quotient.round())
+      .abs()
+      .lt(quotient.abs().mul(2 * epsilon_of(*step.precision)));
+}
+
 bool share_elements(const at::Tensor& left, const at::Tensor& right) {
   if (!left.is_alias_of(right)) return false;
   if (left.itemsize() != right.itemsize()) return true;
@@ -225,8 +244,9 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
     return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
-    for (const auto rule : {undefined_casts, overflow_in_float8, extreme_operands,
-                            overflow_in_half_sums, oversized_target, fractions_in_integers}) {
+    for (const auto rule :
+         {undefined_casts, overflow_in_float8, extreme_operands, overflow_in_half_sums,
+          oversized_target, fractions_in_integers, nearly_whole_quotients}) {
       mask = either(mask, rule(step, before, product));
     }
     const Mask overflow = integer_overflow(step, before, product);

@@ -201,6 +201,8 @@ INSTANTIATE_TEST_SUITE_P(
              "f32([3, 4], strides=[1, 3])"},
         Case{"distances_a_little_long", "value", "a = cdist(x, y); return a",
              "d = cdist(x, y); a = mul(d, 1.001); return a", "f32([8, 5]), f32([8, 5], seed=2)"},
+        Case{"quotient_rounded_up", "value", "a = floor_divide(x, 0.7); return a",
+             "q = div(x, 0.7); a = ceil(q); return a", "i64([1], values=[3])"},
         Case{"value_before_stride", "value", "a = neg(x); return a", "a = contiguous(x); return a",
              "f32([3, 4], strides=[1, 3])"}),
     testing::PrintToStringParamName());
@@ -217,6 +219,8 @@ INSTANTIATE_TEST_SUITE_P(
              "w = to(x, f32); b = upsample_bilinear2d(w, [1, 3], False); r = round(b); a = to(r, "
              "u8); return a",
              "u8([1, 1, 1, 2], values=[0, 1])"},
+        Case{"tenths_in_an_integer", "undecided", "a = floor_divide(x, 0.1); return a",
+             "q = div(x, 0.1); a = floor(q); return a", "i64([1], values=[3])"},
         Case{"nan_to_integer", "undecided", "i = to(x, i32); a = eq(i, 5); return a",
              "a = isnan(x); return a", "f32([1], values=[nan])"},
         Case{"out_of_range_to_integer", "undecided", "a = to(x, u8); return a",
