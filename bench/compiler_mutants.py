@@ -6,10 +6,16 @@ Each mutant changes one operator or constant in a copy of one file. The copy is 
 build's own command, and linked into a copy of the worker. A campaign on `cpu` then gets 4,000
 graphs. It has caught the mutant if one fails that the real compiler gets right, or if the target
 cannot even prove itself. The checkout and its build stay as they are. DIR keeps each result, so the
-same command resumes. With --guided, libFuzzer's program is mutated too, and searches.
+same command resumes, and more --graphs try the survivors again. With --guided, libFuzzer's program
+is mutated too, and searches.
+
+Read the survivors. One that cannot change a result goes into harmless_mutants.tsv, with the reason,
+and no longer counts.
 """
 
 import argparse
+import csv
+import functools
 import json
 import os
 import random
@@ -18,6 +24,7 @@ import shlex
 import shutil
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +71,13 @@ def all_mutants() -> Iterator[Mutant]:
                     yield Mutant(file, number, line[: match.start()] + other + line[match.end() :])
 
 
+def harmless_mutants() -> set[tuple[Path, str]]:
+    with Path(__file__).with_name("harmless_mutants.tsv").open() as table:
+        rows = csv.DictReader(table, delimiter="\t")
+        return {(ROOT / "compiler" / row["file"], row["mutated line"]) for row in rows}
+
+
+@functools.cache
 def commands_for(program: str) -> list[list[str]]:
     script = f'source "$0"; in_environment ninja -C "$STRAIN_BUILD" -t commands {program}'
     listed = subprocess.check_output(["bash", "-c", script, ROOT / "scripts/setup.sh"], text=True)
@@ -134,18 +148,23 @@ def main() -> None:
     options = parser.parse_args()
     mutants = list(all_mutants())
     random.Random(options.seed).shuffle(mutants)
-    results: list[str] = []
+    harmless = harmless_mutants()
+    results: Counter[str] = Counter()
     for number, mutant in enumerate(mutants):
-        if len(results) == options.mutants:
+        if results["caught"] + results["survived"] == options.mutants:
             break
+        if (mutant.file, mutant.line.strip()) in harmless:
+            results["harmless"] += 1
+            continue
         record = options.out / f"{options.seed}-{number}{'-guided' * options.guided}.json"
-        if not record.exists():
-            record.write_text(json.dumps(try_mutant(mutant, number, options)))
-        outcome = json.loads(record.read_text())
+        outcome = json.loads(record.read_text()) if record.exists() else {}
+        if not outcome or (outcome["result"] == "survived" and outcome["graphs"] < options.graphs):
+            outcome = try_mutant(mutant, number, options)
+            record.write_text(json.dumps(outcome))
+        results[outcome["result"]] += 1
         if "graphs" in outcome:
-            results.append(outcome["result"])
             print(f"{outcome['result']} after {outcome['graphs']} graphs: {mutant}", flush=True)
-    print(f"{results.count('caught')} of {len(results)} caught")
+    print(", ".join(f"{count} {result}" for result, count in results.most_common()))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ strain_library(strain_fuzz
           campaign/options.cpp campaign/queue.cpp campaign/recheck.cpp campaign/review.cpp campaign/signature.cpp
           campaign/sources.cpp campaign/steering.cpp campaign/store.cpp campaign/triage.cpp campaign/views.cpp
           cli/flag_values.cpp cluster/cluster.cpp guided/guided_search.cpp guided/working_corpus.cpp
-          steered/cuttings.cpp steered/planner.cpp steered/reach.cpp steered/survey.cpp steered/yield.cpp
+          steered/cuttings.cpp steered/planner.cpp steered/reach.cpp steered/sieve.cpp steered/survey.cpp
+          steered/yield.cpp
   PUBLIC strain_generator_settings strain_reducer strain_reports strain_targets Threads::Threads
   PRIVATE Boost::headers $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
 strain_precompile(strain_fuzz nlohmann/json.hpp)

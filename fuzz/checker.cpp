@@ -39,9 +39,8 @@ std::vector<Verdict> Checker::check(std::vector<PreparedTest> tests, std::vector
   return run_and_judge(std::move(tests), {.reach = reached != nullptr}, true, reached);
 }
 
-bool Checker::fails_early(PreparedTest test) {
-  const Verdict verdict = run_and_judge({std::move(test)}, {.shallow = true}, false).front();
-  return verdict.is_finding() && severity_of(verdict.kind) <= Severity::High;
+std::vector<Verdict> Checker::check_early(std::vector<PreparedTest> tests, Depth depth) {
+  return run_and_judge(std::move(tests), {.depth = depth}, false);
 }
 
 std::vector<Verdict> Checker::run_and_judge(std::vector<PreparedTest> tests, RunMode mode,

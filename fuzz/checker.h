@@ -27,8 +27,8 @@ class Checker {
   std::vector<Verdict> check(std::vector<PreparedTest> tests,
                              std::vector<Reach>* reached = nullptr);
 
-  /// Whether it fails seriously in the target's first stages alone.
-  bool fails_early(PreparedTest test);
+  /// In the target's first stages alone, and with fewer disturbed runs.
+  std::vector<Verdict> check_early(std::vector<PreparedTest> tests, Depth depth);
 
   /// For a reducer's candidates, which may be invalid and then come out undecided. It judges with
   /// fewer disturbed runs. Resolves their overloads.

@@ -40,7 +40,9 @@ class Minimizer {
 
  private:
   Failure reduce(const Failure& suspect, int64_t patience) {
-    if (std::optional<Failure> early = reduce_in_the_first_stages(suspect)) return *early;
+    for (const Depth depth : checker_.target().info().depths) {
+      if (std::optional<Failure> early = reduce_in_the_first_stages(suspect, depth)) return *early;
+    }
     if (std::optional<Failure> fast = reduce_on_the_fast_path(suspect)) return *fast;
     Failure whole = repeat(suspect, patience);
     if (whole.verdict.rate.failed == 0) return whole;
@@ -73,16 +75,15 @@ class Minimizer {
 
   /// Later stages may mend what these get wrong, so the result counts only if the whole compiler
   /// fails on it too. They mend strides as a rule.
-  std::optional<Failure> reduce_in_the_first_stages(const Failure& suspect) {
-    if (!checker_.target().info().runs_shallow || suspect.verdict.kind == Kind::Stride)
-      return std::nullopt;
+  std::optional<Failure> reduce_in_the_first_stages(const Failure& suspect, Depth depth) {
+    if (suspect.verdict.kind == Kind::Stride) return std::nullopt;
     std::vector<Graph> alone = {suspect.graph};
-    const Verdict early = checker_.screen(alone, {.shallow = true}).front();
+    const Verdict early = checker_.screen(alone, {.depth = depth}).front();
     if (!is_same_failure(suspect.verdict, early) || early.variable != suspect.verdict.variable)
       return std::nullopt;
     const ReductionObserver silent;
     Failure reduced =
-        Minimizer(pool_, deadline_, silent).reduce_and_confirm(suspect, {.shallow = true});
+        Minimizer(pool_, deadline_, silent).reduce_and_confirm(suspect, {.depth = depth});
     if (!is_same_failure(suspect.verdict, reduced.verdict)) return std::nullopt;
     if (observer_.on_progress) observer_.on_progress(reduced);
     return reduced;
@@ -111,7 +112,7 @@ class Minimizer {
 
   Failure reduce_and_confirm(Failure start, RunMode mode,
                              std::function<bool(const Graph&)> gate = {}) {
-    const size_t each = mode.plain || mode.shallow ? 1
+    const size_t each = mode.plain || mode.depth == Depth::Tracing ? 1
                                                    : std::min(checker_.target().info().batch,
                                                               max_candidates_for_one_checker);
     Failure reduced = reduce_failure(

@@ -85,8 +85,7 @@ class Evaluation {
     size_t storages = 0;
     bool unpredictable = false;
     bool gradients_undecided = false;
-    bool is_steered_by_draws = false;
-    bool has_misshapen_result = false;
+    Effort effort;
   };
   Checkpoint checkpoint() const;
   void roll_back(const Checkpoint& checkpoint);

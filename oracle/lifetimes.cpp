@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "graph/operators.h"
-#include "graph/traits.h"
 #include "graph/walk.h"
 
 namespace strain {
@@ -58,6 +57,20 @@ std::set<std::string> constant_inputs(const Graph& graph) {
   constants.insert(graph.inputs.begin(), graph.inputs.end());
   std::erase_if(constants, [&](const std::string& name) { return written.contains(name); });
   return constants;
+}
+
+bool may_follow_from(const Graph& graph, Trait trait, const std::string& variable) {
+  std::set<std::string> following;
+  for (const Statement& statement : graph.statements) {
+    bool follows = Traits(statement.op).has(trait) || !statement.blocks.empty();
+    for_each_use(statement,
+                 [&](const Name& name, Location) { follows |= following.contains(name.text); });
+    if (!follows) continue;
+    // Any variable may be a view of what it writes.
+    if (statement_writes(statement) || !statement.blocks.empty()) return true;
+    following.insert(statement.results.begin(), statement.results.end());
+  }
+  return following.contains(variable);
 }
 
 }  // namespace strain

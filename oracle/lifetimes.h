@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/traits.h"
 
 namespace strain {
 
@@ -15,5 +16,8 @@ std::vector<std::vector<std::string>> last_uses(const Graph& graph);
 
 /// The parameters and inputs that no statement can write to, or read beyond.
 std::set<std::string> constant_inputs(const Graph& graph);
+
+/// Whether an operator with that trait can have a part in the variable's values.
+bool may_follow_from(const Graph& graph, Trait trait, const std::string& variable);
 
 }  // namespace strain

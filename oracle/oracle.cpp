@@ -230,7 +230,9 @@ Verdict Judgement::verdict() const {
   if (verdict.is_finding() && status != Outcome::Status::Finished && has_own_draws() &&
       effort_of(expected_).is_steered_by_draws)
     return Verdict::undecided("its own draws may have given it a bad index or divisor");
-  if (verdict.is_finding() && has_ended && effort_of(expected_).has_misshapen_result)
+  if (verdict.is_finding() && has_ended && effort_of(expected_).has_misshapen_result &&
+      (verdict.variable.empty() || verdict.kind == Kind::Gradient ||
+       may_follow_from(graph_, Trait::MisshapesEmpty, verdict.variable)))
     return Verdict::undecided("eager gives an empty result the wrong shape or dtype");
   if (status == Outcome::Status::Error &&
       std::ranges::any_of(expected_, &CallExpectation::reuses_freed_graph))

@@ -13,6 +13,9 @@
 namespace strain {
 namespace {
 
+const std::map<Depth, std::string> depth_names = {{Depth::Operators, "operators"},
+                                                  {Depth::Tracing, "tracing"}};
+
 /// Importing PyTorch and probing the vector ISA on a cold, busy machine takes minutes.
 constexpr Seconds start_up_time{600};
 constexpr int64_t copies_of_inputs = 6;
@@ -92,7 +95,9 @@ void Target::greet(bool is_for_report) {
   info.options = hello.value("options", plan_.compile_options);
   info.promises = decode_promises(hello);
   info.dtypes = hello.value("dtypes", info.dtypes);
-  info.runs_shallow = hello.value("shallow", false);
+  for (const auto& [depth, name] : depth_names) {
+    if (hello.value("depths", std::set<std::string>()).contains(name)) info.depths.insert(depth);
+  }
   info.probe_key = hello.value("probe", "");
   info.extensions = hello.value("extensions", info.extensions);
   if (hello.value("structure", false)) info.form = GraphForm::Structure;
@@ -177,7 +182,7 @@ std::vector<Observation> Target::run_in_worker(std::span<const Test> tests, RunM
   message.header["plain"] = mode.plain;
   message.header["sanitize"] = mode.sanitize || options_.sanitize;
   if (mode.sabotage) message.header["sabotage"] = true;
-  if (mode.shallow) message.header["shallow"] = true;
+  if (mode.depth != Depth::Whole) message.header["depth"] = depth_names.at(mode.depth);
   if (mode.reach) message.header["reach"] = true;
   if (mode.probe) message.header["probe"] = true;
   for (const Test& test : tests)

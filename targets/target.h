@@ -14,6 +14,13 @@
 
 namespace strain {
 
+/// How far into a compiler a test goes. Less than the whole proves nothing, whatever comes of it.
+enum class Depth : uint8_t {
+  Operators,  ///< Each operator by itself, as the compiler defines it.
+  Tracing,    ///< All that comes before the generation of code.
+  Whole,
+};
+
 struct TargetInfo {
   std::string release;
   /// How many tests are best sent at once.
@@ -36,8 +43,8 @@ struct TargetInfo {
   /// The extensions of the language that it takes, and the share of graphs that are to get each.
   std::map<std::string, double> extensions;
   GraphForm form = GraphForm::Text;
-  /// Whether it has RunMode::shallow.
-  bool runs_shallow = false;
+  /// Those that it has short of the whole.
+  std::set<Depth> depths;
 };
 
 struct RunMode {
@@ -50,8 +57,7 @@ struct RunMode {
   bool probe = false;
   /// The target is to say what each test reaches.
   bool reach = false;
-  /// Only its first stages, which are quick. That proves nothing, whatever comes of it.
-  bool shallow = false;
+  Depth depth = Depth::Whole;
 };
 
 /// Within a compiler, by group: a file's lines, its patterns, and so on.

@@ -2,13 +2,13 @@
 
 #include "fuzz/guided/guided_search.h"
 #include "fuzz/guided/working_corpus.h"
+#include "fuzz/steered/sieve.h"
 
 namespace strain {
 namespace {
 
 /// Of a guided search's time, what may go into reading the working corpus at the start.
 constexpr double most_replay_share = 0.5;
-constexpr uint64_t graphs_in_a_sieve = 10;
 
 class GivenGraphs : public GraphSource {
  public:
@@ -54,9 +54,7 @@ class PlannedGraphs : public GraphSource {
       Random random(splitmix(~seed_, number));
       Planner::Plan plan = planner_.plan(random);
       const Clock::time_point making = Clock::now();
-      OrDeath<PreparedTest> test = plan.source == Planner::Source::Sieve
-                                       ? sieve(settings, number, batch)
-                                       : make(plan, settings, number);
+      OrDeath<PreparedTest> test = make(plan, settings, number, batch);
       if (const auto* death = std::get_if<Death>(&test)) {
         batch.results.push_back({{{}, verdict_on_reference(*death)}, {seed_, number}});
         continue;
@@ -83,25 +81,18 @@ class PlannedGraphs : public GraphSource {
 
  private:
   OrDeath<PreparedTest> make(Planner::Plan& plan, const GeneratorSettings& settings,
-                             uint64_t number) {
+                             uint64_t number, Batch& batch) {
+    if (plan.sieve) {
+      Sieve::Result sifted = sieve_.sift(*plan.sieve, settings, seed_, number);
+      batch.sieved += sifted.others;
+      if (sifted.caught) return std::move(*sifted.caught);
+    }
     try {
       if (plan.is_unchanged) return checker_.reference().prepare(*plan.seed);
     } catch (const InputError&) {
       plan.is_unchanged = false;  // Mutating it draws anew whatever eager refuses.
     }
     return checker_.reference().generate(settings, seed_, number, plan.seed.get());
-  }
-
-  /// The last is taken in any case.
-  OrDeath<PreparedTest> sieve(const GeneratorSettings& settings, uint64_t number, Batch& batch) {
-    for (uint64_t i = 1;; ++i) {
-      OrDeath<PreparedTest> test =
-          checker_.reference().generate(settings, splitmix(seed_, i), number);
-      const auto* prepared = std::get_if<PreparedTest>(&test);
-      if (prepared == nullptr || i == graphs_in_a_sieve || checker_.fails_early(*prepared))
-        return test;
-      ++batch.sieved;
-    }
   }
 
   /// Each test gets an equal part of the time that the target has put down to none.
@@ -115,6 +106,7 @@ class PlannedGraphs : public GraphSource {
   Checker& checker_;
   const GeneratorSettings& settings_;
   Planner& planner_;
+  Sieve sieve_{checker_};
   const bool is_planned_ = planner_.is_needed();
   uint64_t seed_;
 };

@@ -14,10 +14,10 @@ namespace strain {
 namespace {
 
 /// In the order of Source, before yields have their say.
-constexpr std::array<double, 6> source_shares = {0.3, 0.4, 0.15, 0.2, 2, 0.05};
-constexpr std::array<const char*, 6> source_tags = {"source generator", "source sieve",
-                                                    "source corpus",    "source target",
-                                                    "source given",     "source fixed"};
+constexpr std::array<double, 7> source_shares = {0.3, 0.3, 0.25, 0.15, 0.2, 2, 0.05};
+constexpr std::array<const char*, 7> source_tags = {
+    "source generator", "source operators", "source tracing", "source corpus",
+    "source target",    "source given",     "source fixed"};
 /// A seed is the best of so many that are drawn.
 constexpr int rival_seeds = 3;
 /// Larger cuttings run only when they have been shrunk.
@@ -73,7 +73,8 @@ Planner::Planner(Checker& checker, const CampaignOptions& options, const Run& ru
   }
   for (const auto& [file, graph] : options.given) add_cuttings(checker, Source::Given, graph);
   if (is_focused(options.generator)) return;
-  has_sieve_ = checker.target().info().runs_shallow;
+  for (const Depth depth : checker.target().info().depths)
+    seedless_.insert(depth == Depth::Operators ? Source::Operators : Source::Tracing);
   for (const Finding& finding : findings) {
     if (finding.is_fixed()) add_cuttings(checker, Source::Fixed, *finding.best().graph);
   }
@@ -114,16 +115,14 @@ void Planner::add_cuttings(Checker& checker, Source source, const Graph& graph) 
 
 bool Planner::is_needed() const {
   const std::scoped_lock lock(mutex_);
-  return follows_reach_ || has_sieve_ || !std::ranges::all_of(seeds_, &std::vector<Seed>::empty);
+  return follows_reach_ || seedless_.size() > 1 || !std::ranges::all_of(seeds_, &std::vector<Seed>::empty);
 }
 
 Planner::Source Planner::draw_source(Random& random) const {
   Source chosen = Source::Generator;
   double total = 0;
   for (size_t i = 0; i < seeds_.size(); ++i) {
-    const bool needs_no_seed =
-        i == index_of(Source::Generator) || (i == index_of(Source::Sieve) && has_sieve_);
-    if (!needs_no_seed && seeds_[i].empty()) continue;
+    if (!seedless_.contains(static_cast<Source>(i)) && seeds_[i].empty()) continue;
     const double weight = source_shares[i] * yield_.factor(source_tags[i]);
     total += weight;
     if (random.chance(weight / total)) chosen = static_cast<Source>(i);
@@ -134,8 +133,10 @@ Planner::Source Planner::draw_source(Random& random) const {
 Planner::Plan Planner::plan(Random& random) {
   const std::scoped_lock lock(mutex_);
   const Source source = draw_source(random);
-  Plan plan{.source = source, .tags = {source_tags[index_of(source)]}};
-  if (source <= Source::Sieve) return plan;
+  Plan plan{.tags = {source_tags[index_of(source)]}};
+  if (source == Source::Operators) plan.sieve = Depth::Operators;
+  if (source == Source::Tracing) plan.sieve = Depth::Tracing;
+  if (seedless_.contains(source)) return plan;
 
   std::vector<Seed>& seeds = seeds_[index_of(source)];
   const auto draw = [&] { return seeds.begin() + random.between(0, std::ssize(seeds) - 1); };

@@ -18,11 +18,12 @@ namespace strain {
 /// Its methods may be called from any thread.
 class Planner {
  public:
-  /// A sieved graph is the first of several new ones to fail in the target's first stages.
-  enum class Source : uint8_t { Generator, Sieve, Corpus, Target, Given, Fixed };
+  /// `Operators` and `Tracing` are the sieve at those depths.
+  enum class Source : uint8_t { Generator, Operators, Tracing, Corpus, Target, Given, Fixed };
 
   struct Plan {
-    Source source = Source::Generator;
+    /// If it is set, the graph is to come from the sieve at that depth.
+    std::optional<Depth> sieve;
     /// Null for a new graph from the generator.
     std::shared_ptr<const Graph> seed;
     /// The seed's first turn, in which it runs as it is.
@@ -64,10 +65,10 @@ class Planner {
   const std::string run_;
   const StoredReach stored_;
   const bool follows_reach_;
-  bool has_sieve_ = false;
+  std::set<Source> seedless_ = {Source::Generator};
 
   mutable std::mutex mutex_;
-  std::array<std::vector<Seed>, 6> seeds_;
+  std::array<std::vector<Seed>, 7> seeds_;
   Places reached_;
   Places reached_in_this_run_;
   Yield yield_;

@@ -307,8 +307,7 @@ Evaluation::Checkpoint Evaluation::checkpoint() const {
           state_->storages.size(),
           is_unpredictable(),
           gradients_are_undecided(),
-          is_steered_by_draws(),
-          state_->ensemble.effort.has_misshapen_result};
+          state_->ensemble.effort};
 }
 
 void Evaluation::roll_back(const Checkpoint& checkpoint) {
@@ -322,8 +321,7 @@ void Evaluation::roll_back(const Checkpoint& checkpoint) {
   state_->storages.resize(checkpoint.storages);
   if (!checkpoint.unpredictable) state_->ensemble.unpredictable.clear();
   state_->ensemble.gradients_undecided = checkpoint.gradients_undecided;
-  state_->ensemble.effort.is_steered_by_draws = checkpoint.is_steered_by_draws;
-  state_->ensemble.effort.has_misshapen_result = checkpoint.has_misshapen_result;
+  state_->ensemble.effort = checkpoint.effort;
 }
 
 CallExpectation Evaluation::finish_call(const Graph& graph, size_t call) {

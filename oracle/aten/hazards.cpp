@@ -181,7 +181,9 @@ Mask fractions_in_integers(const Step& step, const ShadowRun&, const at::Tensor&
 /// Where an integer is all but a multiple of a number such as 0.1, rounding decides which side it
 /// is on. The runs do not show that, since they disturb neither of the two.
 Mask nearly_whole_quotients(const Step& step, const ShadowRun& before, const at::Tensor&) {
-  if (!step.overload.has(Trait::RoundsQuotient) || !step.precision) return {};
+  const c10::IValue* mode = step.overload.argument(step.arguments, "rounding_mode");
+  const bool rounds = mode != nullptr ? !mode->isNone() : step.overload.has(Trait::RoundsQuotient);
+  if (!rounds || !step.precision) return {};
   const c10::IValue& dividend = step.arguments.at(0);
   const c10::IValue& divisor = step.arguments.at(1);
   if (!dividend.isTensor() || is_inexact(dividend.toTensor()) ||

@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,8 @@ class Variant:
     """Compile `relu` wrongly, to prove that a failure would be seen."""
     probes: bool = False
     """All that is asked is whether the graph is supported."""
+    mode: Callable[[], AbstractContextManager[None]] | None = None
+    """Nothing is compiled: the graph runs eagerly within this, which must leave no state behind."""
 
 
 @dataclass
@@ -80,8 +83,6 @@ class Backend(abc.ABC):
     """Whether it generates C++, which AddressSanitizer can check."""
     reads_python = False
     """Whether it compiles the function's own code, and sees what lies around it at each call."""
-    shallow: Variant | None = None
-    """A way to run only the compiler's first stages, if that is several times quicker."""
     simulates = ""
     """The device that its reproducers are for, if nothing here can run them."""
 
@@ -91,6 +92,8 @@ class Backend(abc.ABC):
         """Compile options for the generator to vary, with their shares."""
         self.extensions = dict.fromkeys(EXTENSIONS, 0.0)
         """Those of the language that it takes, and the shares of generated graphs that get them."""
+        self.depths: dict[str, Variant] = {}
+        """Ways to run only its first stages, by the protocol's names, if they are much quicker."""
         self._warmth = 0
 
     @abc.abstractmethod

@@ -16,6 +16,7 @@ from ..setup import environment
 from ..worker.forks import Ask
 from . import kernels, overhead, threads, toolchain
 from .base import Function, ScriptPart, Variant
+from .decomposed import decomposing
 from .dynamo import TorchCompile, check_confined
 
 GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
@@ -82,7 +83,10 @@ class Inductor(InductorSettings):
         self._facts = {"compiler": environment.compiler_version(), "isa": toolchain.prepare()}
         self._builder = kernels.BatchBuilder(scratch / "kernels")
         if device == "cpu":
-            self.shallow = Variant(settings={"backend": "aot_eager_decomp_partition"})
+            self.depths = {
+                "operators": Variant(mode=decomposing),
+                "tracing": Variant(settings={"backend": "aot_eager_decomp_partition"}),
+            }
             self.options |= _CPU_OPTIONS | threads.shares()
 
     def has_eager_draws(self, test: Test) -> bool:
@@ -130,6 +134,8 @@ class Inductor(InductorSettings):
     def rehearse(self, thoroughly: bool) -> None:
         with kernels.skipping_kernels():
             super().rehearse(thoroughly)
+        with decomposing():
+            torch.ones(3).hypot(torch.ones(1)).logit()
 
 
 def given_options(test: Test) -> dict[str, Any]:

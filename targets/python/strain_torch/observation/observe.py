@@ -16,6 +16,7 @@ from . import failures
 from .guards import Guards
 
 Function = Callable[..., Any]
+Mode = Callable[[], contextlib.AbstractContextManager[None]]
 
 
 def observe(test: Test, backend: Backend, variant: Variant, guards: Guards | None) -> Json:
@@ -25,9 +26,12 @@ def observe(test: Test, backend: Backend, variant: Variant, guards: Guards | Non
     try:
         backend.admit(test)
         own_eager = _run_eagerly(test, backend, guards)
-        calls = run_calls(
-            test, backend, guards, lambda function: backend.compile(function, test, variant)
-        )
+        if variant.mode:
+            calls = run_calls(test, backend, guards, lambda function: function, variant.mode)
+        else:
+            calls = run_calls(
+                test, backend, guards, lambda function: backend.compile(function, test, variant)
+            )
     except Refused as error:
         return {"refused": str(error)}
     except Exception as error:
@@ -60,7 +64,11 @@ def _run_eagerly(test: Test, backend: Backend, guards: Guards | None) -> list[Js
 
 
 def run_calls(
-    test: Test, backend: Backend, guards: Guards | None, prepare: Callable[[Function], Function]
+    test: Test,
+    backend: Backend,
+    guards: Guards | None,
+    prepare: Callable[[Function], Function],
+    mode: Mode = contextlib.nullcontext,
 ) -> list[Json]:
     """Makes all of the test's calls on one function, which goes through `prepare` first."""
     graph = test.graph
@@ -83,13 +91,14 @@ def run_calls(
             with (
                 torch.set_grad_enabled(not graph.options.get("no_grad", False)),
                 torch.autocast(backend.device, autocast) if autocast else contextlib.nullcontext(),
+                mode(),
             ):
                 outputs = function(*arguments.values)
             result = {
                 "inputs": [writer.describe(value) for value in inputs],
                 "outputs": [writer.describe(value) for value in outputs],
             }
-            gradients = _backward(inputs, outputs, call) if graph.runs_backward(call) else []
+            gradients = _backward(inputs, outputs, call, mode) if graph.runs_backward(call) else []
         finally:
             # An overrun outranks the exception that it may have caused.
             if guards is not None:
@@ -99,11 +108,12 @@ def run_calls(
     return results
 
 
-def _backward(inputs: list[Any], outputs: Any, call: int) -> list[torch.Tensor | None]:
+def _backward(inputs: list[Any], outputs: Any, call: int, mode: Mode) -> list[torch.Tensor | None]:
     roots = {k: out for k, out in enumerate(outputs) if getattr(out, "requires_grad", False)}
     cotangents = [tensors.cotangent(output, k, call) for k, output in roots.items()]
     if roots:
-        torch.autograd.backward(list(roots.values()), cotangents)
+        with mode():
+            torch.autograd.backward(list(roots.values()), cotangents)
     leaves = [value if getattr(value, "is_leaf", False) else None for value in inputs]
     gradients = [None if leaf is None else leaf.grad for leaf in leaves]
     for leaf in leaves:

@@ -117,7 +117,7 @@ class Worker(contextlib.ExitStack):
             + ["blame", "reproducer", *self._steering_handlers],
             "faults": [],
             "structure": True,
-            "shallow": backend.shallow is not None,
+            "depths": list(backend.depths),
             "extensions": backend.extensions,
             "option_names": backend.option_names(),
             **{name: getattr(backend, name) for name in _PROMISES},
@@ -135,8 +135,9 @@ class Worker(contextlib.ExitStack):
         variant = Variant(
             sabotage=request.get("sabotage", False), probes=request.get("probe", False)
         )
-        if request.get("shallow") and self._backend.shallow:
-            variant = self._backend.shallow
+        variant = self._backend.depths.get(request.get("depth", ""), variant)
+        if variant.mode:
+            return {"outcomes": self._observe_together(tests, variant)}
         plain, notes_reach = request.get("plain", False), request.get("reach", False)
         return {"outcomes": self._observe(tests, variant, plain, notes_reach)}
 
@@ -163,6 +164,18 @@ class Worker(contextlib.ExitStack):
             if noting:
                 noting.keep_only_news(outcome)
         return outcomes
+
+    def _observe_together(self, tests: list[Test], variant: Variant) -> list[Json]:
+        """In one fork, which costs more than all of them. If it dies, each gets its own."""
+
+        def work() -> Json:
+            return {"outcomes": [observe(test, self._backend, variant, None) for test in tests]}
+
+        self._backend.warm_up(thoroughly=True)
+        reply = self._forks.run_one(work, max(map(self._time_limit, tests)))
+        if all("status" in outcome for outcome in reply.get("outcomes", [{}])):
+            return list(reply["outcomes"])
+        return self._observe(tests, variant, plain=True)
 
     def _time_limit(self, test: Test) -> float:
         usual = self._backend.seconds + 2 * len(list(walk(test.graph.statements)))

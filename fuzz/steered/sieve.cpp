@@ -1,0 +1,65 @@
+#include "fuzz/steered/sieve.h"
+
+#include <bit>
+
+#include "graph/random.h"
+
+namespace strain {
+namespace {
+
+struct Mesh {
+  uint64_t graphs = 0;
+  /// Each round costs the target a process.
+  uint64_t at_once = 0;
+};
+
+Mesh mesh_for(Depth depth) { return depth == Depth::Operators ? Mesh{96, 24} : Mesh{10, 1}; }
+
+/// With one operator, a failure names its cause, and little is left to reduce. What needs tracing
+/// would not show.
+GeneratorSettings for_single_operators(GeneratorSettings settings) {
+  settings.min_operators = settings.max_operators = 1;
+  settings.without.insert(settings.without.end(),
+                          {"mutation", "out", "aliasing", "calls", "dynamic", "scalars", "breaks",
+                           "constants", "parameters", "options", "motifs", "models", "large"});
+  settings.only.emplace_back("samples");
+  std::erase_if(settings.extensions, [](const auto& one) { return one.first != "complex"; });
+  return settings;
+}
+
+}  // namespace
+
+Sieve::Result Sieve::sift(Depth depth, const GeneratorSettings& settings, uint64_t seed,
+                          uint64_t number) {
+  const GeneratorSettings suited =
+      depth == Depth::Operators ? for_single_operators(settings) : settings;
+  const Mesh mesh = mesh_for(depth);
+  Result result;
+  for (uint64_t drawn = 0; drawn < mesh.graphs && !result.caught;) {
+    std::vector<PreparedTest> tests;
+    for (uint64_t i = 0; i < mesh.at_once; ++i) {
+      OrDeath<PreparedTest> test =
+          checker_.reference().generate(suited, splitmix(splitmix(seed, number), ++drawn), 0);
+      if (auto* prepared = std::get_if<PreparedTest>(&test)) tests.push_back(std::move(*prepared));
+    }
+    const std::vector<Verdict> verdicts = checker_.check_early(tests, depth);
+    for (size_t i = 0; i < tests.size(); ++i) {
+      const Verdict& verdict = verdicts[i];
+      const bool is_serious = verdict.is_finding() && severity_of(verdict.kind) <= Severity::High;
+      if (is_serious && !result.caught && is_news(tests[i].test.graph, verdict.kind)) {
+        result.caught = std::move(tests[i]);
+      } else {
+        ++result.others;
+      }
+    }
+  }
+  return result;
+}
+
+/// The same failure again is mostly the same bug. The 1st, 8th, 64th and so on get through.
+bool Sieve::is_news(const Graph& graph, Kind kind) {
+  const auto count = static_cast<uint64_t>(++sightings_[{kind, operator_names(graph)}]);
+  return std::has_single_bit(count) && std::countr_zero(count) % 3 == 0;
+}
+
+}  // namespace strain
