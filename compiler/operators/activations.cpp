@@ -41,7 +41,7 @@ Expr leaky_relu(const Operation& op, Expr x) {
 Expr elu(const Operation& op, Expr x) {
   const auto number = [&](std::string_view name) { return op.scalar(name, x.dtype(), 1); };
   const Expr curve = apply(ScalarOp::Expm1, x * number("input_scale"));
-  return select(x > 0, x * number("scale"), curve * (number("alpha") * number("scale")));
+  return select(x < 0, curve * (number("alpha") * number("scale")), x * number("scale"));
 }
 
 Expr selu(const Operation& op, Expr x) {
