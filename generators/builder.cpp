@@ -111,6 +111,7 @@ std::string Builder::add_input(const std::function<CallArgument(size_t call)>& a
   bind_input(graph_.inputs.size() - 1);
   if (std::optional<Tensor> tensor = describe(graph_.inputs.back())) {
     tensor->is_input = true;
+    tensor->ignores_domains = palette_.has(Feature::Landmarks) && is_inexact(tensor->dtype);
     tensor->is_writable &= !tensor->requires_grad;
     tensors_.push_back(std::move(*tensor));
   }

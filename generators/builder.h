@@ -32,6 +32,8 @@ struct Tensor {
   /// A dimension of several elements whose stride is 1 in some call.
   std::optional<int> dense_dim;
   bool is_input = false;
+  /// A floating input of a graph with the feature `landmarks`. It counts as lying in any domain.
+  bool ignores_domains = false;
   /// From a random operator. The oracle reads it off the results, so it is returned and never
   /// written.
   bool is_drawn = false;

@@ -4,12 +4,15 @@
 #include <limits>
 #include <numeric>
 
+#include "generators/landmarks.h"
+
 namespace strain {
 namespace {
 
 constexpr int64_t max_constant_elements = 8;
 /// Indices that may not repeat are listed in the graph.
 constexpr int64_t max_listed_indices = 100'000;
+constexpr int64_t max_landmarks = 256;
 constexpr int64_t least_large_length = 256;
 
 /// A model's width, or one at or beside a power of two, where heuristics have their thresholds.
@@ -185,6 +188,7 @@ Number scalar_value(bool floating, DType dtype, Domain domain, bool edges, Rando
 }  // namespace
 
 bool lies_in(const Tensor& tensor, Domain domain) {
+  if (tensor.ignores_domains) return true;
   switch (domain) {
     case Domain::Positive: return tensor.lowest > 0;
     case Domain::Unit: return tensor.lowest > -1 && tensor.highest < 1;
@@ -206,7 +210,7 @@ std::optional<Tensor> pick_tensor(Builder& builder, const TensorFilter& fits) {
   for (const Tensor& tensor : builder.tensors()) {
     recency *= 1.15;
     if (!fits(tensor)) continue;
-    const double weight = recency * (tensor.is_unread ? 5 : 1);
+    const double weight = recency * (tensor.ignores_domains ? 15 : tensor.is_unread ? 5 : 1);
     total += weight;
     if (builder.random().chance(weight / total)) chosen = &tensor;
   }
@@ -293,7 +297,17 @@ std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& s
     return add_constant(builder, dtype, shape_in_call(shape, 0), flat);
   }
   const TensorSpec contents = draw_contents(builder, dtype, domain);
-  return add_with_layout(builder, shape, true, [&](size_t) { return TensorSpec(contents); });
+  // An integer outside its domain traps, or is undefined.
+  const bool has_landmarks = builder.palette().has(Feature::Landmarks) &&
+                             most_elements(shape) <= max_landmarks && dtype != DType::Bool &&
+                             (is_inexact(dtype) || domain == Domain::Any);
+  return add_with_layout(builder, shape, !has_landmarks, [&](size_t call) {
+    if (!has_landmarks) return TensorSpec(contents);
+    TensorSpec spec{.dtype = dtype, .grad = contents.grad};
+    spec.values =
+        draw_landmarks(dtype, element_count(shape_in_call(shape, call)), builder.random());
+    return spec;
+  });
 }
 
 std::optional<Tensor> new_indices(Builder& builder, const Extents& shape, const Extent& limit,

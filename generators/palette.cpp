@@ -9,10 +9,11 @@ namespace strain {
 namespace {
 
 /// The share of palettes that have each feature, in the order of Feature.
-constexpr std::array<double, static_cast<size_t>(Feature::Large)> feature_shares = {
+constexpr std::array<double, static_cast<size_t>(Feature::Landmarks)> feature_shares = {
     0.5, 0.15, 0.6,  0.4,  0.25, 0.3,  0.5, 0.4, 0.45,
     0.1, 0.15, 0.25, 0.15, 0.1,  0.08, 1.0, 0.6, 0.2};
 
+constexpr double landmark_share = 0.15;
 /// Of the operators in a graph that has the feature `samples`.
 constexpr double sampled_share = 0.7;
 /// Of the draws of a row whose operator has learned calls too. They have what the row leaves out.
@@ -94,6 +95,7 @@ Palette::Palette(const GeneratorSettings& settings, Random random, bool is_large
   choose_extensions(Random(splitmix(aside, 1)), is_large);
   choose_features(random);
   suit_features_to_extensions(Random(splitmix(aside, 2)));
+  if (!is_large) choose_landmarks(Random(splitmix(aside, 4)));
   choose_dtypes(random);
   choose_operators(random);
   if (!is_large || rows_.empty()) choose_samples(Random(splitmix(aside, 3)));
@@ -101,6 +103,7 @@ Palette::Palette(const GeneratorSettings& settings, Random random, bool is_large
     throw InputError("no operator is left that the target supports");
   step_ = random.pick({0.0, 0.0, 1.0, 0.25});
   element_budget_ = random.pick({24, 64, 64, 160, 160, 400, 400, 1200});
+  if (has(Feature::Landmarks)) element_budget_ = random.pick({32, 64, 96});
   if (!is_large) return;
   features_[static_cast<size_t>(Feature::Large)] = true;
   element_budget_ = settings.large_elements >> random.pick({0, 1, 2, 2, 3, 3, 4, 5});
@@ -175,6 +178,14 @@ void Palette::choose_features(Random& random) {
   }
 }
 
+/// Their results are often not finite, which only `edges` allows.
+void Palette::choose_landmarks(Random random) {
+  if (is_excluded("landmarks") || is_excluded("edges")) return;
+  if (!random.chance(landmark_share) && !is_focused("landmarks")) return;
+  features_[static_cast<size_t>(Feature::Landmarks)] = true;
+  features_[static_cast<size_t>(Feature::Edges)] = true;
+}
+
 void Palette::choose_dtypes(Random& random) {
   const bool focuses =
       std::ranges::any_of(all_dtypes, [&](DType d) { return is_focused(name_of(d)); });
@@ -194,14 +205,17 @@ void Palette::choose_operators(Random& random) {
   std::map<Family, double> popularity_of_family;
   for (const Operator& row : operator_table()) {
     if (!draws(row)) continue;
-    rows_.push_back({&row, 0, popularity(row.name)});
-    popularity_of_family[row.family] += popularity(row.name);
+    // Rare functions have the most landmarks.
+    const double weight = has(Feature::Landmarks) ? 1 : popularity(row.name);
+    rows_.push_back({&row, 0, weight});
+    popularity_of_family[row.family] += weight;
   }
 
   std::map<Family, double> swarm_factor;
   // Not zero, so that a graph can still be finished when the rest has nothing to work on.
   for (const auto& [family, total] : popularity_of_family)
     swarm_factor[family] = random.chance(0.55) ? 1 : 0.01;
+  if (has(Feature::Landmarks)) swarm_factor[Family::Pointwise] = 3;
   if (has(Extension::Random)) swarm_factor[Family::Random] = 1;
   if (has(Extension::Autocast))
     swarm_factor[Family::Matmul] = swarm_factor[Family::Convolution] = 8;

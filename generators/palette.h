@@ -50,6 +50,7 @@ class Palette {
   void suit_features_to_extensions(Random random);
   bool draws(const Operator& row) const;
   void choose_features(Random& random);
+  void choose_landmarks(Random random);
   void choose_dtypes(Random& random);
   void choose_operators(Random& random);
   void choose_samples(Random random);

@@ -29,17 +29,18 @@ enum class Feature : uint8_t {
   Parameters,
   Breaks,
   Options,
-  Motifs,  ///< Short chains aimed at functionalization, fusion and vectorization.
-  Models,  ///< Pieces of real models.
+  Motifs,     ///< Short chains aimed at functionalization, fusion and vectorization.
+  Models,     ///< Pieces of real models.
+  Landmarks,  ///< Inputs that ignore an operator's domain (generators/landmarks.h).
   // The shares of these two are in the settings.
   Large,    ///< The sizes of real models.
   Samples,  ///< Learned calls (generators/samples/calls.h).
 };
 
-inline constexpr std::array<std::string_view, 20> feature_names = {
+inline constexpr std::array<std::string_view, 21> feature_names = {
     "mutation", "out",       "layouts", "offsets", "aliasing",  "calls",     "dynamic",
     "scalars",  "promotion", "edges",   "empty",   "constants", "gradients", "parameters",
-    "breaks",   "options",   "motifs",  "models",  "large",     "samples"};
+    "breaks",   "options",   "motifs",  "models",  "landmarks", "large",     "samples"};
 
 struct GeneratorSettings {
   int min_operators = 3;

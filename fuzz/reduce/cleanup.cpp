@@ -86,10 +86,11 @@ void rename_variables(Graph& graph) {
 }
 
 void set_elements(Graph& graph, TensorSpec& tensor, Buffer packed, std::string key) {
+  const bool was_listed = !tensor.values.empty();
   tensor.values.clear();
   tensor.recording.clear();
   const int64_t count = element_count(tensor.shape);
-  if (count <= max_listed_elements) {
+  if (was_listed || count <= max_listed_elements) {
     const DType part = part_of(tensor.dtype);
     for (int64_t i = 0; i < count * parts_in(tensor.dtype); ++i)
       tensor.values.push_back(literal(load_element(part, &packed[i * size_of(part)])));

@@ -39,7 +39,7 @@ GeneratorSettings keeping_features(GeneratorSettings settings, Graph graph, cons
   const auto keep = [&](std::string_view feature) { settings.only.emplace_back(feature); };
   for_each_tensor(graph, [&](const TensorSpec& tensor) {
     if (element_count(tensor.shape) == 0) keep("empty");
-    if (tensor.edges) keep("edges");
+    if (tensor.edges || (is_inexact(tensor.dtype) && !tensor.values.empty())) keep("edges");
     if (tensor.grad) keep("gradients");
   });
   settings.extensions.clear();

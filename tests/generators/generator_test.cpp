@@ -147,6 +147,21 @@ TEST(Generator, DrawsTheRareFormsOfAnOperator) {
   }
 }
 
+TEST(Generator, LandmarksLieOutsideAnOperatorsDomain) {
+  const auto has_pole = [](const GeneratorSettings& settings) {
+    return std::ranges::any_of(std::views::iota(0, 40), [&](int index) {
+      Graph graph = generate(settings, 1, index).graph;
+      bool is_found = false;
+      for_each_tensor(graph, [&](const TensorSpec& tensor) {
+        is_found |= std::ranges::count(tensor.values, Argument{-2.0}) != 0;
+      });
+      return is_found;
+    });
+  };
+  EXPECT_TRUE(has_pole({1, 1, {"digamma", "f32"}}));
+  EXPECT_FALSE(has_pole({1, 1, {"digamma", "f32"}, {"edges"}}));
+}
+
 TEST(Generator, MakesNoInputThatIsTooLargeToKeep) {
   const GeneratorSettings settings;
   Random random(1);
