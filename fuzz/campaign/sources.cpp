@@ -92,7 +92,16 @@ class PlannedGraphs : public GraphSource {
     } catch (const InputError&) {
       plan.is_unchanged = false;  // Mutating it draws anew whatever eager refuses.
     }
-    return checker_.reference().generate(settings, seed_, number, plan.seed.get());
+    return checker_.reference().generate(plan.is_long ? lengthened(settings) : settings, seed_,
+                                         number, plan.seed.get());
+  }
+
+  /// Compiling a graph costs as much as a dozen more operators do.
+  static GeneratorSettings lengthened(GeneratorSettings settings) {
+    settings.min_operators = settings.max_operators + 1;
+    settings.max_operators *= 2;
+    settings.large_share = 0;
+    return settings;
   }
 
   /// Each test gets an equal part of the time that the target has put down to none.

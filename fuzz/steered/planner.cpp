@@ -14,10 +14,10 @@ namespace strain {
 namespace {
 
 /// In the order of Source, before yields have their say.
-constexpr std::array<double, 7> source_shares = {0.3, 0.3, 0.25, 0.15, 0.2, 2, 0.05};
-constexpr std::array<const char*, 7> source_tags = {
-    "source generator", "source operators", "source tracing", "source corpus",
-    "source target",    "source given",     "source fixed"};
+constexpr std::array source_shares = {0.15, 0.25, 0.2, 0.1, 0.15, 0.2, 2.0, 0.05};
+constexpr std::array source_tags = {"source generator", "source long",   "source operators",
+                                    "source tracing",   "source corpus", "source target",
+                                    "source given",     "source fixed"};
 /// A seed is the best of so many that are drawn.
 constexpr int rival_seeds = 3;
 /// Larger cuttings run only when they have been shrunk.
@@ -80,6 +80,7 @@ Planner::Planner(Checker& checker, const CampaignOptions& options, const Run& ru
   }
   for (Graph& graph : checker.target().seeds()) add(Source::Target, std::move(graph), false);
   if (!follows_reach_) return;
+  seedless_.insert(Source::Long);
   // In a new release, they are the quickest way back to what had been reached.
   for (const std::filesystem::path& file : files_of_working_corpus(folder_))
     add(Source::Corpus, load_graph(file), !reached_.empty());
@@ -115,7 +116,8 @@ void Planner::add_cuttings(Checker& checker, Source source, const Graph& graph) 
 
 bool Planner::is_needed() const {
   const std::scoped_lock lock(mutex_);
-  return follows_reach_ || seedless_.size() > 1 || !std::ranges::all_of(seeds_, &std::vector<Seed>::empty);
+  return follows_reach_ || seedless_.size() > 1 ||
+         !std::ranges::all_of(seeds_, &std::vector<Seed>::empty);
 }
 
 Planner::Source Planner::draw_source(Random& random) const {
@@ -134,6 +136,7 @@ Planner::Plan Planner::plan(Random& random) {
   const std::scoped_lock lock(mutex_);
   const Source source = draw_source(random);
   Plan plan{.tags = {source_tags[index_of(source)]}};
+  plan.is_long = source == Source::Long;
   if (source == Source::Operators) plan.sieve = Depth::Operators;
   if (source == Source::Tracing) plan.sieve = Depth::Tracing;
   if (seedless_.contains(source)) return plan;

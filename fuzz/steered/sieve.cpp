@@ -13,7 +13,7 @@ struct Mesh {
   uint64_t at_once = 0;
 };
 
-Mesh mesh_for(Depth depth) { return depth == Depth::Operators ? Mesh{96, 24} : Mesh{10, 1}; }
+Mesh mesh_for(Depth depth) { return depth == Depth::Operators ? Mesh{384, 48} : Mesh{10, 1}; }
 
 /// With one operator, a failure names its cause, and little is left to reduce. What needs tracing
 /// would not show.

@@ -302,12 +302,9 @@ bool Evaluation::is_unpredictable() const { return !state_->ensemble.unpredictab
 bool Evaluation::gradients_are_undecided() const { return state_->ensemble.gradients_undecided; }
 
 Evaluation::Checkpoint Evaluation::checkpoint() const {
-  return {state_->names_in_order.size(),
-          state_->inputs.size(),
-          state_->storages.size(),
-          is_unpredictable(),
-          gradients_are_undecided(),
-          state_->ensemble.effort};
+  return {state_->names_in_order.size(), state_->inputs.size(),
+          state_->storages.size(),       is_unpredictable(),
+          gradients_are_undecided(),     state_->ensemble.effort};
 }
 
 void Evaluation::roll_back(const Checkpoint& checkpoint) {

@@ -56,12 +56,14 @@ def test_a_near_miss_of_a_given_graph_is_found(strain):
 def test_what_inductor_has_reached_lasts_and_is_reported(strain):
     def night(count):
         flags = ["--count", count, "--seed", 1, "--jobs", 1, "--reduce-time", 0, "--out", "nightly"]
-        return strain.parse(strain.start("fuzz", "--target", "inductor", *flags, "--json"))["reach"]
+        return strain.parse(strain.start("fuzz", "--target", "inductor", *flags, "--json"))
 
-    first = night(8)
+    report = night(8)
+    assert report["sieved"] > report["graphs"] == 8
+    first = report["reach"]
     kept = set((strain.folder / "nightly/corpus").glob("*.graph"))
     assert kept
-    second = night(1)
+    second = night(1)["reach"]
     assert all(second["files"][f]["covered"] >= n["covered"] for f, n in first["files"].items())
     lowering = second["files"]["_inductor/lowering.py"]
     assert 0 < lowering["covered"] < lowering["lines"]

@@ -46,6 +46,15 @@ def test_a_batch_gives_what_plain_runs_give(inductor):
     assert batch[1]["message"] == "IndexError in repl: tuple index out of range"
 
 
+def test_the_first_stages_show_a_wrong_decomposition(inductor):
+    huber = "def graph(x, t):\n    y = huber_loss.default(x, t)\n    return y"
+    alike = make_test(huber, [torch.randn(5), torch.randn(5)])
+    wider = make_test(huber, [torch.randn(5, dtype=torch.bfloat16), torch.randn(5)])
+    assert inductor.ask("hello")["depths"] == ["operators", "tracing"]
+    for depth in ("operators", "tracing"):
+        assert list(map(agrees, inductor.run(alike, wider, depth=depth))) == [True, False]
+
+
 def test_an_overrun_does_not_touch_its_neighbours(inductor):
     needs_avx512(inductor)
     before, overrun, after = inductor.run(

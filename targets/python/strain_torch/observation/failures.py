@@ -53,6 +53,7 @@ _LIMITATION_TEXTS = {
         "a block that reads data, which Dynamo is not set to capture"
     ),
     r"does not currently support double backward": "double backward",
+    r"No choices to select.*adding ATEN": "a product that none of the chosen GEMM back ends takes",
 }
 _ALLOCATOR_ABORT = re.compile(
     r"^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate|tcache\w*)\(\): .*|corrupted .*"

@@ -29,7 +29,8 @@ _NEEDS_A_GPU = [
     *_functions(
         "lowering",
         "_add_with_alpha_fma _strict_sum_layout_eligible associative_scan bucketize cvt_e8m0_* "
-        "get_threads_per_round lower_inline_asm_* philox_rand prepare_softmax_online searchsorted",
+        "get_threads_per_round lower_inline_asm_* philox_rand prepare_softmax_online searchsorted "
+        "_boundaries_helper _bucketize_indices triton_kernel_wrap_",
     ),
     # Triton's kinds of kernel: joined reductions, foreach, combo and templates.
     *_functions(
@@ -37,24 +38,29 @@ _NEEDS_A_GPU = [
         "*MixOrderReduction* *NestedReduction* *nested_reduction* FusedExternTriton* "
         "ForeachKernelSchedulerNode *combo* *_distance_windows *_init_peak_memory_context "
         "*template_fusions *multi_template_buffers *conflict_for_template *_replace_node "
-        "_replace_operation_buffer _fuse_epilogue _is_atomic_add_* *check_prologue_*",
+        "_replace_operation_buffer _fuse_epilogue _is_atomic_add_* *check_prologue_* "
+        "*_topological_sort_nodes *_get_unmet_dep_nodes *swap_pw_red_dimension "
+        "*cancel_reduction_split *extract_pw_from_reduction *_names_read_by_consumer",
     ),
     # Timing of kernels.
     *_functions(
         "scheduler",
         "*speedup_by_* *benchmark* *compile_kernel *estimated_runtime *estimate_runtime* "
-        "_occupancy_*",
+        "_occupancy_* _estimate_fused_epilogue_runtime *estimate_flops *_any_atomic_add "
+        "*generate_kernel_code_from_nodes",
     ),
     # New orders of loops, for coalesced accesses.
     *_functions(
         "scheduler",
         "*shared_data_after_* *reorder_loops_* *reindex* *_selected_tiling_memory "
-        "*_get_flattened_read_inverse",
+        "*_get_flattened_read_inverse *_get_indexing_inverse *_fusable_read_after_* "
+        "*_score_fusion_memory_by_fusable_read_write *deps_match_normalized",
     ),
     # CUDA graphs and streams.
     *_functions(
         "scheduler",
-        "*cudagraph* *reorder_for_*partition* *_codegen_partition_wrapper *stream_ctx*",
+        "*cudagraph* *reorder_for_*partition* *_codegen_partition_wrapper *stream_ctx* "
+        "*get_node_stream *_stream_idx_for_user_obj *clean_removed_buffer_from_partition*",
     ),
 ]
 _PATTERNS_OF_QUANTIZED_TENSORS = ["quantization.*"]

@@ -28,7 +28,7 @@ class Steering:
         self._left_out = OutOfReach(has_gpu=device != "cpu" or target == "inductor-sim")
         self._reported: reach.Places = defaultdict(set)
         self.handlers: dict[str, Callable[[Json], Json]] = {
-            "seeds": lambda request: self._cached("seeds", _seeds)
+            "seeds": lambda request: self._cached("seeds", lambda: _seeds(self._left_out.has_gpu))
         }
         if reach.is_available():
             self.handlers["reachable"] = lambda request: self._cached(
@@ -72,8 +72,8 @@ class Steering:
         return reply
 
 
-def _seeds() -> list[str]:
-    from . import patterns, rewrites
+def _seeds(has_gpu: bool) -> list[str]:
+    from . import lowerings, patterns, rewrites
 
     torch.manual_seed(0)
-    return list(dict.fromkeys([*patterns.graphs(), *rewrites.graphs()]))
+    return list(dict.fromkeys([*patterns.graphs(), *rewrites.graphs(), *lowerings.graphs(has_gpu)]))

@@ -11,10 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch._inductor.fx_passes import group_batch_fusion, split_cat
 
-from .tracing import graph_text
-
-Shape = tuple[int, ...]
-Rewrite = tuple[Callable[..., Any], list[Shape]]
+from .tracing import Example, example_text
 
 _M, _CUBE, _IMAGE, _FILTER = (8, 8), (4, 6, 8), (2, 4, 7, 7), (4, 4, 3, 3)
 # Seeds of `spelling`. The passes before AOTAutograd know functions such as `torch.cat` alone.
@@ -29,39 +26,30 @@ _ACTIVATIONS: list[Callable[[torch.Tensor], torch.Tensor]] = [
 
 def graphs() -> Iterator[str]:
     for function, shapes in _algebra():
-        yield _graph(function, shapes, {})
+        yield example_text(function, shapes, {})
     before, after = _fusion_options()
     for function, shapes in [*_splits_and_cats(), *_batches()]:
-        yield _graph(function, shapes, after)
+        yield example_text(function, shapes, after)
         for spelling in _SPELLINGS:
-            yield _graph(function, shapes, {**before, "spelling": spelling})
+            yield example_text(function, shapes, {**before, "spelling": spelling})
     frozen = {"freezing": True, "no_grad": True, "enable_linear_binary_folding": True}
     for (function, shapes), dtype in itertools.product(_layers(), (torch.float32, torch.bfloat16)):
-        yield _graph(function, shapes, frozen, len(shapes) - 1, dtype)
+        yield example_text(function, shapes, frozen, len(shapes) - 1, dtype)
     for function, shapes in _norms_after_convolutions():
-        yield _graph(function, shapes, {"efficient_conv_bn_eval_fx_passes": True}, len(shapes) - 1)
+        yield example_text(
+            function, shapes, {"efficient_conv_bn_eval_fx_passes": True}, len(shapes) - 1
+        )
     for function, shapes in _thin_products():
-        yield _graph(function, shapes, {"post_grad_fusion_options": [["decompose_mm_pass", []]]})
+        yield example_text(
+            function, shapes, {"post_grad_fusion_options": [["decompose_mm_pass", []]]}
+        )
     chunked = {
         "auto_chunker__enable": True,
         "auto_chunker__output_size_threshold": 1,
         "auto_chunker__amplify_ratio_threshold": 1,
     }
     for function, shapes in _losses():
-        yield _graph(function, shapes, chunked, trains=True)
-
-
-def _graph(
-    function: Callable[..., Any],
-    shapes: list[Shape],
-    options: dict[str, Any],
-    parameters: int = 0,
-    dtype: torch.dtype = torch.float32,
-    trains: bool = False,
-) -> str:
-    # Vectors are positive, since one may be a variance or a divisor.
-    inputs = [(torch.rand if len(s) == 1 else torch.randn)(s, dtype=dtype) + 0.01 for s in shapes]
-    return graph_text(function, [x.requires_grad_(trains) for x in inputs], parameters, options)
+        yield example_text(function, shapes, chunked, trains=True)
 
 
 def _fusion_options() -> tuple[dict[str, Any], dict[str, Any]]:
@@ -76,7 +64,7 @@ def _fusion_options() -> tuple[dict[str, Any], dict[str, Any]]:
     return {"pre_grad_fusion_options": before}, {"post_grad_fusion_options": after}
 
 
-def _algebra() -> list[Rewrite]:
+def _algebra() -> list[Example]:
     """Simplifications, constant folding, and turning copies into writes in place."""
     rows = torch.tensor([2, 0, 5])
 
@@ -116,7 +104,7 @@ def _algebra() -> list[Rewrite]:
     ]
 
 
-def _splits_and_cats() -> list[Rewrite]:
+def _splits_and_cats() -> list[Example]:
     def of(parts: Any, *positions: int) -> list[torch.Tensor]:
         return [parts[position] for position in positions]
 
@@ -142,8 +130,8 @@ def _splits_and_cats() -> list[Rewrite]:
     return [(function, [_CUBE, _CUBE]) for function in functions]
 
 
-def _batches() -> list[Rewrite]:
-    def each(function: Callable[..., Any]) -> Rewrite:
+def _batches() -> list[Example]:
+    def each(function: Callable[..., Any]) -> Example:
         return lambda *tensors: torch.cat([function(x) for x in tensors], 1), [_M] * 3
 
     unary: list[Any] = [
@@ -164,7 +152,7 @@ def _batches() -> list[Rewrite]:
     ]
 
 
-def _layers() -> list[Rewrite]:
+def _layers() -> list[Example]:
     """For freezing: all inputs but the first are weights, which get folded and packed."""
 
     def after(layer: Callable[..., Any], then: Callable[..., Any]) -> Callable[..., Any]:
@@ -176,7 +164,7 @@ def _layers() -> list[Rewrite]:
     def folded(layer: Callable[..., Any], fold: Callable[..., Any]) -> Callable[..., Any]:
         return lambda x, w, b, c: fold(layer(x, w, b), c.view(-1, *[1] * (w.dim() - 2)))
 
-    rewrites: list[Rewrite] = []
+    rewrites: list[Example] = []
     convolution, linear = [_IMAGE, _FILTER, (4,)], [_CUBE, _M, (8,)]
     joins: list[Any] = [torch.add, torch.sub, lambda a, b: a.add_(b).relu()]
     for layer, shapes in ((F.conv2d, convolution), (F.linear, linear)):
@@ -195,14 +183,14 @@ def _layers() -> list[Rewrite]:
     ]
 
 
-def _norms_after_convolutions() -> list[Rewrite]:
+def _norms_after_convolutions() -> list[Example]:
     def block(x: Any, w: Any, b: Any, *statistics: Any) -> torch.Tensor:
         return F.batch_norm(F.conv2d(x, w, b), *statistics).relu()
 
     return [(block, [_IMAGE, _FILTER, *[(4,)] * count]) for count in (3, 5)]
 
 
-def _thin_products() -> list[Rewrite]:
+def _thin_products() -> list[Example]:
     """A product with one row becomes a sum."""
     return [
         (torch.mm, [(1, 8), (8, 5)]),
@@ -211,7 +199,7 @@ def _thin_products() -> list[Rewrite]:
     ]
 
 
-def _losses() -> list[Rewrite]:
+def _losses() -> list[Example]:
     """A wide product that ends in one number is computed a few rows at a time."""
     classes = torch.arange(16) * 3
     narrow, wide = (16, 4), (4, 256)

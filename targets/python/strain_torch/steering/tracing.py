@@ -13,6 +13,10 @@ from ..errors import Refused
 from ..language.dtypes import DTYPE_NAMES
 from ..recorder.text import is_literal, literal
 
+Shape = tuple[int, ...]
+Example = tuple[Callable[..., Any], list[Shape]]
+"""A function, and the shapes of its inputs."""
+
 _PLACEMENT = ("device", "layout", "pin_memory")
 
 
@@ -96,6 +100,19 @@ def graph_text(
     head += [f"{n} = parameter({_drawn(t)})" for n, t in tensors.items() if n not in arguments]
     body = [f"def graph({', '.join(arguments)}):", *(f"    {line}" for line in lines)]
     return "\n".join([*head, *body, f"call({', '.join(_drawn(tensors[n]) for n in arguments)})\n"])
+
+
+def example_text(
+    function: Callable[..., Any],
+    shapes: list[Shape],
+    options: dict[str, Any],
+    parameters: int = 0,
+    dtype: torch.dtype = torch.float32,
+    trains: bool = False,
+) -> str:
+    # Vectors are positive, since one may be a variance or a divisor.
+    inputs = [(torch.rand if len(s) == 1 else torch.randn)(s, dtype=dtype) + 0.01 for s in shapes]
+    return graph_text(function, [x.requires_grad_(trains) for x in inputs], parameters, options)
 
 
 def _drawn(tensor: torch.Tensor) -> str:
