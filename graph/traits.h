@@ -26,6 +26,8 @@ enum class Trait : uint8_t {
   Distance,  ///< Between the rows of two matrices.
   BatchNorm,
   RootMeanSquare,
+  PromotesLate,  ///< Eager computes on some operands, in their own dtype, before they meet the
+                 ///< rest.
   DerivativeInSingle,  ///< Eager's has a constant of f32, even in f64.
 
   // What it leaves open.
@@ -36,6 +38,7 @@ enum class Trait : uint8_t {
   NamesTheFirst,    ///< Of equal elements, as PyTorch documents.
   MisshapesEmpty,   ///< Eager gives an empty result its operand's shape and dtype, right or not.
   UncheckedTarget,  ///< Only the Python wrapper checks its second operand's shape.
+  UncheckedMargin,  ///< Only its forward operator checks `beta` or `delta`.
   WeighsByFractions,
   RoundsQuotient,
   PutsByLists,

@@ -36,16 +36,20 @@ constexpr auto table = std::to_array<Row>({
     {Distance, "cdist _cdist_forward _euclidean_dist"},
     {BatchNorm, "*batch_norm*"},
     {RootMeanSquare, "*rms_norm"},
+    {PromotesLate,
+     "triplet_margin_loss cosine_embedding_loss margin_ranking_loss hinge_embedding_loss "
+     "poisson_nll_loss kl_div binary_cross_entropy_with_logits"},
     {DerivativeInSingle, "binary_cross_entropy_backward celu hardsigmoid hardsigmoid_backward"},
 
     // Composite ones, such as hardswish, are covered by the rule for extreme operands.
-    {TestsRange, "hardshrink hardtanh relu6 softshrink"},
+    {TestsRange, "hardshrink* hardtanh* relu6 softshrink*"},
     {TestsEquality, "eq ne isin"},
     {TestsMembership, "isin"},
     {GivesOnlyIndices, "arg*"},
     {NamesTheFirst, "argmax argmin max min"},
     {MisshapesEmpty, "native_dropout pixel_unshuffle"},
     {UncheckedTarget, "binary_cross_entropy"},
+    {UncheckedMargin, "smooth_l1_loss_backward huber_loss_backward"},
     {WeighsByFractions, "*upsample_*linear* *upsample_bicubic* *_loss_backward"},
     {RoundsQuotient, "floor_divide fmod remainder"},
     {PutsByLists, "*index_put*"},

@@ -171,6 +171,23 @@ Mask oversized_target(const Step& step, const ShadowRun&, const at::Tensor&) {
   return sides.at(1).squeeze().dim() > sides[0].squeeze().dim() ? all_elements() : Mask();
 }
 
+/// No backward pass has such a margin, since the forward operator refuses it.
+Mask refused_margin(const Step& step, const ShadowRun&, const at::Tensor&) {
+  if (!step.overload.has(Trait::UncheckedMargin)) return {};
+  const c10::IValue* beta = step.overload.argument(step.arguments, "beta");
+  const bool is_allowed = beta != nullptr
+                              ? beta->toDouble() >= 0
+                              : step.overload.argument(step.arguments, "delta")->toDouble() > 0;
+  return is_allowed ? Mask() : all_elements();
+}
+
+/// Eager's vector and scalar loops differ on it.
+Mask derivative_at_nan(const Step& step, const ShadowRun& before, const at::Tensor&) {
+  if (!step.overload.has(Trait::TestsRange) || !step.overload.has(Trait::Backward)) return {};
+  return elements_where(before.shadow_of(step.operands().at(1)),
+                        [](double value) { return std::isnan(value); });
+}
+
 /// These are formulas on real numbers. Eager has kernels for integers too, but nothing says at
 /// which steps they round, or which way.
 Mask fractions_in_integers(const Step& step, const ShadowRun&, const at::Tensor& product) {
@@ -246,9 +263,9 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
     return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
-    for (const auto rule :
-         {undefined_casts, overflow_in_float8, extreme_operands, overflow_in_half_sums,
-          oversized_target, fractions_in_integers, nearly_whole_quotients}) {
+    for (const auto rule : {undefined_casts, overflow_in_float8, extreme_operands,
+                            overflow_in_half_sums, oversized_target, refused_margin,
+                            derivative_at_nan, fractions_in_integers, nearly_whole_quotients}) {
       mask = either(mask, rule(step, before, product));
     }
     const Mask overflow = integer_overflow(step, before, product);

@@ -147,7 +147,13 @@ std::optional<DType> precision_of(const Step& step) {
   const std::optional<DType> promoted = floating(promoted_type(step));
   if (!result) return promoted;
   // The sine of an integer is computed in f32, whatever it is then stored in.
-  const DType computed = promoted.value_or(DType::F32);
+  DType computed = promoted.value_or(DType::F32);
+  if (step.overload.has(Trait::PromotesLate)) {
+    for (const at::Tensor& operand : step.operands()) {
+      const DType own = floating(operand.scalar_type()).value_or(computed);
+      if (epsilon_of(own) > epsilon_of(computed)) computed = own;
+    }
+  }
   return epsilon_of(computed) > epsilon_of(*result) ? computed : *result;
 }
 
