@@ -63,7 +63,7 @@ std::string Reference::release() {
   return std::get<Message>(reply).header.value("release", "");
 }
 
-Reply Reference::request(const Message& message) {
+Reply Reference::request(const Message& message, std::optional<Seconds> patience) {
   if (!worker_.is_running()) release();
   // Its limits are for small graphs, and a refinement takes as long as what it refines.
   if (!message.blobs.empty()) {
@@ -72,18 +72,19 @@ Reply Reference::request(const Message& message) {
     time_for_size_ = Seconds(bytes / bytes_in_a_second);
   }
   Limits limits = limits_;
-  limits.time += time_for_size_;
+  limits.time = patience.value_or(limits.time + time_for_size_);
   Reply reply = worker_.request(message, limits);
   if (std::holds_alternative<Death>(reply)) settings_.reset();
   return reply;
 }
 
 OrDeath<PreparedTest> Reference::generate(const GeneratorSettings& settings, uint64_t seed,
-                                          uint64_t index, const Graph* parent) {
+                                          uint64_t index, const Graph* parent,
+                                          std::optional<Seconds> patience) {
   Message message{{{"request", "generate"}, {"seed", seed}, {"index", index}}, {}};
   if (parent != nullptr) message.header["parent"] = print_graph(*parent);
   if (settings_ != settings) message.header["settings"] = *(settings_ = settings);
-  Reply reply = request(message);
+  Reply reply = request(message, patience);
   if (auto* death = std::get_if<Death>(&reply)) return std::move(*death);
   const Json& answer = std::get<Message>(reply).header;
   PreparedTest prepared{{parse_graph(answer.at("graph").get_ref<const std::string&>()), {}},

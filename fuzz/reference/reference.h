@@ -36,7 +36,8 @@ class Reference {
 
   /// With a `parent`, which has no recordings, it is a mutant of that if one can be had.
   OrDeath<PreparedTest> generate(const GeneratorSettings& settings, uint64_t seed, uint64_t index,
-                                 const Graph* parent = nullptr);
+                                 const Graph* parent = nullptr,
+                                 std::optional<Seconds> patience = {});
 
   /// `graph` must be verified. Throws InputError, at the graph's own locations, when eager refuses
   /// it.
@@ -55,7 +56,8 @@ class Reference {
   Verdict judge(const PreparedTest& prepared, const Outcome& outcome, bool thorough);
 
  private:
-  Reply request(const Message& message);
+  /// `patience` replaces the limit on its time.
+  Reply request(const Message& message, std::optional<Seconds> patience = {});
 
   Limits limits_;
   Seconds time_for_size_{0};

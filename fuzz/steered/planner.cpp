@@ -14,7 +14,7 @@ namespace strain {
 namespace {
 
 /// In the order of Source, before yields have their say.
-constexpr std::array source_shares = {0.15, 0.25, 0.2, 0.1, 0.15, 0.2, 2.0, 0.05};
+constexpr std::array source_shares = {0.1, 0.3, 0.2, 0.1, 0.15, 0.25, 2.0, 0.05};
 constexpr std::array source_tags = {"source generator", "source long",   "source operators",
                                     "source tracing",   "source corpus", "source target",
                                     "source given",     "source fixed"};

@@ -11,18 +11,24 @@ struct Mesh {
   uint64_t graphs = 0;
   /// Each round costs the target a process.
   uint64_t at_once = 0;
+  /// For making one. Some functions loop as often as an operand says, which can take hours.
+  std::optional<Seconds> patience;
 };
 
-Mesh mesh_for(Depth depth) { return depth == Depth::Operators ? Mesh{384, 48} : Mesh{10, 1}; }
+Mesh mesh_for(Depth depth) {
+  return depth == Depth::Operators ? Mesh{384, 48, Seconds(2)} : Mesh{10, 1, {}};
+}
 
 /// With one operator, a failure names its cause, and little is left to reduce. What needs tracing
 /// would not show.
-GeneratorSettings for_single_operators(GeneratorSettings settings) {
+GeneratorSettings for_single_operators(GeneratorSettings settings, Random& random) {
   settings.min_operators = settings.max_operators = 1;
   settings.without.insert(settings.without.end(),
                           {"mutation", "out", "aliasing", "calls", "dynamic", "scalars", "breaks",
                            "constants", "parameters", "options", "motifs", "models", "large"});
-  settings.only.emplace_back("samples");
+  // Decompositions mostly go wrong on what their authors did not think of.
+  settings.only = {"samples", random.pick({"promotion", "promotion", "promotion", "landmarks",
+                                           "landmarks", "gradients", "gradients", "empty"})};
   std::erase_if(settings.extensions, [](const auto& one) { return one.first != "complex"; });
   return settings;
 }
@@ -31,15 +37,16 @@ GeneratorSettings for_single_operators(GeneratorSettings settings) {
 
 Sieve::Result Sieve::sift(Depth depth, const GeneratorSettings& settings, uint64_t seed,
                           uint64_t number) {
-  const GeneratorSettings suited =
-      depth == Depth::Operators ? for_single_operators(settings) : settings;
+  Random random(splitmix(seed, number));
   const Mesh mesh = mesh_for(depth);
   Result result;
-  for (uint64_t drawn = 0; drawn < mesh.graphs && !result.caught;) {
+  for (uint64_t drawn = 0; drawn < mesh.graphs && !result.caught; drawn += mesh.at_once) {
+    const GeneratorSettings suited =
+        depth == Depth::Operators ? for_single_operators(settings, random) : settings;
     std::vector<PreparedTest> tests;
     for (uint64_t i = 0; i < mesh.at_once; ++i) {
       OrDeath<PreparedTest> test =
-          checker_.reference().generate(suited, splitmix(splitmix(seed, number), ++drawn), 0);
+          checker_.reference().generate(suited, random.next(), 0, nullptr, mesh.patience);
       if (auto* prepared = std::get_if<PreparedTest>(&test)) tests.push_back(std::move(*prepared));
     }
     const std::vector<Verdict> verdicts = checker_.check_early(tests, depth);

@@ -44,8 +44,10 @@ Drawn draw_operand(Draft& draft, const TensorSpec& first, const TensorSpec& othe
     return {variable(draft.builder.add_input([&](size_t) { return other; }))};
   const Palette& palette = draft.builder.palette();
   DType dtype = other.dtype == first.dtype ? draft.self.dtype : other.dtype;
-  if (palette.has(Feature::Promotion) && draft.random().chance(0.3))
-    dtype = palette.draw_dtype(DTypes::Any, draft.random()).value_or(dtype);
+  // Beyond the dtypes that the swarm favours, or it would mostly be self's again.
+  if (const DType any = draft.random().pick(basic_dtypes);
+      palette.has(Feature::Promotion) && palette.allows(any) && draft.random().chance(0.4))
+    dtype = any;
   return draft.tensor(dtype, shape_beside(draft.self, first, other), domain_of(other));
 }
 
