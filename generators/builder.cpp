@@ -154,7 +154,7 @@ std::optional<Tensor> Builder::describe(const std::string& name) const {
     const int64_t elements = element_count(view.shape);
     if (facts->judged_share < least_judged_share || facts->finite_share < least_finite_share ||
         elements > element_limit() || view.shape.size() > max_generated_rank ||
-        (elements == 0 && !palette_.has(Feature::Empty))) {
+        (elements == 0 && !palette_.keeps_empty_results())) {
       return std::nullopt;
     }
     if (call == 0) {

@@ -210,6 +210,7 @@ std::optional<Tensor> pick_tensor(Builder& builder, const TensorFilter& fits) {
   for (const Tensor& tensor : builder.tensors()) {
     recency *= 1.15;
     if (!fits(tensor)) continue;
+    if (most_elements(tensor.shape) == 0 && !builder.palette().has(Feature::Empty)) continue;
     const double weight = recency * (tensor.ignores_domains ? 15 : tensor.is_unread ? 5 : 1);
     total += weight;
     if (builder.random().chance(weight / total)) chosen = &tensor;

@@ -35,11 +35,11 @@ double family_weight(Family family) {
     case Family::Factory:
     case Family::Softmax:
     case Family::Convolution:
+    case Family::Interpolation:
     case Family::Norm:
     case Family::Loss: return 3;
     case Family::Scan:
-    case Family::Sort:
-    case Family::Interpolation: return 2;
+    case Family::Sort: return 2;
     default: return 1;
   }
 }
@@ -96,6 +96,8 @@ Palette::Palette(const GeneratorSettings& settings, Random random, bool is_large
   choose_features(random);
   suit_features_to_extensions(Random(splitmix(aside, 2)));
   if (!is_large) choose_landmarks(Random(splitmix(aside, 4)));
+  keeps_empty_results_ =
+      has(Feature::Empty) || (!is_excluded("empty") && Random(splitmix(aside, 5)).chance(0.4));
   choose_dtypes(random);
   choose_operators(random);
   if (!is_large || rows_.empty()) choose_samples(Random(splitmix(aside, 3)));

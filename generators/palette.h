@@ -33,6 +33,9 @@ class Palette {
   /// Nothing when the user's dtypes have none of that class.
   std::optional<DType> draw_dtype(DTypes dtypes, Random& random) const;
 
+  /// Even without the feature `empty`, an operator may use its operand up.
+  bool keeps_empty_results() const { return keeps_empty_results_; }
+
   /// Floats are drawn as multiples of this, so that sums are exact; or 0.
   double step() const { return step_; }
   /// About how many elements a new input may have.
@@ -65,6 +68,7 @@ class Palette {
   std::vector<DType> favoured_dtypes_;
   std::vector<WeightedRow> rows_;
   std::vector<WeightedRow> sampled_rows_;
+  bool keeps_empty_results_ = false;
   double step_ = 0;
   int64_t element_budget_ = 0;
 };

@@ -110,6 +110,7 @@ enum class ArgumentKind : uint8_t {
   TransposedFilter,
   Window,  ///< Kernel size, stride and padding.
   OutputSize,
+  ScaleFactors,  ///< One for each spatial dimension.
   PerChannel,
   Groups,
   TrailingShape,

@@ -119,6 +119,16 @@ Drawn output_size(Draft& draft) {
   return {integer_list(sizes)};
 }
 
+/// Some give the same size as a whole factor does, but not the same elements.
+Drawn scale_factors(Draft& draft) {
+  const auto draw = [&] {
+    return Argument{draft.random().pick({2.0, 2.0, 3.0, 1.0, 0.5, 1.5, 0.7, 1.1, 2.1, 4.0 / 3})};
+  };
+  Argument::List factors(draft.self.rank() - first_spatial_dim, draw());
+  if (draft.random().chance(0.3)) std::ranges::generate(factors, draw);
+  return {{std::move(factors)}};
+}
+
 Drawn trailing_shape(Draft& draft) {
   const int count = draft.random().chance(0.7) ? 1 : std::min(draft.self.rank(), 2);
   draft.region.erase(draft.region.begin(), draft.region.end() - count);
@@ -139,6 +149,7 @@ std::optional<Drawn> draw_layer_part(Draft& draft, const Slot& slot) {
     case TransposedFilter: return filter(draft, true);
     case Window: return window(draft);
     case OutputSize: return output_size(draft);
+    case ScaleFactors: return scale_factors(draft);
     case PerChannel: return draft.tensor(draft.self.dtype, {draft.self.shape[1]}, slot.domain);
     case Groups: return Drawn{{draw_divisor(draft, draft.self.shape[1])}};
     case TrailingShape: return trailing_shape(draft);

@@ -64,19 +64,27 @@ void add_pools(Rows& rows) {
 
   add(rows, "_adaptive_avg_pool2d _adaptive_avg_pool3d", Pool, Composite, floating(), {});
   add(rows, "max_pool2d_with_indices_backward", Index, Sum, floating(), {});
-  add(rows, "upsample_nearest1d", Interpolation, Copy, floating(3, 3), {Self, OutputSize});
-  add(rows, "upsample_nearest2d", Interpolation, Copy, floating(4, 4), {Self, OutputSize});
-  add(rows, "upsample_nearest3d", Interpolation, Copy, floating(5, 5), {Self, OutputSize});
-  add(rows, "upsample_linear1d", Interpolation, Composite, floating(3, 3),
-      {Self, OutputSize, flag()});
-  add(rows, "upsample_bilinear2d upsample_bicubic2d", Interpolation, Composite, floating(4, 4),
-      {Self, OutputSize, flag()});
-  add(rows, "upsample_trilinear3d", Interpolation, Composite, floating(5, 5),
-      {Self, OutputSize, flag()});
+  const auto add_both_forms = [&](std::string_view names, Rounding rounding, int rank) {
+    std::vector<Slot> by_size = {Self, OutputSize};
+    std::vector<Slot> by_factors = {Self, choice("None")};
+    if (rounding != Copy) {
+      by_size.push_back(flag());
+      by_factors.push_back(flag());
+    }
+    by_factors.emplace_back(ScaleFactors);
+    add(rows, names, Interpolation, rounding, floating(rank, rank), by_size);
+    add(rows, names, Interpolation, rounding, floating(rank, rank), by_factors);
+  };
+  add_both_forms("upsample_nearest1d", Copy, 3);
+  add_both_forms("upsample_nearest2d", Copy, 4);
+  add_both_forms("upsample_nearest3d", Copy, 5);
+  add_both_forms("upsample_linear1d", Composite, 3);
+  add_both_forms("upsample_bilinear2d upsample_bicubic2d", Composite, 4);
+  add_both_forms("upsample_trilinear3d", Composite, 5);
 }
 
 void add_norms(Rows& rows) {
-  const Slot eps = choice("1e-05, 0.001");
+  const Slot eps = choice("1e-05, 1e-05, 0.001, 0.001, 0.0");
   const Slot variance(PerChannel, Domain::Positive);
   const Slot none = choice("None");
   add(rows, "layer_norm", Norm, Composite, floating(1),

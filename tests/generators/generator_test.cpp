@@ -135,6 +135,7 @@ TEST(Generator, DrawsTheRareFormsOfAnOperator) {
   const std::vector<std::pair<std::string, std::string>> forms = {
       {"scaled_dot_product_attention", "attn_mask=.*enable_gqa=True"},
       {"index", R"(\[\w+\d, None, \w+\d\])"},
+      {"upsample_bilinear2d", R"(vec\(\w+, None, \w+, \[2.0, 2.0\]\))"},
       {"roll", R"(roll.default\(\w+, \[-?\d\]\))"},
       {"slice", R"(slice.Tensor\(\w+, -?\d, -\d+, )"},
   };
