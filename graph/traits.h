@@ -35,8 +35,9 @@ enum class Trait : uint8_t {
   TestsEquality,
   TestsMembership,
   GivesOnlyIndices,
+  SelectsByRank,    ///< It names no index, and its gradient goes to any of equal elements.
   NamesTheFirst,    ///< Of equal elements, as PyTorch documents.
-  MisshapesEmpty,   ///< Eager gives an empty result its operand's shape and dtype, right or not.
+  MisshapesEmpty,   ///< With an empty operand, eager's result has the first one's shape and dtype.
   UncheckedTarget,  ///< Only the Python wrapper checks its second operand's shape.
   UncheckedMargin,  ///< Only its forward operator checks `beta` or `delta`.
   WeighsByFractions,

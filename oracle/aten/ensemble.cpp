@@ -209,7 +209,8 @@ Stack Ensemble::run(BoundCall call) {
   }
   note_unsafe_operands(step);
   if (step.reshaped_out) unpredictable = "eager gives an out= tensor a new layout";
-  if (step.overload.has(Trait::MisshapesEmpty) && step.operands().front().numel() == 0)
+  if (step.overload.has(Trait::MisshapesEmpty) &&
+      std::ranges::any_of(step.operands(), [](const at::Tensor& one) { return one.numel() == 0; }))
     effort.has_misshapen_result = true;
 
   std::vector<Mask> masks(step.products.size());
@@ -221,7 +222,7 @@ Stack Ensemble::run(BoundCall call) {
   }
   const bool has_derivative =
       std::ranges::any_of(step.products, is_differentiated, &Product::tensor);
-  gradients_undecided |= has_derivative && (pools_equal_elements(step, runs_.back()) ||
+  gradients_undecided |= has_derivative && (selects_among_equals(step, runs_.back()) ||
                                             tests_range_of_nan(step, runs_.back()));
   replay_everywhere(step);
 

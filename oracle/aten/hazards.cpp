@@ -1,6 +1,7 @@
 #include "oracle/aten/hazards.h"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
@@ -118,6 +119,27 @@ Mask rerun_results_where(const Step& step, const ShadowRun& before, const Transf
     return elements_where(results[0], predicate);
   const auto has_any = [&](const at::Tensor& t) { return elements_where(t, predicate).defined(); };
   return std::ranges::any_of(results, has_any) ? all_elements() : Mask();
+}
+
+/// An exponential within eager's formula can overflow where another formula does not. A result that
+/// is finite once the operands are small was lost that way, and not to a pole or to a domain's end.
+Mask overflow_in_formula(const Step& step, const ShadowRun& before, const at::Tensor& product) {
+  constexpr double small = 9;
+  if (!step.precision || step.rounding != Rounding::Composite || !product.is_floating_point())
+    return {};
+  const Mask lost = elements_where(product, [](double value) { return !std::isfinite(value); });
+  const auto is_large = [](double value) {
+    return std::isfinite(value) && std::fabs(value) > small;
+  };
+  const auto has_large = [&](const at::Tensor& t) {
+    return elements_where(before.shadow_of(t), is_large).defined();
+  };
+  if (!lost.defined() || std::ranges::none_of(step.operands(), has_large)) return {};
+  const Mask recovered = rerun_results_where(
+      step, before,
+      [&](const at::Tensor& t) { return at::where(t.isinf(), t, t.clamp(-small, small)); },
+      [](double value) { return std::isfinite(value); });
+  return recovered.defined() ? lost.logical_and(recovered) : Mask();
 }
 
 /// f16 holds no more than 65,504, so a compiler that adds in it can overflow on the way.
@@ -263,9 +285,10 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
     return all_elements();
   try {
     Mask mask = listed_hazard(step, before, index);
-    for (const auto rule : {undefined_casts, overflow_in_float8, extreme_operands,
-                            overflow_in_half_sums, oversized_target, refused_margin,
-                            derivative_at_nan, fractions_in_integers, nearly_whole_quotients}) {
+    for (const auto rule :
+         {undefined_casts, overflow_in_float8, extreme_operands, overflow_in_formula,
+          overflow_in_half_sums, oversized_target, refused_margin, derivative_at_nan,
+          fractions_in_integers, nearly_whole_quotients}) {
       mask = either(mask, rule(step, before, product));
     }
     const Mask overflow = integer_overflow(step, before, product);

@@ -95,7 +95,9 @@ bool leaves_order_open(const Step& step) {
   return sorted != nullptr && count != nullptr && !sorted->toBool() && count->toInt() > 1;
 }
 
-bool pools_equal_elements(const Step& step, const ShadowRun& before) {
+bool selects_among_equals(const Step& step, const ShadowRun& before) {
+  if (step.overload.has(Trait::SelectsByRank))
+    return repeated_along(operand_before(step, before).flatten(), -1).any().item<bool>();
   if (step.overload.hazard != Hazard::Ties || step.overload.family != Family::Pool) return false;
   const at::Tensor planes = operand_before(step, before).flatten(first_pooled_dim(step));
   return repeated_along(planes, -1).any().item<bool>();

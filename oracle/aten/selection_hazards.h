@@ -12,8 +12,8 @@ Mask tied_indices(const Step& step, const ShadowRun& before, size_t product);
 /// Whether it is asked for several elements in no particular order, as by `sorted=False`.
 bool leaves_order_open(const Step& step);
 
-/// Whether a pool's gradient could go to any of several equal elements.
-bool pools_equal_elements(const Step& step, const ShadowRun& before);
+/// Whether a pool's or a quantile's gradient could go to any of several equal elements.
+bool selects_among_equals(const Step& step, const ShadowRun& before);
 
 /// The elements of a scatter's result that several source elements compete for.
 Mask elements_written_twice(const Step& step);

@@ -59,15 +59,6 @@ def _forms() -> list[Example]:
         ),
         (
             lambda x: [
-                x.sum().cumsum(0),
-                x.sum().cumprod(0),
-                x.sum().logcumsumexp(0),
-                *x.sum().cummax(0),
-            ],
-            [_M],
-        ),
-        (
-            lambda x: [
                 (x + 1).view(torch.int32),
                 x.view(torch.int16),
                 x.signbit(),
