@@ -82,8 +82,10 @@ class PlannedGraphs : public GraphSource {
  private:
   OrDeath<PreparedTest> make(Planner::Plan& plan, const GeneratorSettings& settings,
                              uint64_t number, Batch& batch) {
-    if (plan.sieve) {
-      Sieve::Result sifted = sieve_.sift(*plan.sieve, settings, seed_, number);
+    if (plan.source == Planner::Source::Common)
+      return checker_.reference().generate(of_common_operators(settings_), seed_, number);
+    if (plan.source == Planner::Source::Sieve) {
+      Sieve::Result sifted = sieve_.sift(settings, seed_, number);
       batch.sieved += sifted.others;
       if (sifted.caught) return std::move(*sifted.caught);
     }
@@ -92,15 +94,15 @@ class PlannedGraphs : public GraphSource {
     } catch (const InputError&) {
       plan.is_unchanged = false;  // Mutating it draws anew whatever eager refuses.
     }
-    return checker_.reference().generate(plan.is_long ? lengthened(settings) : settings, seed_,
-                                         number, plan.seed.get());
+    return checker_.reference().generate(settings, seed_, number, plan.seed.get());
   }
 
-  /// Compiling a graph costs as much as a dozen more operators do.
-  static GeneratorSettings lengthened(GeneratorSettings settings) {
-    settings.min_operators = settings.max_operators + 1;
-    settings.max_operators *= 2;
-    settings.large_share = 0;
+  /// They are long, since compiling a graph costs as much as a dozen more operators do.
+  static GeneratorSettings of_common_operators(GeneratorSettings settings) {
+    settings.min_operators = 8;
+    settings.max_operators = 20;
+    settings.large_share = settings.sample_share = 0;
+    settings.extensions.clear();
     return settings;
   }
 

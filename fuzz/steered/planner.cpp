@@ -14,10 +14,10 @@ namespace strain {
 namespace {
 
 /// In the order of Source, before yields have their say.
-constexpr std::array source_shares = {0.1, 0.3, 0.2, 0.1, 0.15, 0.25, 2.0, 0.05};
-constexpr std::array source_tags = {"source generator", "source long",   "source operators",
-                                    "source tracing",   "source corpus", "source target",
-                                    "source given",     "source fixed"};
+constexpr std::array source_shares = {0.1, 0.6, 0.12, 0.1, 0.25, 2.5, 0.05};
+constexpr std::array source_tags = {"source generator", "source common", "source sieve",
+                                    "source corpus",    "source target", "source given",
+                                    "source fixed"};
 /// A seed is the best of so many that are drawn.
 constexpr int rival_seeds = 3;
 /// Larger cuttings run only when they have been shrunk.
@@ -73,14 +73,14 @@ Planner::Planner(Checker& checker, const CampaignOptions& options, const Run& ru
   }
   for (const auto& [file, graph] : options.given) add_cuttings(checker, Source::Given, graph);
   if (is_focused(options.generator)) return;
-  for (const Depth depth : checker.target().info().depths)
-    seedless_.insert(depth == Depth::Operators ? Source::Operators : Source::Tracing);
+  if (std::ranges::count(checker.target().info().depths, Depth::Operators) != 0)
+    seedless_.insert(Source::Sieve);
   for (const Finding& finding : findings) {
     if (finding.is_fixed()) add_cuttings(checker, Source::Fixed, *finding.best().graph);
   }
   for (Graph& graph : checker.target().seeds()) add(Source::Target, std::move(graph), false);
   if (!follows_reach_) return;
-  seedless_.insert(Source::Long);
+  seedless_.insert(Source::Common);
   // In a new release, they are the quickest way back to what had been reached.
   for (const std::filesystem::path& file : files_of_working_corpus(folder_))
     add(Source::Corpus, load_graph(file), !reached_.empty());
@@ -125,7 +125,10 @@ Planner::Source Planner::draw_source(Random& random) const {
   double total = 0;
   for (size_t i = 0; i < seeds_.size(); ++i) {
     if (!seedless_.contains(static_cast<Source>(i)) && seeds_[i].empty()) continue;
-    const double weight = source_shares[i] * yield_.factor(source_tags[i]);
+    // Common operators go wrong together, in lines that have long been reached.
+    const double factor = yield_.factor(source_tags[i]);
+    const double weight =
+        source_shares[i] * (i == index_of(Source::Common) ? std::max(factor, 1.0) : factor);
     total += weight;
     if (random.chance(weight / total)) chosen = static_cast<Source>(i);
   }
@@ -135,10 +138,7 @@ Planner::Source Planner::draw_source(Random& random) const {
 Planner::Plan Planner::plan(Random& random) {
   const std::scoped_lock lock(mutex_);
   const Source source = draw_source(random);
-  Plan plan{.tags = {source_tags[index_of(source)]}};
-  plan.is_long = source == Source::Long;
-  if (source == Source::Operators) plan.sieve = Depth::Operators;
-  if (source == Source::Tracing) plan.sieve = Depth::Tracing;
+  Plan plan{.source = source, .tags = {source_tags[index_of(source)]}};
   if (seedless_.contains(source)) return plan;
 
   std::vector<Seed>& seeds = seeds_[index_of(source)];

@@ -18,14 +18,10 @@ namespace strain {
 /// Its methods may be called from any thread.
 class Planner {
  public:
-  /// `Long` is the generator at twice its length. `Operators` and `Tracing` are the sieve at those
-  /// depths.
-  enum class Source : uint8_t { Generator, Long, Operators, Tracing, Corpus, Target, Given, Fixed };
+  enum class Source : uint8_t { Generator, Common, Sieve, Corpus, Target, Given, Fixed };
 
   struct Plan {
-    /// If it is set, the graph is to come from the sieve at that depth.
-    std::optional<Depth> sieve;
-    bool is_long = false;
+    Source source = Source::Generator;
     /// Null for a new graph from the generator.
     std::shared_ptr<const Graph> seed;
     /// The seed's first turn, in which it runs as it is.
@@ -70,7 +66,7 @@ class Planner {
   std::set<Source> seedless_ = {Source::Generator};
 
   mutable std::mutex mutex_;
-  std::array<std::vector<Seed>, 8> seeds_;
+  std::array<std::vector<Seed>, 7> seeds_;
   Places reached_;
   Places reached_in_this_run_;
   Yield yield_;

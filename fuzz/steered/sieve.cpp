@@ -7,17 +7,11 @@
 namespace strain {
 namespace {
 
-struct Mesh {
-  uint64_t graphs = 0;
-  /// Each round costs the target a process.
-  uint64_t at_once = 0;
-  /// For making one. Some functions loop as often as an operand says, which can take hours.
-  std::optional<Seconds> patience;
-};
-
-Mesh mesh_for(Depth depth) {
-  return depth == Depth::Operators ? Mesh{384, 48, Seconds(2)} : Mesh{10, 1, {}};
-}
+constexpr int rounds = 8;
+/// Each round costs the target a process.
+constexpr int graphs_in_a_round = 48;
+/// For making one graph. Some functions loop as often as an operand says, which can take hours.
+constexpr Seconds patience{2};
 
 /// With one operator, a failure names its cause, and little is left to reduce. What needs tracing
 /// would not show.
@@ -35,21 +29,18 @@ GeneratorSettings for_single_operators(GeneratorSettings settings, Random& rando
 
 }  // namespace
 
-Sieve::Result Sieve::sift(Depth depth, const GeneratorSettings& settings, uint64_t seed,
-                          uint64_t number) {
+Sieve::Result Sieve::sift(const GeneratorSettings& settings, uint64_t seed, uint64_t number) {
   Random random(splitmix(seed, number));
-  const Mesh mesh = mesh_for(depth);
   Result result;
-  for (uint64_t drawn = 0; drawn < mesh.graphs && !result.caught; drawn += mesh.at_once) {
-    const GeneratorSettings suited =
-        depth == Depth::Operators ? for_single_operators(settings, random) : settings;
+  for (int round = 0; round < rounds && !result.caught; ++round) {
+    const GeneratorSettings suited = for_single_operators(settings, random);
     std::vector<PreparedTest> tests;
-    for (uint64_t i = 0; i < mesh.at_once; ++i) {
+    for (int i = 0; i < graphs_in_a_round; ++i) {
       OrDeath<PreparedTest> test =
-          checker_.reference().generate(suited, random.next(), 0, nullptr, mesh.patience);
+          checker_.reference().generate(suited, random.next(), 0, nullptr, patience);
       if (auto* prepared = std::get_if<PreparedTest>(&test)) tests.push_back(std::move(*prepared));
     }
-    const std::vector<Verdict> verdicts = checker_.check_early(tests, depth);
+    const std::vector<Verdict> verdicts = checker_.check_early(tests, Depth::Operators);
     for (size_t i = 0; i < tests.size(); ++i) {
       const Verdict& verdict = verdicts[i];
       const bool is_serious = verdict.is_finding() && severity_of(verdict.kind) <= Severity::High;
