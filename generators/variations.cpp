@@ -7,7 +7,7 @@
 namespace strain {
 namespace {
 
-/// Inputs with listed values are indices, which must stay as they are.
+/// Inputs with listed values are indices or landmarks, which must stay as they are.
 std::vector<size_t> drawn_tensors(const Call& call) {
   std::vector<size_t> positions;
   for (size_t i = 0; i < call.arguments.size(); ++i) {

@@ -8,7 +8,7 @@
 namespace strain {
 namespace {
 
-/// Those with listed values are indices, which must stay as they are.
+/// Those with listed values are indices or landmarks, which must stay as they are.
 std::vector<TensorSpec*> drawn_tensors(Call& call) {
   std::vector<TensorSpec*> tensors;
   for (CallArgument& argument : call.arguments) {

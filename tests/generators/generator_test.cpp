@@ -149,7 +149,7 @@ TEST(Generator, DrawsTheRareFormsOfAnOperator) {
 }
 
 TEST(Generator, LandmarksLieOutsideAnOperatorsDomain) {
-  const auto has_pole = [](const GeneratorSettings& settings) {
+  const auto has_negative = [](const GeneratorSettings& settings) {
     return std::ranges::any_of(std::views::iota(0, 40), [&](int index) {
       Graph graph = generate(settings, 1, index).graph;
       bool is_found = false;
@@ -159,8 +159,8 @@ TEST(Generator, LandmarksLieOutsideAnOperatorsDomain) {
       return is_found;
     });
   };
-  EXPECT_TRUE(has_pole({1, 1, {"digamma", "f32"}}));
-  EXPECT_FALSE(has_pole({1, 1, {"digamma", "f32"}, {"edges"}}));
+  EXPECT_TRUE(has_negative({1, 1, {"log", "f32"}}));
+  EXPECT_FALSE(has_negative({1, 1, {"log", "f32"}, {"edges"}}));
 }
 
 TEST(Generator, MakesNoInputThatIsTooLargeToKeep) {

@@ -15,18 +15,21 @@ const GeneratorSettings settings{.without = {"index_reduce"}, .options = {{"opt_
 
 uint64_t any_seed() { return *rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint64_t>()); }
 
-void check_mutant(const Generated& mutant, const Graph& original) {
+/// Returns whether it could be judged.
+bool check_mutant(const Generated& mutant, const Graph& original) {
   verify(mutant.graph);
   RC_ASSERT(mutant.graph != original);
   RC_ASSERT(parse_graph(print_graph(mutant.graph)) == mutant.graph);
   RC_ASSERT(operator_count(mutant.graph) <= settings.max_operators);
   const Verdict verdict = judge(mutant.graph, make_inputs(mutant.graph), mutant.expected,
                                 eager_outcome(mutant.graph), Rigor::Quick);
-  RC_ASSERT(verdict.word() == "agree");
+  RC_ASSERT(!verdict.is_finding());
+  return verdict.word() == "agree";
 }
 
 TEST(Mutation, EveryKindGivesOtherValidGraphsAndTheSameForASeed) {
   std::map<Mutation, int> successes;
+  int unjudged = 0;
   EXPECT_TRUE(rc::check([&] {
     const uint64_t seed = any_seed();
     const Graph graph = generate(settings, seed, 0).graph;
@@ -35,10 +38,11 @@ TEST(Mutation, EveryKindGivesOtherValidGraphsAndTheSameForASeed) {
       const std::optional<Generated> mutant = mutate(graph, mutation, settings, seed);
       if (!mutant) continue;
       ++successes[mutation];
-      check_mutant(*mutant, graph);
+      unjudged += check_mutant(*mutant, graph) ? 0 : 1;
       RC_ASSERT(mutate(graph, mutation, settings, seed).value().graph == mutant->graph);
     }
   }));
+  EXPECT_LE(unjudged, 3);
   EXPECT_THAT(successes, testing::AllOf(testing::SizeIs(mutation_count),
                                         testing::Each(testing::Pair(testing::_, testing::Gt(25)))));
 }
@@ -59,12 +63,12 @@ TEST(Mutation, ASpliceIsValidAndHasOperatorsOfBoth) {
   int mixed = 0;
   EXPECT_TRUE(rc::check([&] {
     const uint64_t seed = any_seed();
-    const GeneratorSettings sines{3, 5, {"sin"}, {"mutation", "motifs", "models"}};
-    const GeneratorSettings sums{3, 5, {"add", "cumsum"}, {"motifs", "models"}};
+    const GeneratorSettings sines{3, 5, {"sin"}, {"mutation", "motifs", "models", "landmarks"}};
+    const GeneratorSettings sums{3, 5, {"add", "cumsum"}, {"motifs", "models", "landmarks"}};
     const Graph first = generate(sines, seed, 0).graph;
     const auto child = splice(first, generate(sums, seed, 1).graph, settings, seed);
     if (!child) return;
-    check_mutant(*child, first);
+    RC_ASSERT(check_mutant(*child, first));
     const std::string text = print_graph(child->graph);
     if (text.find("sin.") != text.npos && text.find("cumsum") != text.npos) ++mixed;
   }));
