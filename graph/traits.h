@@ -23,7 +23,8 @@ enum class Trait : uint8_t {
   Variance,
   StandardDeviation,
   Cosine,
-  Distance,  ///< Between the rows of two matrices.
+  Distance,            ///< Between the rows of two matrices.
+  SubtractsDistances,  ///< From its first operand to each of the others.
   BatchNorm,
   RootMeanSquare,
   PromotesLate,  ///< Eager computes on some operands, in their own dtype, before they meet the

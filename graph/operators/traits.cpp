@@ -34,6 +34,7 @@ constexpr auto table = std::to_array<Row>({
     {StandardDeviation, "std std_mean"},
     {Cosine, "cosine_similarity"},
     {Distance, "cdist _cdist_forward _euclidean_dist"},
+    {SubtractsDistances, "triplet_margin_loss"},
     {BatchNorm, "*batch_norm*"},
     {RootMeanSquare, "*rms_norm"},
     {PromotesLate,

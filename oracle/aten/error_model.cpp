@@ -109,6 +109,15 @@ double largest_gated_value(const Step& step, const std::vector<at::Tensor>& oper
   return step.overload.has(Trait::Gated) && !step.promises.accuracy ? largest(operands[0]) : 0;
 }
 
+/// Moving the first operand moves both distances alike, so the runs do not show how they cancel.
+double largest_subtracted_distance(const Step& step, const std::vector<at::Tensor>& operands) {
+  if (!step.overload.has(Trait::SubtractsDistances)) return 0;
+  double most = 0;
+  for (const at::Tensor& other : operands)
+    most = std::max(most, largest(widened(operands[0]).sub(widened(other)).abs().sum(-1)));
+  return most;
+}
+
 /// Integer operands are never disturbed, so what that would expose must be added to the results.
 double largest_integer(const std::vector<at::Tensor>& operands) {
   double most = 0;
@@ -189,9 +198,9 @@ bool may_cancel_at_one(const Step& step) {
 }
 
 /// The size of the terms that its formula may cancel. It is 1, unless its results shrink with its
-/// operands, as gradients and an optimizer's averages do.
+/// operands, as an optimizer's averages do. A backward operator multiplies them by its gradient.
 double size_of_terms(const Step& step, const std::vector<at::Tensor>& operands) {
-  if (step.overload.has(Trait::Backward)) return std::min(1.0, largest(operands.at(0)));
+  if (step.overload.has(Trait::Backward)) return largest(operands.at(0));
   if (!step.overload.has(Trait::ScalesWithOperands)) return 1;
   double most = 0;
   for (const at::Tensor& operand : operands) most = std::max(most, largest(widened(operand)));
@@ -265,9 +274,9 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
       model.results.absolute = at_one + epsilon_of(compute) * largest_angle(step, operands);
   } else if (step.rounding == Rounding::Composite) {
     model.operand_error = one_rounding + approximation + summation;
-    const double hidden_term = largest_scaled_mean(step, operands) +
-                               largest_weighed_coordinate(step, operands) +
-                               largest_gated_value(step, operands);
+    const double hidden_term =
+        largest_scaled_mean(step, operands) + largest_weighed_coordinate(step, operands) +
+        largest_gated_value(step, operands) + largest_subtracted_distance(step, operands);
     model.results = {model.operand_error,
                      at_one * size_of_terms(step, operands) + epsilon_of(compute) * hidden_term};
     model.results.absolute +=

@@ -45,6 +45,14 @@ INSTANTIATE_TEST_SUITE_P(
              "u = to(x, f64); v = to(y, f64); a = triplet_margin_loss(u, v, z, 99.0, reduction=0); "
              "return a",
              "f32([60, 64], range=[-40, 40]), f32([60, 64]), f64([60, 64])"},
+        Case{"long_distances_that_cancel", "agree", "a = triplet_margin_loss(x, y, z); return a",
+             "l = triplet_margin_loss(x, y, z); a = add(l, 0.0005); return a",
+             "f32([1, 2], values=[10000, 3]), f32([1, 2], values=[1, 2]), "
+             "f32([1, 2], values=[2, 1])"},
+        Case{"large_gradient_times_a_difference", "agree",
+             "a = soft_margin_loss_backward(x, y, z, 0); return a",
+             "p = mul(y, z); s = sigmoid(p); d = sub(s, 1); g = mul(x, z); a = mul(g, d); return a",
+             "f32([500], range=[90, 100]), f32([500], range=[5, 9]), f32([500], range=[1, 1])"},
         Case{"rounding_skipped", "agree", "a = mul(x, y); b = add(a, x); c = exp(b); return c",
              "w = to(x, f32); a = mul(w, y); b = add(a, x); e = exp(b); c = to(e, bf16); return c",
              "bf16([500], range=[-1, 1]), bf16([500])"},
