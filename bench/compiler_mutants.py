@@ -116,7 +116,7 @@ def search(folder: Path, seed: int, options: argparse.Namespace) -> dict[str, ob
         command += [f"--count={options.graphs - graphs}", "--max-failures=1", "--reduce-time=0"]
         command += [f"--out={folder / 'campaign'}", *["--guided"] * options.guided]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        is_caught = "cannot run a trivial graph" in done.stderr
+        is_caught = bool(re.search("cannot run a trivial graph|during start-up", done.stderr))
         graphs += 0 if is_caught else json.loads(done.stdout)["graphs"]
         for graph in folder.glob("campaign/pending/*.graph"):
             real = subprocess.run([BUILD / "bin/strain", "run", graph], capture_output=True)
