@@ -161,7 +161,7 @@ def main() -> None:
         if not outcome or (outcome["result"] == "survived" and outcome["graphs"] < options.graphs):
             outcome = try_mutant(mutant, number, options)
             record.write_text(json.dumps(outcome))
-        results[outcome["result"]] += 1
+        results[str(outcome["result"])] += 1
         if "graphs" in outcome:
             print(f"{outcome['result']} after {outcome['graphs']} graphs: {mutant}", flush=True)
     print(", ".join(f"{count} {result}" for result, count in results.most_common()))

@@ -24,7 +24,7 @@ def decomposing() -> Iterator[None]:
 
 class _Decomposing(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._table = select_decomp_table()
         self._depth = 0
 
