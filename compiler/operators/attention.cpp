@@ -57,7 +57,9 @@ bool is_fused_in_eager(const Operation& op) {
     return false;
   }
   if (!op.has("attn_mask")) return true;
-  return op.tensor("attn_mask").rank() == 2 || op.tensor("attn_mask").rank() == rank;
+  // With a missing batch, eager also adds what dimensions the mask lacks.
+  const int mask_rank = op.tensor("attn_mask").rank();
+  return mask_rank == 2 || mask_rank == rank || (rank == 3 && mask_rank < 3);
 }
 
 Results attention(const Operation& op) {

@@ -139,7 +139,14 @@ at::ScalarType promoted_type(const Step& step) {
 std::optional<DType> precision_of(const Step& step) {
   const auto first = std::ranges::find_if(step.products, &Product::has_new_elements);
   if (first == step.products.end()) return std::nullopt;
-  const std::optional<DType> result = floating(first->tensor.scalar_type());
+  std::optional<DType> result = floating(first->tensor.scalar_type());
+  // Each member of such a list has a dtype of its own.
+  if (step.overload.op.starts_with("_foreach")) {
+    for (const Product& product : step.products) {
+      const std::optional<DType> own = floating(product.tensor.scalar_type());
+      if (own && (!result || epsilon_of(*own) > epsilon_of(*result))) result = own;
+    }
+  }
   if (step.rounding == Rounding::Copy || step.overload.family == Family::Factory ||
       step.is_given_dtype()) {
     return result;
