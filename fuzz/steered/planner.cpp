@@ -120,15 +120,21 @@ bool Planner::is_needed() const {
          !std::ranges::all_of(seeds_, &std::vector<Seed>::empty);
 }
 
+double Planner::weight_of(Source source) const {
+  double share = source_shares[index_of(source)];
+  if (source == Source::Generator && !seedless_.contains(Source::Common))
+    share += source_shares[index_of(Source::Common)];
+  const double factor = yield_.factor(source_tags[index_of(source)]);
+  // Common operators go wrong together, in lines that have long been reached.
+  return share * (source == Source::Common ? std::max(factor, 1.0) : factor);
+}
+
 Planner::Source Planner::draw_source(Random& random) const {
   Source chosen = Source::Generator;
   double total = 0;
   for (size_t i = 0; i < seeds_.size(); ++i) {
     if (!seedless_.contains(static_cast<Source>(i)) && seeds_[i].empty()) continue;
-    // Common operators go wrong together, in lines that have long been reached.
-    const double factor = yield_.factor(source_tags[i]);
-    const double weight =
-        source_shares[i] * (i == index_of(Source::Common) ? std::max(factor, 1.0) : factor);
+    const double weight = weight_of(static_cast<Source>(i));
     total += weight;
     if (random.chance(weight / total)) chosen = static_cast<Source>(i);
   }

@@ -57,6 +57,7 @@ class Planner {
 
   void add(Source source, Graph graph, bool has_run, bool is_mutated = true);
   void add_cuttings(Checker& checker, Source source, const Graph& graph);
+  double weight_of(Source source) const;
   Source draw_source(Random& random) const;
 
   const std::filesystem::path folder_;
