@@ -136,16 +136,19 @@ at::ScalarType promoted_type(const Step& step) {
   return at::native::result_type(state);
 }
 
+/// The one that rounds more, of those that round at all.
+std::optional<DType> coarser(std::optional<DType> left, std::optional<DType> right) {
+  return !left || (right && epsilon_of(*right) > epsilon_of(*left)) ? right : left;
+}
+
 std::optional<DType> precision_of(const Step& step) {
   const auto first = std::ranges::find_if(step.products, &Product::has_new_elements);
   if (first == step.products.end()) return std::nullopt;
   std::optional<DType> result = floating(first->tensor.scalar_type());
   // Each member of such a list has a dtype of its own.
   if (step.overload.op.starts_with("_foreach")) {
-    for (const Product& product : step.products) {
-      const std::optional<DType> own = floating(product.tensor.scalar_type());
-      if (own && (!result || epsilon_of(*own) > epsilon_of(*result))) result = own;
-    }
+    for (const Product& product : step.products)
+      result = coarser(result, floating(product.tensor.scalar_type()));
   }
   if (step.rounding == Rounding::Copy || step.overload.family == Family::Factory ||
       step.is_given_dtype()) {
@@ -154,14 +157,12 @@ std::optional<DType> precision_of(const Step& step) {
   const std::optional<DType> promoted = floating(promoted_type(step));
   if (!result) return promoted;
   // The sine of an integer is computed in f32, whatever it is then stored in.
-  DType computed = promoted.value_or(DType::F32);
+  result = coarser(result, promoted.value_or(DType::F32));
   if (step.overload.has(Trait::PromotesLate)) {
-    for (const at::Tensor& operand : step.operands()) {
-      const DType own = floating(operand.scalar_type()).value_or(computed);
-      if (epsilon_of(own) > epsilon_of(computed)) computed = own;
-    }
+    for (const at::Tensor& operand : step.operands())
+      result = coarser(result, floating(operand.scalar_type()));
   }
-  return epsilon_of(computed) > epsilon_of(*result) ? computed : *result;
+  return result;
 }
 
 }  // namespace
