@@ -4,7 +4,7 @@ strain_embed(strain_generator_settings "${CMAKE_CURRENT_SOURCE_DIR}/samples/call
 
 strain_library(strain_generators
   SOURCES builder.cpp generator.cpp landmarks.cpp motifs.cpp numbers.cpp operands.cpp
-          operator_step.cpp palette.cpp snippets.cpp variations.cpp
+          operator_step.cpp palette.cpp snippets.cpp tangles.cpp variations.cpp
           arguments/draft.cpp arguments/geometry.cpp arguments/indices.cpp arguments/layers.cpp
           arguments/values.cpp
           extensions/blocks.cpp extensions/contexts.cpp extensions/edits.cpp

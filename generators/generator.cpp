@@ -2,6 +2,7 @@
 
 #include "generators/extensions/edits.h"
 #include "generators/growth.h"
+#include "generators/tangles.h"
 #include "generators/variations.h"
 #include "graph/inputs.h"
 
@@ -39,6 +40,8 @@ bool grow(Builder& builder, int operators) {
       add_model_piece(builder, missing);
     } else if (!needs_large_input && palette.has(Feature::Motifs) && random.chance(0.35)) {
       add_motif(builder, missing);
+    } else if (palette.has(Feature::Tangles)) {
+      add_to_tangle(builder, missing);
     } else {
       const Operator& row = palette.draw_operator(random);
       const std::optional<std::string> result = add_operator(builder, row);
@@ -91,12 +94,14 @@ std::optional<Generated> try_generate(const GeneratorSettings& settings, const P
 std::vector<std::string> choose_outputs(Builder& builder) {
   std::vector<std::string> outputs;
   const std::vector<Tensor>& tensors = builder.tensors();
+  // A tangle has many aliases of its inputs, and returning one is a trouble of its own.
+  const double alias_share = builder.palette().has(Feature::Tangles) ? 0.1 : 0.7;
   for (const Tensor& tensor : tensors) {
     const bool is_seen_in_input = std::ranges::any_of(tensors, [&](const Tensor& other) {
       return other.is_input && other.storage == tensor.storage;
     });
     double share = tensor.is_input ? 0.02 : 0.07;
-    if (tensor.is_unread && !tensor.is_input) share = is_seen_in_input ? 0.7 : 1;
+    if (tensor.is_unread && !tensor.is_input) share = is_seen_in_input ? alias_share : 1;
     if (builder.random().chance(share) || tensor.is_drawn) outputs.push_back(tensor.name);
   }
   if (outputs.empty()) outputs.push_back(tensors.back().name);

@@ -107,6 +107,14 @@ TensorSpec draw_contents(Builder& builder, DType dtype, Domain domain) {
   return spec;
 }
 
+Shape strides_with_innermost(Shape shape, int dim) {
+  std::rotate(shape.begin() + dim, shape.begin() + dim + 1, shape.end());
+  Shape strides = contiguous_strides(shape);
+  std::rotate(strides.begin() + dim, strides.end() - 1, strides.end());
+  return strides;
+}
+
+/// `contents` may choose the strides itself.
 std::optional<Tensor> add_with_layout(Builder& builder, const Extents& shape, bool may_overlap,
                                       const std::function<TensorSpec(size_t call)>& contents) {
   // A length that several dimensions follow can ask for gigabytes.
@@ -122,7 +130,7 @@ std::optional<Tensor> add_with_layout(Builder& builder, const Extents& shape, bo
     TensorSpec spec = contents(call);
     spec.shape = shape_in_call(shape, call);
     spec.offset = moves && call > 0 ? draw_offset() : offset;
-    if (is_strided) spec.strides = draw_strides(spec.shape, layout_choices);
+    if (is_strided && !spec.strides) spec.strides = draw_strides(spec.shape, layout_choices);
     if (spec.strides == contiguous_strides(spec.shape) ||
         (!may_overlap && overlaps_itself(spec.view()))) {
       spec.strides.reset();
@@ -207,11 +215,13 @@ std::optional<Tensor> pick_tensor(Builder& builder, const TensorFilter& fits) {
   const Tensor* chosen = nullptr;
   double total = 0;
   double recency = 1;
+  const bool is_tangled = builder.palette().has(Feature::Tangles);
   for (const Tensor& tensor : builder.tensors()) {
-    recency *= 1.15;
+    if (!is_tangled) recency *= 1.15;
     if (!fits(tensor)) continue;
     if (most_elements(tensor.shape) == 0 && !builder.palette().has(Feature::Empty)) continue;
-    const double weight = recency * (tensor.ignores_domains ? 15 : tensor.is_unread ? 5 : 1);
+    const bool is_wanted = tensor.is_unread || (is_tangled && tensor.is_input);
+    const double weight = recency * (tensor.ignores_domains ? 15 : is_wanted ? 5 : 1);
     total += weight;
     if (builder.random().chance(weight / total)) chosen = &tensor;
   }
@@ -284,7 +294,7 @@ Shape draw_strides(const Shape& shape, Random choices) {
 }
 
 std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& shape,
-                                 Domain domain) {
+                                 Domain domain, bool has_channels) {
   if (dtype != DType::Bool && !builder.palette().allows(dtype)) return std::nullopt;
   if (may_be_constant(builder, shape) && (is_floating(dtype) || domain == Domain::Any)) {
     std::vector<Argument> flat(most_elements(shape));
@@ -302,11 +312,16 @@ std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& s
   const bool has_landmarks = builder.palette().has(Feature::Landmarks) &&
                              most_elements(shape) <= max_landmarks && dtype != DType::Bool &&
                              (is_inexact(dtype) || domain == Domain::Any);
+  const bool has_channels_last = has_channels && shape.size() > 2 &&
+                                 builder.palette().has(Feature::Layouts) &&
+                                 builder.random().chance(0.5);
+  // Without a batch, the channels come first.
+  const int channels = has_channels_last && builder.random().chance(0.25) ? 0 : 1;
   return add_with_layout(builder, shape, !has_landmarks, [&](size_t call) {
-    if (!has_landmarks) return TensorSpec(contents);
-    TensorSpec spec{.dtype = dtype, .grad = contents.grad};
-    spec.values =
-        draw_landmarks(dtype, element_count(shape_in_call(shape, call)), builder.random());
+    const Shape lengths = shape_in_call(shape, call);
+    TensorSpec spec = has_landmarks ? TensorSpec{.dtype = dtype, .grad = contents.grad} : contents;
+    if (has_landmarks) spec.values = draw_landmarks(dtype, element_count(lengths), builder.random());
+    if (has_channels_last) spec.strides = strides_with_innermost(lengths, channels);
     return spec;
   });
 }

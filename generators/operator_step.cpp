@@ -30,6 +30,12 @@ Domain domain_of_self(const Operator& row) {
   return slot == row.slots.end() ? Domain::Any : slot->domain;
 }
 
+/// Its kernel, and its result's strides, depend on where its operand has the channels.
+bool has_layout_rules(const Operator& row) {
+  return row.family == Family::Convolution || row.family == Family::Pool ||
+         row.family == Family::Interpolation || row.family == Family::Norm;
+}
+
 bool always_writes(const Operator& row) { return without_in_place_suffix(row.name) != row.name; }
 
 bool has_in_place_form(const Builder& builder, const Operator& row) {
@@ -43,7 +49,8 @@ bool draws_in_place(Builder& builder, const Operator& row) {
   if (!builder.palette().has(Feature::Mutation)) return false;
   // Autograd refuses most writes to what it has saved, and only says so at the very end.
   const double share = builder.palette().has(Feature::Gradients) ? 0.1 : 0.35;
-  return builder.random().chance(row.family == Family::View ? share / 3 : share);
+  if (row.family == Family::View) return builder.random().chance(share / 3);
+  return builder.random().chance(builder.palette().has(Feature::Tangles) ? 0.6 : share);
 }
 
 std::optional<std::string> first_usable(const Builder& builder,
@@ -134,13 +141,14 @@ std::optional<Tensor> choose_self(Builder& builder, const Operator& row, const s
   std::optional<Tensor> self = pick_tensor(builder, fits);
   if (!name.empty()) return self;
   // Too many new inputs, and the graph falls apart into unrelated operators.
-  if (!builder.tensors().empty() && !random.chance(self ? 0.04 : 0.3)) return self;
+  const double new_share = self && !has_layout_rules(row) ? 0.04 : 0.3;
+  if (!builder.tensors().empty() && !random.chance(new_share)) return self;
 
   const std::optional<DType> dtype = builder.palette().draw_dtype(row.self.dtypes, random);
   if (!dtype) return std::nullopt;
   const int rank = std::clamp(random.pick({0, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4}),
                               row.self.min_rank, row.self.max_rank);
-  self = new_tensor(builder, *dtype, draw_shape(builder, rank), domain);
+  self = new_tensor(builder, *dtype, draw_shape(builder, rank), domain, has_layout_rules(row));
   return self && (!is_written || self->is_writable) ? self : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "generators/samples/calls.h"
+#include "generators/tangles.h"
 
 namespace strain {
 namespace {
@@ -14,6 +15,7 @@ constexpr std::array<double, static_cast<size_t>(Feature::Landmarks)> feature_sh
     0.1, 0.15, 0.25, 0.15, 0.1,  0.08, 1.0, 0.6, 0.2};
 
 constexpr double landmark_share = 0.15;
+constexpr double tangle_share = 0.06;
 /// Of the operators in a graph that has the feature `samples`.
 constexpr double sampled_share = 0.7;
 /// Of the draws of a row whose operator has learned calls too. They have what the row leaves out.
@@ -95,6 +97,7 @@ Palette::Palette(const GeneratorSettings& settings, Random random, bool is_large
   choose_extensions(Random(splitmix(aside, 1)), is_large);
   choose_features(random);
   suit_features_to_extensions(Random(splitmix(aside, 2)));
+  if (!is_large) choose_tangles(Random(splitmix(aside, 6)));
   if (!is_large) choose_landmarks(Random(splitmix(aside, 4)));
   keeps_empty_results_ =
       has(Feature::Empty) || (!is_excluded("empty") && Random(splitmix(aside, 5)).chance(0.4));
@@ -138,13 +141,16 @@ void Palette::choose_extensions(Random random, bool is_large) {
   }
 }
 
+void Palette::set_unless_named(bool is_on, std::initializer_list<Feature> features) {
+  for (const Feature feature : features) {
+    const std::string_view name = feature_names[static_cast<size_t>(feature)];
+    if (!is_excluded(name) && !is_focused(name)) features_[static_cast<size_t>(feature)] = is_on;
+  }
+}
+
 void Palette::suit_features_to_extensions(Random random) {
   const auto set = [&](Extension extension, bool is_on, std::initializer_list<Feature> features) {
-    for (const Feature feature : features) {
-      const std::string_view name = feature_names[static_cast<size_t>(feature)];
-      if (has(extension) && !is_excluded(name) && !is_focused(name))
-        features_[static_cast<size_t>(feature)] = is_on;
-    }
+    if (has(extension)) set_unless_named(is_on, features);
   };
   using enum Feature;
   const bool differentiates = random.chance(0.5);
@@ -183,9 +189,22 @@ void Palette::choose_features(Random& random) {
 /// Their results are often not finite, which only `edges` allows.
 void Palette::choose_landmarks(Random random) {
   if (is_excluded("landmarks") || is_excluded("edges")) return;
-  if (!random.chance(landmark_share) && !is_focused("landmarks")) return;
+  const bool is_drawn = random.chance(landmark_share) && !has(Feature::Tangles);
+  if (!is_drawn && !is_focused("landmarks")) return;
   features_[static_cast<size_t>(Feature::Landmarks)] = true;
   features_[static_cast<size_t>(Feature::Edges)] = true;
+}
+
+void Palette::choose_tangles(Random random) {
+  using enum Feature;
+  if (is_excluded("tangles") || is_excluded("mutation")) return;
+  const bool is_drawn = random.chance(tangle_share) && settings_.only.empty() && extensions_.none();
+  if (!is_drawn && !is_focused("tangles")) return;
+  features_[static_cast<size_t>(Tangles)] = true;
+  set_unless_named(true, {Mutation});
+  set_unless_named(random.chance(0.4), {Out});
+  set_unless_named(random.chance(0.1), {Gradients});
+  set_unless_named(false, {Promotion, Empty, Motifs, Models});
 }
 
 void Palette::choose_dtypes(Random& random) {
@@ -226,13 +245,14 @@ void Palette::choose_operators(Random& random) {
   for (auto& [row, weight, plain_weight] : rows_) {
     plain_weight *=
         family_weight(row->family) / popularity_of_family[row->family] * factor_on(*row);
-    weight = plain_weight * swarm_factor[row->family];
+    weight = has(Feature::Tangles) ? weight_in_a_tangle(*row) * factor_on(*row)
+                                   : plain_weight * swarm_factor[row->family];
   }
 }
 
 void Palette::choose_samples(Random random) {
-  const bool is_drawn =
-      !is_excluded("samples") && (random.chance(settings_.sample_share) || is_focused("samples"));
+  const double share = has(Feature::Tangles) ? 0 : settings_.sample_share;
+  const bool is_drawn = !is_excluded("samples") && (random.chance(share) || is_focused("samples"));
   features_[static_cast<size_t>(Feature::Samples)] = is_drawn;
   if (!is_drawn && settings_.only.empty() && !rows_.empty()) return;
   for (const Operator& row : sampled_rows()) {

@@ -54,6 +54,8 @@ class Palette {
   bool draws(const Operator& row) const;
   void choose_features(Random& random);
   void choose_landmarks(Random random);
+  void choose_tangles(Random random);
+  void set_unless_named(bool is_on, std::initializer_list<Feature> features);
   void choose_dtypes(Random& random);
   void choose_operators(Random& random);
   void choose_samples(Random random);

@@ -32,15 +32,16 @@ enum class Feature : uint8_t {
   Motifs,     ///< Short chains aimed at functionalization, fusion and vectorization.
   Models,     ///< Pieces of real models.
   Landmarks,  ///< Inputs that ignore an operator's domain (generators/landmarks.h).
+  Tangles,    ///< Views, reads and writes of one or two storages (generators/tangles.h).
   // The shares of these two are in the settings.
   Large,    ///< The sizes of real models.
   Samples,  ///< Learned calls (generators/samples/calls.h).
 };
 
-inline constexpr std::array<std::string_view, 21> feature_names = {
+inline constexpr std::array<std::string_view, 22> feature_names = {
     "mutation", "out",       "layouts", "offsets", "aliasing",  "calls",     "dynamic",
     "scalars",  "promotion", "edges",   "empty",   "constants", "gradients", "parameters",
-    "breaks",   "options",   "motifs",  "models",  "landmarks", "large",     "samples"};
+    "breaks",   "options",   "motifs",  "models",  "landmarks", "tangles", "large",     "samples"};
 
 struct GeneratorSettings {
   int min_operators = 3;

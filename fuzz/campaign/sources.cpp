@@ -84,6 +84,8 @@ class PlannedGraphs : public GraphSource {
                              uint64_t number, Batch& batch) {
     if (plan.source == Planner::Source::Common)
       return checker_.reference().generate(of_common_operators(settings_), seed_, number);
+    if (plan.source == Planner::Source::Tangles)
+      return checker_.reference().generate(of_tangles(settings_), seed_, number);
     if (plan.source == Planner::Source::Sieve) {
       Sieve::Result sifted = sieve_.sift(settings, seed_, number);
       batch.sieved += sifted.others;
@@ -103,6 +105,13 @@ class PlannedGraphs : public GraphSource {
     settings.max_operators = 20;
     settings.large_share = settings.sample_share = 0;
     settings.extensions.clear();
+    return settings;
+  }
+
+  static GeneratorSettings of_tangles(GeneratorSettings settings) {
+    settings = of_common_operators(std::move(settings));
+    settings.max_operators = 14;
+    settings.only = {"tangles"};
     return settings;
   }
 

@@ -14,8 +14,8 @@ namespace strain {
 namespace {
 
 /// In the order of Source, before yields have their say.
-constexpr std::array source_shares = {0.1, 0.6, 0.12, 0.1, 0.25, 2.5, 0.05};
-constexpr std::array source_tags = {"source generator", "source common", "source sieve",
+constexpr std::array source_shares = {0.1, 0.45, 0.35, 0.12, 0.1, 0.25, 2.5, 0.05};
+constexpr std::array source_tags = {"source generator", "source common", "source tangles", "source sieve",
                                     "source corpus",    "source target", "source given",
                                     "source fixed"};
 /// A seed is the best of so many that are drawn.
@@ -80,7 +80,7 @@ Planner::Planner(Checker& checker, const CampaignOptions& options, const Run& ru
   }
   for (Graph& graph : checker.target().seeds()) add(Source::Target, std::move(graph), false);
   if (!follows_reach_) return;
-  seedless_.insert(Source::Common);
+  seedless_.insert({Source::Common, Source::Tangles});
   // In a new release, they are the quickest way back to what had been reached.
   for (const std::filesystem::path& file : files_of_working_corpus(folder_))
     add(Source::Corpus, load_graph(file), !reached_.empty());
@@ -123,10 +123,11 @@ bool Planner::is_needed() const {
 double Planner::weight_of(Source source) const {
   double share = source_shares[index_of(source)];
   if (source == Source::Generator && !seedless_.contains(Source::Common))
-    share += source_shares[index_of(Source::Common)];
+    share += source_shares[index_of(Source::Common)] + source_shares[index_of(Source::Tangles)];
   const double factor = yield_.factor(source_tags[index_of(source)]);
-  // Common operators go wrong together, in lines that have long been reached.
-  return share * (source == Source::Common ? std::max(factor, 1.0) : factor);
+  // Their operators go wrong together, in lines that have long been reached.
+  const bool keeps_its_share = source == Source::Common || source == Source::Tangles;
+  return share * (keeps_its_share ? std::max(factor, 1.0) : factor);
 }
 
 Planner::Source Planner::draw_source(Random& random) const {

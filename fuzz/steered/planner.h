@@ -18,7 +18,7 @@ namespace strain {
 /// Its methods may be called from any thread.
 class Planner {
  public:
-  enum class Source : uint8_t { Generator, Common, Sieve, Corpus, Target, Given, Fixed };
+  enum class Source : uint8_t { Generator, Common, Tangles, Sieve, Corpus, Target, Given, Fixed };
 
   struct Plan {
     Source source = Source::Generator;
@@ -67,7 +67,7 @@ class Planner {
   std::set<Source> seedless_ = {Source::Generator};
 
   mutable std::mutex mutex_;
-  std::array<std::vector<Seed>, 7> seeds_;
+  std::array<std::vector<Seed>, 8> seeds_;
   Places reached_;
   Places reached_in_this_run_;
   Yield yield_;

@@ -1,5 +1,7 @@
 #include "generators/arguments/draft.h"
 
+#include "generators/tangles.h"
+
 namespace strain {
 namespace {
 
@@ -31,11 +33,14 @@ Drawn Draft::tensor(DType dtype, const Extents& shape, Domain domain, const Tens
       return other.storage == self.storage && other.name != self.name && suits(other);
     });
   }
-  if (!found && random().chance(0.7)) {
+  const bool is_tangled = builder.palette().has(Feature::Tangles);
+  if (!found && random().chance(is_tangled ? 0.9 : 0.7)) {
     const bool may_repeat = random().chance(0.2);
     found = pick_tensor(builder, [&](const Tensor& other) {
       return (may_repeat || other.name != self.name) && suits(other);
     });
+    if (!found && is_tangled && domain == Domain::Any && random().chance(0.7))
+      found = carve(builder, dtype, shape);
   }
   return drawn_from(found ? found : new_tensor(builder, dtype, shape, domain));
 }

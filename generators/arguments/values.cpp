@@ -119,7 +119,11 @@ std::optional<Drawn> draw_value(Draft& draft, const Slot& slot) {
     case Twin: return twin();
     case Mask: return broadcasting(draft, DType::Bool, self.shape, slot.domain);
     case Region: return draft.tensor(self.dtype, draft.region, slot.domain);
-    case Addend: return broadcasting(draft, self.dtype, draft.region, slot.domain);
+    case Addend:
+      // Assignment drops leading dimensions of length 1.
+      if (draft.row.family == Family::Index && draft.random().chance(0.1))
+        draft.region.insert(draft.region.begin(), 1);
+      return broadcasting(draft, self.dtype, draft.region, slot.domain);
     case ScoreMask:
       return broadcasting(draft, draft.random().pick({DType::Bool, self.dtype}), draft.region,
                           slot.domain);
