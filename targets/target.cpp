@@ -14,7 +14,7 @@ namespace strain {
 namespace {
 
 const std::map<Depth, std::string> depth_names = {{Depth::Operators, "operators"},
-                                                  {Depth::Tracing, "tracing"}};
+                                                  {Depth::Passes, "passes"}};
 
 /// Importing PyTorch and probing the vector ISA on a cold, busy machine takes minutes.
 constexpr Seconds start_up_time{600};

@@ -17,7 +17,7 @@ namespace strain {
 /// How far into a compiler a test goes. Less than the whole proves nothing, whatever comes of it.
 enum class Depth : uint8_t {
   Operators,  ///< Each operator by itself, as the compiler defines it.
-  Tracing,    ///< All that comes before the generation of code.
+  Passes,     ///< Tracing, and the passes on the traced graph. No code is generated.
   Whole,
 };
 

@@ -216,7 +216,9 @@ class Campaign {
     const GraphSource::Batch batch = source.test(numbers);
     for (const Suspect& result : batch.results) count(checker, result);
     const std::scoped_lock lock(mutex_);
-    run_.tally.sieved += batch.sieved;
+    run_.tally.sieved += batch.sieved.passed;
+    if (batch.sieved.lost > 0)
+      run_.tally.skips["sieved: the reference died, or ran out of time"] += batch.sieved.lost;
     return batch.overhead;
   }
 

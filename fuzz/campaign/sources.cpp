@@ -2,13 +2,14 @@
 
 #include "fuzz/guided/guided_search.h"
 #include "fuzz/guided/working_corpus.h"
-#include "fuzz/steered/sieve.h"
 
 namespace strain {
 namespace {
 
 /// Of a guided search's time, what may go into reading the working corpus at the start.
 constexpr double most_replay_share = 0.5;
+/// Of the pass sieve's turns with new graphs.
+constexpr double sifted_tangle_share = 0.65;
 
 class GivenGraphs : public GraphSource {
  public:
@@ -54,7 +55,7 @@ class PlannedGraphs : public GraphSource {
       Random random(splitmix(~seed_, number));
       Planner::Plan plan = planner_.plan(random);
       const Clock::time_point making = Clock::now();
-      OrDeath<PreparedTest> test = make(plan, settings, number, batch);
+      OrDeath<PreparedTest> test = make(plan, settings, number);
       if (const auto* death = std::get_if<Death>(&test)) {
         batch.results.push_back({{{}, verdict_on_reference(*death)}, {seed_, number}});
         continue;
@@ -75,43 +76,42 @@ class PlannedGraphs : public GraphSource {
       if (is_planned_) planner_.note(plan, result, reached[i]);
       batch.results.push_back(std::move(result));
     }
+    batch.sieved = operator_sieve_.take_counts() + pass_sieve_.take_counts();
     planner_.save();
     return batch;
   }
 
  private:
   OrDeath<PreparedTest> make(Planner::Plan& plan, const GeneratorSettings& settings,
-                             uint64_t number, Batch& batch) {
-    if (plan.source == Planner::Source::Common)
-      return checker_.reference().generate(of_common_operators(settings_), seed_, number);
-    if (plan.source == Planner::Source::Tangles)
-      return checker_.reference().generate(of_tangles(settings_), seed_, number);
-    if (plan.source == Planner::Source::Sieve) {
-      Sieve::Result sifted = sieve_.sift(settings, seed_, number);
-      batch.sieved += sifted.others;
-      if (sifted.caught) return std::move(*sifted.caught);
-    }
+                             uint64_t number) {
+    using enum Planner::Source;
+    Reference& reference = checker_.reference();
+    Random random(splitmix(seed_, number));
+    std::optional<Graph> ready = plan.is_unchanged ? std::optional(*plan.seed) : std::nullopt;
+    const bool is_tangle =
+        plan.source == Tangles || (plan.source == PassSieve && random.chance(sifted_tangle_share));
+    const bool keeps_to_the_table =
+        !plan.seed && (plan.source == Common || plan.source == Tangles || plan.source == PassSieve);
+    const GeneratorSettings suited =
+        keeps_to_the_table ? of_common_operators(settings_, is_tangle) : settings;
+    if (plan.source == OperatorSieve) ready = operator_sieve_.next_operator(suited, random.next());
+    if (plan.source == PassSieve)
+      ready = pass_sieve_.next_through_passes(suited, random.next(), plan.seed.get());
     try {
-      if (plan.is_unchanged) return checker_.reference().prepare(*plan.seed);
+      if (ready) return reference.prepare(*ready);
     } catch (const InputError&) {
       plan.is_unchanged = false;  // Mutating it draws anew whatever eager refuses.
     }
-    return checker_.reference().generate(settings, seed_, number, plan.seed.get());
+    return reference.generate(suited, seed_, number, plan.seed.get());
   }
 
   /// They are long, since compiling a graph costs as much as a dozen more operators do.
-  static GeneratorSettings of_common_operators(GeneratorSettings settings) {
+  static GeneratorSettings of_common_operators(GeneratorSettings settings, bool is_tangle) {
     settings.min_operators = 8;
-    settings.max_operators = 20;
+    settings.max_operators = is_tangle ? 14 : 20;
+    (is_tangle ? settings.only : settings.without).emplace_back("tangles");
     settings.large_share = settings.sample_share = 0;
     settings.extensions.clear();
-    return settings;
-  }
-
-  static GeneratorSettings of_tangles(GeneratorSettings settings) {
-    settings = of_common_operators(std::move(settings));
-    settings.max_operators = 14;
-    settings.only = {"tangles"};
     return settings;
   }
 
@@ -126,7 +126,8 @@ class PlannedGraphs : public GraphSource {
   Checker& checker_;
   const GeneratorSettings& settings_;
   Planner& planner_;
-  Sieve sieve_{checker_};
+  Sieve operator_sieve_{checker_};
+  Sieve pass_sieve_{checker_};
   const bool is_planned_ = planner_.is_needed();
   uint64_t seed_;
 };

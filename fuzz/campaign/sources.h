@@ -9,6 +9,7 @@
 #include "fuzz/campaign/suspect.h"
 #include "fuzz/checker.h"
 #include "fuzz/steered/planner.h"
+#include "fuzz/steered/sieve.h"
 
 namespace strain {
 
@@ -20,7 +21,7 @@ class GraphSource {
     /// What of its time went into getting ready, and was no search.
     Seconds overhead{0};
     /// Other graphs, which passed the target's first stages and went no further.
-    int64_t sieved = 0;
+    Sieve::Counts sieved;
   };
 
   virtual ~GraphSource() = default;

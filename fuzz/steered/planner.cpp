@@ -14,10 +14,9 @@ namespace strain {
 namespace {
 
 /// In the order of Source, before yields have their say.
-constexpr std::array source_shares = {0.1, 0.45, 0.35, 0.12, 0.1, 0.25, 2.5, 0.05};
-constexpr std::array source_tags = {"source generator", "source common", "source tangles", "source sieve",
-                                    "source corpus",    "source target", "source given",
-                                    "source fixed"};
+constexpr std::array source_shares = {0.12, 0.45, 0.15, 0.12, 0.2, 0.1, 0.25, 2.5, 0.05};
+/// Of the pass sieve's turns, those that go to near misses of one of the target's seeds.
+constexpr double near_miss_share = 0.3;
 /// A seed is the best of so many that are drawn.
 constexpr int rival_seeds = 3;
 /// Larger cuttings run only when they have been shrunk.
@@ -28,6 +27,10 @@ constexpr double gain_of_a_cause = 100;
 constexpr double cost_of_failing = 3;
 
 size_t index_of(Planner::Source source) { return static_cast<size_t>(source); }
+
+std::string source_tag(Planner::Source source) {
+  return "source " + std::to_string(index_of(source));
+}
 
 std::string operator_tag(std::string_view op) {
   return "operator " + std::string(without_in_place_suffix(op));
@@ -73,8 +76,9 @@ Planner::Planner(Checker& checker, const CampaignOptions& options, const Run& ru
   }
   for (const auto& [file, graph] : options.given) add_cuttings(checker, Source::Given, graph);
   if (is_focused(options.generator)) return;
-  if (std::ranges::count(checker.target().info().depths, Depth::Operators) != 0)
-    seedless_.insert(Source::Sieve);
+  const std::set<Depth>& depths = checker.target().info().depths;
+  if (depths.contains(Depth::Operators)) seedless_.insert(Source::OperatorSieve);
+  if (depths.contains(Depth::Passes)) seedless_.insert(Source::PassSieve);
   for (const Finding& finding : findings) {
     if (finding.is_fixed()) add_cuttings(checker, Source::Fixed, *finding.best().graph);
   }
@@ -124,7 +128,7 @@ double Planner::weight_of(Source source) const {
   double share = source_shares[index_of(source)];
   if (source == Source::Generator && !seedless_.contains(Source::Common))
     share += source_shares[index_of(Source::Common)] + source_shares[index_of(Source::Tangles)];
-  const double factor = yield_.factor(source_tags[index_of(source)]);
+  const double factor = yield_.factor(source_tag(source));
   // Their operators go wrong together, in lines that have long been reached.
   const bool keeps_its_share = source == Source::Common || source == Source::Tangles;
   return share * (keeps_its_share ? std::max(factor, 1.0) : factor);
@@ -142,12 +146,7 @@ Planner::Source Planner::draw_source(Random& random) const {
   return chosen;
 }
 
-Planner::Plan Planner::plan(Random& random) {
-  const std::scoped_lock lock(mutex_);
-  const Source source = draw_source(random);
-  Plan plan{.source = source, .tags = {source_tags[index_of(source)]}};
-  if (seedless_.contains(source)) return plan;
-
+std::vector<Planner::Seed>::iterator Planner::draw_seed(Source source, Random& random) {
   std::vector<Seed>& seeds = seeds_[index_of(source)];
   const auto draw = [&] { return seeds.begin() + random.between(0, std::ssize(seeds) - 1); };
   const auto worth = [&](const Seed& seed) {
@@ -157,10 +156,25 @@ Planner::Plan Planner::plan(Random& random) {
   for (int i = 1; i < rival_seeds; ++i) {
     if (const auto rival = draw(); worth(*rival) > worth(*best)) best = rival;
   }
+  return best;
+}
+
+Planner::Plan Planner::plan(Random& random) {
+  const std::scoped_lock lock(mutex_);
+  const Source source = draw_source(random);
+  Plan plan{.source = source, .tags = {source_tag(source)}};
+  if (source == Source::PassSieve && !seeds_[index_of(Source::Target)].empty() &&
+      random.chance(near_miss_share)) {
+    if (const Seed& seed = *draw_seed(Source::Target, random); seed.is_mutated)
+      plan.seed = seed.graph;
+  }
+  if (seedless_.contains(source)) return plan;
+
+  const auto best = draw_seed(source, random);
   plan.seed = best->graph;
   plan.is_unchanged = !std::exchange(best->has_run, true);
   plan.tags.insert(best->tag);
-  if (!best->is_mutated) seeds.erase(best);
+  if (!best->is_mutated) seeds_[index_of(source)].erase(best);
   return plan;
 }
 

@@ -18,11 +18,11 @@ namespace strain {
 /// Its methods may be called from any thread.
 class Planner {
  public:
-  enum class Source : uint8_t { Generator, Common, Tangles, Sieve, Corpus, Target, Given, Fixed };
+  enum class Source : uint8_t { Generator, Common, Tangles, OperatorSieve, PassSieve, Corpus, Target, Given, Fixed };
 
   struct Plan {
     Source source = Source::Generator;
-    /// Null for a new graph from the generator.
+    /// Null for new graphs from the generator.
     std::shared_ptr<const Graph> seed;
     /// The seed's first turn, in which it runs as it is.
     bool is_unchanged = false;
@@ -59,6 +59,7 @@ class Planner {
   void add_cuttings(Checker& checker, Source source, const Graph& graph);
   double weight_of(Source source) const;
   Source draw_source(Random& random) const;
+  std::vector<Seed>::iterator draw_seed(Source source, Random& random);
 
   const std::filesystem::path folder_;
   const std::string run_;
@@ -67,7 +68,7 @@ class Planner {
   std::set<Source> seedless_ = {Source::Generator};
 
   mutable std::mutex mutex_;
-  std::array<std::vector<Seed>, 8> seeds_;
+  std::array<std::vector<Seed>, 9> seeds_;
   Places reached_;
   Places reached_in_this_run_;
   Yield yield_;

@@ -50,8 +50,8 @@ def test_the_first_stages_show_a_wrong_decomposition(inductor):
     huber = "def graph(x, t):\n    y = huber_loss.default(x, t)\n    return y"
     alike = make_test(huber, [torch.randn(5), torch.randn(5)])
     wider = make_test(huber, [torch.randn(5, dtype=torch.bfloat16), torch.randn(5)])
-    assert inductor.ask("hello")["depths"] == ["operators", "tracing"]
-    for depth in ("operators", "tracing"):
+    assert inductor.ask("hello")["depths"] == ["operators", "passes"]
+    for depth in ("operators", "passes"):
         assert list(map(agrees, inductor.run(alike, wider, depth=depth))) == [True, False]
 
 

@@ -46,6 +46,8 @@ class Variant:
     """All that is asked is whether the graph is supported."""
     mode: Callable[[], AbstractContextManager[None]] | None = None
     """Nothing is compiled: the graph runs eagerly within this, which must leave no state behind."""
+    shares_a_fork: bool = False
+    """Its tests run one after another in one process. That is quick, and proves nothing."""
 
 
 @dataclass

@@ -178,6 +178,7 @@ def check_confined(name: str, value: Any) -> None:
             raise Refused(f"the option {name} could reach outside the graph with {item!r}")
 
 
+@functools.cache
 def _log_compiled_runs() -> list[None]:
     """A list that grows whenever a compiled graph runs. Dynamo falls back to eager silently."""
     runs: list[None] = []

@@ -18,6 +18,7 @@ from . import kernels, overhead, threads, toolchain
 from .base import Function, ScriptPart, Variant
 from .decomposed import decomposing
 from .dynamo import TorchCompile, check_confined
+from .passes import passes_only
 
 GRAPH_PASSES = ("pre_grad_passes", "joint_graph_passes", "post_grad_passes")
 NO_FUSION = {"max_fusion_size": 1, "allow_buffer_reuse": False, "inplace_buffers": False}
@@ -46,7 +47,7 @@ class InductorSettings(TorchCompile):
 
     def compile_arguments(self, test: Test, variant: Variant) -> dict[str, Any]:
         arguments = super().compile_arguments(test, variant)
-        if arguments["backend"] != self.registered_name:
+        if arguments["backend"] not in (self.registered_name, passes_only):
             return arguments
         options = given_options(test)
         options.update(variant.settings.get("options", {}))
@@ -55,7 +56,7 @@ class InductorSettings(TorchCompile):
             modes = torch._inductor.list_mode_options()
             if not isinstance(mode, str) or mode not in modes:
                 raise Refused(f"the option mode is one of {', '.join(modes)}, not {mode!r}")
-            if not options:
+            if not options and arguments["backend"] == self.registered_name:
                 return {**arguments, "mode": mode}
             # torch.compile takes a mode or options, never both.
             options = {**modes[mode], **options}
@@ -84,8 +85,8 @@ class Inductor(InductorSettings):
         self._builder = kernels.BatchBuilder(scratch / "kernels")
         if device == "cpu":
             self.depths = {
-                "operators": Variant(mode=decomposing),
-                "tracing": Variant(settings={"backend": "aot_eager_decomp_partition"}),
+                "operators": Variant(mode=decomposing, shares_a_fork=True),
+                "passes": Variant(settings={"backend": passes_only}, shares_a_fork=True),
             }
             self.options |= _CPU_OPTIONS | threads.shares()
 

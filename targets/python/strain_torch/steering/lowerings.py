@@ -13,6 +13,16 @@ import torch.nn.functional as F
 from .tracing import Example, example_text
 
 _IMAGE, _VOLUME, _M = (2, 3, 9, 11), (1, 2, 5, 6, 7), (6, 10)
+_DRAWS_IN_ORDER = """options(seed=1, fallback_random=True)
+def graph(x, p):
+    a = rand_like(x)
+    b = bernoulli(p)
+    c = randn([6, 10])
+    d = add(c, x)
+    e = mul(a, b)
+    return d, e, a, b, c
+call(f32([6, 10]), f32([10], range=[0.125, 0.875]))
+"""
 
 
 def graphs(has_gpu: bool) -> Iterator[str]:
@@ -22,6 +32,8 @@ def graphs(has_gpu: bool) -> Iterator[str]:
         yield example_text(function, shapes, {})
     for (function, shapes), options in _forms_with_options():
         yield example_text(function, shapes, options)
+    yield from _positions_from_data()
+    yield _DRAWS_IN_ORDER
     if not has_gpu:
         yield from _templates()
 
@@ -86,15 +98,42 @@ def _forms() -> list[Example]:
 
 def _forms_with_options() -> list[tuple[Example, dict[str, Any]]]:
     def padded_product(x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
-        return F.pad(x[:, :1025] * 2, (0, 7, 0, 0)) @ w
+        return torch.mm(torch.constant_pad_nd(x.softmax(1), (0, 7, 0, 0)), w)
 
     def joined(x: torch.Tensor, y: torch.Tensor) -> list[torch.Tensor]:
         return [torch.cat([x.sin(), y, x[:, :3]], 1) * 2, F.pad(x.relu(), (0, 6)) + 1]
 
+    def by_rank(x: torch.Tensor) -> list[torch.Tensor]:
+        picks = [x.median(1, True), x.kthvalue(2, 0, True), x.topk(3), (x * 2).long().mode(1, True)]
+        return [x.median(), *(values for values, _ in picks)]
+
     return [
-        ((padded_product, [(4, 1032), (1032, 2)]), {"pad_channels_last": True}),
+        ((padded_product, [(17, 1025), (1032, 2)]), {"disable_padding_cpu": False}),
+        ((by_rank, [_M]), {"triton__decompose_sort_ops": True}),
         ((joined, [_M, _M]), {"force_pointwise_cat": True}),
     ]
+
+
+def _positions_from_data() -> Iterator[str]:
+    """The compiler knows neither the sign of such a number nor whether it is in range."""
+    for uses in (
+        ["select(y, 0, n)", "select(x, 1, m)", "select(y, 1, k)"],
+        ["slice(y, 0, n, m)", "slice(x, 1, 1, n)", "slice(x, 0, m, None, 2)", "slice(y, 1, 0, k)"],
+    ):
+        yield "\n".join(
+            [
+                "options(dynamo__capture_scalar_outputs=True)",
+                "def graph(x, i, j):",
+                "    n = item(i)",
+                "    m = item(j)",
+                "    k = python.abs(m)",
+                "    y = sin(x)",
+                *(f"    v{i} = {use}\n    r{i} = mul(v{i}, 2)" for i, use in enumerate(uses)),
+                f"    return {', '.join(f'r{i}' for i in range(len(uses)))}",
+                "call(f32([6, 10]), i64([], range=[1, 3]), i64([], range=[-2, -1]))",
+                "call(f32([6, 10]), i64([], range=[-5, -4]), i64([], range=[3, 5]))",
+            ]
+        )
 
 
 def _templates() -> Iterator[str]:

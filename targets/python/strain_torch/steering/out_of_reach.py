@@ -21,7 +21,9 @@ _NEEDS_SEVERAL_PROCESSES = _passes(
     "low_contention_collectives memory_estimator micro_pipeline_tp node_runtime_estimation "
     "overlap_* profile_guided_estimation spmd_check"
 )
-_NEEDS_QUANTIZED_TENSORS = _passes("quantization") + _functions("lowering", "quantized_*")
+_NEEDS_QUANTIZED_TENSORS = _passes("quantization") + _functions(
+    "lowering", "quantized_* invoke_quant_tracer"
+)
 _IS_DATA = _passes("serialized_patterns/*")
 _NEEDS_A_GPU = [
     *_passes("b2b_gemm pad_mm reduced_atomic_contention"),
@@ -30,7 +32,11 @@ _NEEDS_A_GPU = [
         "lowering",
         "_add_with_alpha_fma _strict_sum_layout_eligible associative_scan bucketize cvt_e8m0_* "
         "get_threads_per_round lower_inline_asm_* philox_rand prepare_softmax_online searchsorted "
-        "_boundaries_helper _bucketize_indices triton_kernel_wrap_",
+        "_boundaries_helper _bucketize_indices triton_kernel_wrap_ make_arg_with_value_reduction "
+        "_current_node_uses_all_tuple_outputs sdpa_constraint.*._apply_constraint_inner "
+        "cat.*.op_count cat.*.should_lower_cat_input cat.*.any_input_has_multi_consumers "
+        # A CPU has a decomposition for it.
+        "max_pool2d_with_indices_backward",
     ),
     # Triton's kinds of kernel: joined reductions, foreach, combo and templates.
     *_functions(

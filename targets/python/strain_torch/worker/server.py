@@ -136,7 +136,7 @@ class Worker(contextlib.ExitStack):
             sabotage=request.get("sabotage", False), probes=request.get("probe", False)
         )
         variant = self._backend.depths.get(request.get("depth", ""), variant)
-        if variant.mode:
+        if variant.shares_a_fork:
             return {"outcomes": self._observe_together(tests, variant)}
         plain, notes_reach = request.get("plain", False), request.get("reach", False)
         return {"outcomes": self._observe(tests, variant, plain, notes_reach)}
@@ -166,13 +166,19 @@ class Worker(contextlib.ExitStack):
         return outcomes
 
     def _observe_together(self, tests: list[Test], variant: Variant) -> list[Json]:
-        """In one fork, which costs more than all of them. If it dies, each gets its own."""
+        """If their fork dies, each gets its own."""
 
-        def work() -> Json:
-            return {"outcomes": [observe(test, self._backend, variant, None) for test in tests]}
+        def work(ask: Ask) -> Json:
+            self._backend.take_shortcuts(tests[0], ask)
+            outcomes = []
+            for test in tests:
+                outcomes.append(observe(test, self._backend, variant, None))
+                if not variant.mode:
+                    torch._dynamo.reset()
+            return {"outcomes": outcomes}
 
         self._backend.warm_up(thoroughly=True)
-        reply = self._forks.run_one(work, max(map(self._time_limit, tests)))
+        [reply] = self._forks.run([Job(work, max(map(self._time_limit, tests)))])
         if all("status" in outcome for outcome in reply.get("outcomes", [{}])):
             return list(reply["outcomes"])
         return self._observe(tests, variant, plain=True)
