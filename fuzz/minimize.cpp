@@ -113,9 +113,7 @@ class Minimizer {
   Failure reduce_and_confirm(Failure start, RunMode mode,
                              std::function<bool(const Graph&)> gate = {}) {
     const size_t each =
-        mode.plain
-            ? 1
-            : std::min(checker_.target().info().batch, max_candidates_for_one_checker);
+        mode.plain ? 1 : std::min(checker_.target().info().batch, max_candidates_for_one_checker);
     Failure reduced = reduce_failure(
         std::move(start),
         {[&](std::vector<Graph>& candidates) { return pool_.screen(candidates, mode); },

@@ -293,8 +293,8 @@ Shape draw_strides(const Shape& shape, Random choices) {
   return strides;
 }
 
-std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& shape,
-                                 Domain domain, bool has_channels) {
+std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& shape, Domain domain,
+                                 bool has_channels) {
   if (dtype != DType::Bool && !builder.palette().allows(dtype)) return std::nullopt;
   if (may_be_constant(builder, shape) && (is_floating(dtype) || domain == Domain::Any)) {
     std::vector<Argument> flat(most_elements(shape));
@@ -320,7 +320,8 @@ std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& s
   return add_with_layout(builder, shape, !has_landmarks, [&](size_t call) {
     const Shape lengths = shape_in_call(shape, call);
     TensorSpec spec = has_landmarks ? TensorSpec{.dtype = dtype, .grad = contents.grad} : contents;
-    if (has_landmarks) spec.values = draw_landmarks(dtype, element_count(lengths), builder.random());
+    if (has_landmarks)
+      spec.values = draw_landmarks(dtype, element_count(lengths), builder.random());
     if (has_channels_last) spec.strides = strides_with_innermost(lengths, channels);
     return spec;
   });

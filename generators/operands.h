@@ -25,8 +25,8 @@ Shape draw_strides(const Shape& shape, Random choices);
 
 /// A new input, or now and then a constant, with a drawn layout. One that `has_channels` often has
 /// them last in memory.
-std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& shape,
-                                 Domain domain, bool has_channels = false);
+std::optional<Tensor> new_tensor(Builder& builder, DType dtype, const Extents& shape, Domain domain,
+                                 bool has_channels = false);
 
 /// A new i64 input with values from 0 up to but not including `limit`. With `distinct`, no value
 /// repeats along that dimension.

@@ -39,9 +39,10 @@ enum class Feature : uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 22> feature_names = {
-    "mutation", "out",       "layouts", "offsets", "aliasing",  "calls",     "dynamic",
-    "scalars",  "promotion", "edges",   "empty",   "constants", "gradients", "parameters",
-    "breaks",   "options",   "motifs",  "models",  "landmarks", "tangles", "large",     "samples"};
+    "mutation",  "out",        "layouts",   "offsets", "aliasing", "calls",
+    "dynamic",   "scalars",    "promotion", "edges",   "empty",    "constants",
+    "gradients", "parameters", "breaks",    "options", "motifs",   "models",
+    "landmarks", "tangles",    "large",     "samples"};
 
 struct GeneratorSettings {
   int min_operators = 3;

@@ -1,6 +1,6 @@
 // Tangles: graphs whose statements nearly all view, read and write the same one or two storages
-// (docs/design/generator.md#tangles). Compilers rewrite writes as copies and then back again, and go
-// wrong in the order.
+// (docs/design/generator.md#tangles). Compilers rewrite writes as copies and then back again, and
+// go wrong in the order.
 #pragma once
 
 #include <optional>

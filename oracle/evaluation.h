@@ -66,7 +66,7 @@ class Evaluation {
   /// runs, which take many times the tensor's memory.
   void limit_new_elements(int64_t count);
 
-  /// Nothing for a variable that is not a tensor.
+  /// Nothing for a variable that is not a tensor, or is a view beyond that limit.
   std::optional<TensorFacts> facts(const std::string& name) const;
 
   /// Nothing for a variable that is not a number.

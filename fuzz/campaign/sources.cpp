@@ -8,8 +8,6 @@ namespace {
 
 /// Of a guided search's time, what may go into reading the working corpus at the start.
 constexpr double most_replay_share = 0.5;
-/// Of the pass sieve's turns with new graphs.
-constexpr double sifted_tangle_share = 0.65;
 
 class GivenGraphs : public GraphSource {
  public:
@@ -88,12 +86,12 @@ class PlannedGraphs : public GraphSource {
     Reference& reference = checker_.reference();
     Random random(splitmix(seed_, number));
     std::optional<Graph> ready = plan.is_unchanged ? std::optional(*plan.seed) : std::nullopt;
-    const bool is_tangle =
-        plan.source == Tangles || (plan.source == PassSieve && random.chance(sifted_tangle_share));
-    const bool keeps_to_the_table =
-        !plan.seed && (plan.source == Common || plan.source == Tangles || plan.source == PassSieve);
-    const GeneratorSettings suited =
-        keeps_to_the_table ? of_common_operators(settings_, is_tangle) : settings;
+    const Planner::Source drawer = plan.source == PassSieve && !plan.seed
+                                       ? random.pick({Tangles, Tangles, Tangles, Common, Generator})
+                                       : plan.source;
+    const GeneratorSettings suited = drawer == Common || drawer == Tangles
+                                         ? of_common_operators(settings_, drawer == Tangles)
+                                         : settings;
     if (plan.source == OperatorSieve) ready = operator_sieve_.next_operator(suited, random.next());
     if (plan.source == PassSieve)
       ready = pass_sieve_.next_through_passes(suited, random.next(), plan.seed.get());

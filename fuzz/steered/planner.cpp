@@ -14,7 +14,7 @@ namespace strain {
 namespace {
 
 /// In the order of Source, before yields have their say.
-constexpr std::array source_shares = {0.12, 0.45, 0.15, 0.12, 0.2, 0.1, 0.25, 2.5, 0.05};
+constexpr std::array source_shares = {0.12, 0.45, 0.15, 0.12, 0.15, 0.1, 0.4, 2.5, 0.05};
 /// Of the pass sieve's turns, those that go to near misses of one of the target's seeds.
 constexpr double near_miss_share = 0.3;
 /// A seed is the best of so many that are drawn.

@@ -18,7 +18,17 @@ namespace strain {
 /// Its methods may be called from any thread.
 class Planner {
  public:
-  enum class Source : uint8_t { Generator, Common, Tangles, OperatorSieve, PassSieve, Corpus, Target, Given, Fixed };
+  enum class Source : uint8_t {
+    Generator,
+    Common,
+    Tangles,
+    OperatorSieve,
+    PassSieve,
+    Corpus,
+    Target,
+    Given,
+    Fixed
+  };
 
   struct Plan {
     Source source = Source::Generator;

@@ -40,7 +40,7 @@ std::optional<Graph> Sieve::next_operator(const GeneratorSettings& settings, uin
 }
 
 std::optional<Graph> Sieve::next_through_passes(const GeneratorSettings& settings, uint64_t seed,
-                                const Graph* parent) {
+                                                const Graph* parent) {
   if (caught_.empty()) sift(settings, seed, parent, Depth::Passes, graphs_through_passes);
   return take_caught();
 }

@@ -267,7 +267,8 @@ void Evaluation::limit_new_elements(int64_t count) { state_->ensemble.max_new_el
 
 std::optional<TensorFacts> Evaluation::facts(const std::string& name) const {
   const IValue& value = state_->variables.at(name);
-  if (!value.isTensor()) return std::nullopt;
+  if (!value.isTensor() || value.toTensor().numel() > state_->ensemble.max_new_elements)
+    return std::nullopt;
   const at::Tensor& tensor = value.toTensor();
   TensorFacts facts{aten::view_of(tensor), aten::storage_of(tensor)};
   facts.requires_grad = tensor.requires_grad();

@@ -163,6 +163,32 @@ TEST(Generator, LandmarksLieOutsideAnOperatorsDomain) {
   EXPECT_FALSE(has_negative({1, 1, {"log", "f32"}, {"edges"}}));
 }
 
+TEST(Generator, TanglesWriteOftenAndKeepToTheirLength) {
+  const auto writes_in = [](const GeneratorSettings& settings) {
+    int64_t writes = 0;
+    for (int index = 0; index < 60; ++index) {
+      const Graph graph = generate(settings, 1, index).graph;
+      EXPECT_EQ(operator_count(graph), 8) << print_graph(graph);
+      writes += std::ranges::count_if(graph.statements, statement_writes);
+    }
+    return writes;
+  };
+  EXPECT_GT(writes_in({8, 8, {"tangles"}, {"index_reduce"}}),
+            2 * writes_in({8, 8, {}, {"index_reduce", "tangles"}}));
+  EXPECT_EQ(writes_in({8, 8, {"tangles"}, {"index_reduce", "mutation", "out"}}), 0);
+}
+
+TEST(Generator, LayersOftenGetTheirChannelsLast) {
+  int last = 0;
+  for (int index = 0; index < 40; ++index) {
+    const Graph graph = generate({1, 1, {"avg_pool3d", "layouts"}}, 1, index).graph;
+    for_each_tensor(graph, [&](const TensorSpec& tensor) {
+      last += tensor.strides && tensor.strides->at(1) == 1 ? 1 : 0;
+    });
+  }
+  EXPECT_GE(last, 10);
+}
+
 TEST(Generator, MakesNoInputThatIsTooLargeToKeep) {
   const GeneratorSettings settings;
   Random random(1);

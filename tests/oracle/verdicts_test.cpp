@@ -437,6 +437,8 @@ TEST(Evaluation, RefusesOnlyNewTensorsBeyondItsLimit) {
   EXPECT_THROW(evaluation.execute(graph.statements[0]), InputError);
   EXPECT_NO_THROW(evaluation.execute(graph.statements[1]));
   EXPECT_NO_THROW(evaluation.execute(graph.statements[2]));
+  EXPECT_FALSE(evaluation.facts("b"));
+  EXPECT_TRUE(evaluation.facts("c"));
 }
 
 TEST(Promises, PiecesThatMoveWithTheLayoutOfATemporaryAreAMatterOfStrides) {

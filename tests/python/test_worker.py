@@ -55,6 +55,12 @@ def test_the_first_stages_show_a_wrong_decomposition(inductor):
         assert list(map(agrees, inductor.run(alike, wider, depth=depth))) == [True, False]
 
 
+def test_the_passes_alone_show_a_write_that_overtakes_a_read(inductor):
+    text = "def graph(x):\n    y = sub.Tensor(x, {})\n    z = add_.Tensor(x, 1)\n    return y"
+    tests = [make_test(text.format(number), [torch.randn(5)]) for number in (1, 0, 2)]
+    assert list(map(agrees, inductor.run(*tests, depth="passes"))) == [True, False, True]
+
+
 def test_an_overrun_does_not_touch_its_neighbours(inductor):
     needs_avx512(inductor)
     before, overrun, after = inductor.run(
