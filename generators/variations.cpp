@@ -7,22 +7,12 @@
 namespace strain {
 namespace {
 
-/// Inputs with listed values are indices or landmarks, which must stay as they are.
-std::vector<size_t> drawn_tensors(const Call& call) {
-  std::vector<size_t> positions;
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    const auto* tensor = std::get_if<TensorSpec>(&call.arguments[i]);
-    if (tensor != nullptr && tensor->values.empty()) positions.push_back(i);
-  }
-  return positions;
-}
-
 bool alias_two_inputs(const Graph& graph, Call& call, Random& random) {
   std::vector<std::pair<size_t, size_t>> pairs;
   const auto tensor = [&](size_t position) -> TensorSpec& {
     return std::get<TensorSpec>(call.arguments[position]);
   };
-  const std::vector<size_t> positions = drawn_tensors(call);
+  const std::vector<size_t> positions = drawn_positions(call);
   for (size_t later : positions) {
     for (size_t earlier : positions) {
       const TensorSpec& a = tensor(earlier);
@@ -45,7 +35,7 @@ bool alias_two_inputs(const Graph& graph, Call& call, Random& random) {
 }
 
 bool change_a_layout(Call& call, const Palette& palette, Random& random) {
-  const std::vector<size_t> positions = drawn_tensors(call);
+  const std::vector<size_t> positions = drawn_positions(call);
   if (positions.empty()) return false;
   TensorSpec& tensor = std::get<TensorSpec>(call.arguments[random.pick(positions)]);
   const TensorSpec before = tensor;
@@ -60,7 +50,7 @@ bool change_a_layout(Call& call, const Palette& palette, Random& random) {
 }
 
 bool make_a_parameter(Graph& graph, Random& random) {
-  const std::vector<size_t> positions = drawn_tensors(graph.calls[0]);
+  const std::vector<size_t> positions = drawn_positions(graph.calls[0]);
   if (positions.size() < 2) return false;
   const size_t position = random.pick(positions);
   pin_seeds(graph);
@@ -82,6 +72,15 @@ bool make_a_parameter(Graph& graph, Random& random) {
 }
 
 }  // namespace
+
+std::vector<size_t> drawn_positions(const Call& call) {
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    const auto* tensor = std::get_if<TensorSpec>(&call.arguments[i]);
+    if (tensor != nullptr && tensor->values.empty()) positions.push_back(i);
+  }
+  return positions;
+}
 
 bool vary_calls(Graph& graph, const Palette& palette, Random& random) {
   bool changed = palette.has(Feature::Parameters) && make_a_parameter(graph, random);

@@ -6,6 +6,10 @@
 
 namespace strain {
 
+/// The positions of the call's tensors whose elements are drawn. The others list indices or
+/// landmarks, which must stay as they are.
+std::vector<size_t> drawn_positions(const Call& call);
+
 /// Makes inputs share memory, adds calls with other layouts, and turns inputs into parameters.
 /// Returns whether it changed anything; the graph may then no longer be valid.
 bool vary_calls(Graph& graph, const Palette& palette, Random& random);

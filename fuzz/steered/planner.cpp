@@ -58,8 +58,11 @@ bool steers(const CampaignOptions& options) {
   return options.is_steered && !options.is_guided && options.count != 0;
 }
 
-/// Graphs from elsewhere would not keep to what was asked for.
-bool is_focused(const GeneratorSettings& settings) { return settings != GeneratorSettings(); }
+/// Sources that choose their own operators and lengths can still leave things out.
+bool asks_for_certain_graphs(GeneratorSettings settings) {
+  settings.without.clear();
+  return settings != GeneratorSettings();
+}
 
 }  // namespace
 
@@ -75,16 +78,18 @@ Planner::Planner(Checker& checker, const CampaignOptions& options, const Run& ru
     reached_ = stored_.reached();
   }
   for (const auto& [file, graph] : options.given) add_cuttings(checker, Source::Given, graph);
-  if (is_focused(options.generator)) return;
+  if (asks_for_certain_graphs(options.generator)) return;
   const std::set<Depth>& depths = checker.target().info().depths;
   if (depths.contains(Depth::Operators)) seedless_.insert(Source::OperatorSieve);
   if (depths.contains(Depth::Passes)) seedless_.insert(Source::PassSieve);
+  if (follows_reach_) seedless_.insert({Source::Common, Source::Tangles});
+  // Graphs from elsewhere would not keep to it.
+  if (!options.generator.without.empty()) return;
   for (const Finding& finding : findings) {
     if (finding.is_fixed()) add_cuttings(checker, Source::Fixed, *finding.best().graph);
   }
   for (Graph& graph : checker.target().seeds()) add(Source::Target, std::move(graph), false);
   if (!follows_reach_) return;
-  seedless_.insert({Source::Common, Source::Tangles});
   // In a new release, they are the quickest way back to what had been reached.
   for (const std::filesystem::path& file : files_of_working_corpus(folder_))
     add(Source::Corpus, load_graph(file), !reached_.empty());

@@ -4,17 +4,15 @@
 #include <span>
 
 #include "generators/operands.h"
+#include "generators/variations.h"
 
 namespace strain {
 namespace {
 
-/// Those with listed values are indices or landmarks, which must stay as they are.
 std::vector<TensorSpec*> drawn_tensors(Call& call) {
   std::vector<TensorSpec*> tensors;
-  for (CallArgument& argument : call.arguments) {
-    auto* tensor = std::get_if<TensorSpec>(&argument);
-    if (tensor != nullptr && tensor->values.empty()) tensors.push_back(tensor);
-  }
+  for (const size_t position : drawn_positions(call))
+    tensors.push_back(&std::get<TensorSpec>(call.arguments[position]));
   return tensors;
 }
 

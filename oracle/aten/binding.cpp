@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 #include "graph/builtins.h"
@@ -187,6 +188,32 @@ BoundCall bind_call(const Statement& statement, const Variables& variables) {
                                  statement.op, statement.op, best[0]->name, list_schemas(best)));
   }
   return call;
+}
+
+std::vector<BoundCall> members_of_mixed_foreach(const BoundCall& call) {
+  if (!call.overload->op.starts_with("_foreach")) return {};
+  std::set<size_t> lengths;
+  std::set<at::ScalarType> dtypes;
+  for (const c10::IValue& argument : call.arguments) {
+    // Such a tensor holds a number for each member, and its pieces would have no shadows.
+    if (argument.isTensor() && argument.toTensor().dim() > 0) return {};
+    if (!argument.isList()) continue;
+    lengths.insert(argument.toListRef().size());
+    for (const c10::IValue& member : argument.toListRef()) {
+      if (member.isTensor()) dtypes.insert(member.toTensor().scalar_type());
+    }
+  }
+  if (dtypes.size() < 2 || lengths.size() != 1 || *lengths.begin() < 2) return {};
+  std::vector<BoundCall> members(*lengths.begin(), call);
+  for (int64_t i = 0; i < std::ssize(members); ++i) {
+    for (c10::IValue& argument : members[i].arguments) {
+      if (!argument.isList()) continue;
+      c10::impl::GenericList one(argument.toList().elementType());
+      one.push_back(argument.toListRef()[i]);
+      argument = std::move(one);
+    }
+  }
+  return members;
 }
 
 }  // namespace strain::aten

@@ -21,4 +21,8 @@ struct BoundCall {
 /// Throws InputError when none fits or the best is not unique.
 BoundCall bind_call(const Statement& statement, const Variables& variables);
 
+/// A foreach call on tensors of several dtypes, as one call for each member, since each is computed
+/// in a precision of its own. Empty for any other call.
+std::vector<BoundCall> members_of_mixed_foreach(const BoundCall& call);
+
 }  // namespace strain::aten

@@ -124,7 +124,12 @@ Stack Interpreter::run_operator(Statement& statement) {
   BoundCall call = bind_call(statement, variables);
   statement.overload = call.overload->name;
   if (draws.is_drawing(call)) return draws.run(call, statement.results, *this);
-  return flattened(ensemble.run(std::move(call)));
+  std::vector<BoundCall> calls = members_of_mixed_foreach(call);
+  if (calls.empty()) return flattened(ensemble.run(std::move(call)));
+  Stack results;
+  for (BoundCall& member : calls)
+    std::ranges::move(flattened(ensemble.run(std::move(member))), std::back_inserter(results));
+  return results;
 }
 
 std::optional<Stack> Interpreter::run_builtin(const BuiltinRow& row, Statement& statement) {

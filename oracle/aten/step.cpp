@@ -145,7 +145,7 @@ std::optional<DType> precision_of(const Step& step) {
   const auto first = std::ranges::find_if(step.products, &Product::has_new_elements);
   if (first == step.products.end()) return std::nullopt;
   std::optional<DType> result = floating(first->tensor.scalar_type());
-  // Each member of such a list has a dtype of its own.
+  // For the few mixed lists that are not run member by member.
   if (step.overload.op.starts_with("_foreach")) {
     for (const Product& product : step.products)
       result = coarser(result, floating(product.tensor.scalar_type()));

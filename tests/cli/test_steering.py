@@ -73,6 +73,13 @@ def test_what_inductor_has_reached_lasts_and_is_reported(strain):
     assert merged["reach"] == second
 
 
+def test_the_sieves_keep_to_what_is_left_out(strain):
+    flags = ["--count", 8, "--seed", 1, "--jobs", 1, "--reduce-time", 0, "--without", "f32,add"]
+    report = strain.parse(strain.start("fuzz", "--target", "inductor", *flags, "--json"))
+    assert report["sieved"] > 0
+    assert not {"add", "add_"} & set(report["exercised"])
+
+
 def test_coverage_names_the_pattern_that_a_graph_fires(strain):
     out, _ = strain.run(
         "coverage", strain.write("a.graph", ATTENTION), "--target", "inductor", "--json"

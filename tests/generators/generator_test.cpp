@@ -181,7 +181,7 @@ TEST(Generator, TanglesWriteOftenAndKeepToTheirLength) {
 TEST(Generator, LayersOftenGetTheirChannelsLast) {
   int last = 0;
   for (int index = 0; index < 40; ++index) {
-    const Graph graph = generate({1, 1, {"avg_pool3d", "layouts"}}, 1, index).graph;
+    Graph graph = generate({1, 1, {"avg_pool3d", "layouts"}}, 1, index).graph;
     for_each_tensor(graph, [&](const TensorSpec& tensor) {
       last += tensor.strides && tensor.strides->at(1) == 1 ? 1 : 0;
     });

@@ -428,6 +428,16 @@ TEST(Overloads, RefusalsNameTheStatementAndTheCause) {
               HasSubstr("no dtype ComplexHalf"));
 }
 
+TEST(Evaluation, HoldsEachMemberOfAMixedForeachToItsOwnPrecision) {
+  const auto with_factors = [](const std::string& factors) {
+    return verdict_on("a, b = _foreach_mul([x, y], [0.3, 0.3]); return a, b",
+                      "a, b = _foreach_mul([x, y], [" + factors + "]); return a, b",
+                      "f16([9]), f64([9])");
+  };
+  EXPECT_EQ(with_factors("0.30001, 0.3").word(), "agree");
+  EXPECT_EQ(with_factors("0.3, 0.30001").word(), "value");
+}
+
 TEST(Evaluation, RefusesOnlyNewTensorsBeyondItsLimit) {
   Graph graph =
       graph_of("a = diag_embed(x); b = expand(x, [10, 10]); c = neg(x); return c", "f32([10])");
