@@ -2,6 +2,7 @@
 
 #include "generators/extensions/edits.h"
 #include "generators/growth.h"
+#include "generators/operands.h"
 #include "generators/tangles.h"
 #include "generators/variations.h"
 #include "graph/inputs.h"
@@ -16,6 +17,9 @@ constexpr int tries_per_graph = 40;
 constexpr double least_judged_share = 0.8;
 /// Operators that are applied again to their own result. Compilers cancel or merge such pairs.
 constexpr double repeated_share = 0.08;
+/// Of the graphs with gradients.
+constexpr double loss_share = 0.4;
+constexpr int most_losses = 2;
 /// Each costs the reference a hundred times what a small one does.
 constexpr int most_large_operators = 4;
 
@@ -53,6 +57,28 @@ bool grow(Builder& builder, int operators) {
   return false;
 }
 
+/// Training ends in a sum or a mean, so its backward pass starts from an expanded gradient.
+bool add_loss(Builder& builder) {
+  const std::optional<Tensor> result = pick_tensor(builder, [](const Tensor& tensor) {
+    return tensor.requires_grad && tensor.is_unread && !tensor.is_input && tensor.rank() > 0;
+  });
+  const std::string fold = builder.random().chance(0.75) ? "sum" : "mean";
+  if (!result || !builder.palette().allows(fold)) return false;
+  const Builder::Mark mark = builder.mark();
+  if (builder.try_add({.op = fold, .arguments = {variable(result->name)}})) return true;
+  builder.roll_back(mark);
+  return false;
+}
+
+bool grow_to_its_end(Builder& builder, int operators) {
+  if (builder.palette().has(Feature::Gradients) && builder.random().chance(loss_share)) {
+    int losses = std::min(most_losses, operators / 2);
+    if (!grow(builder, operators - losses)) return false;
+    while (losses > 0 && add_loss(builder)) --losses;
+  }
+  return grow(builder, operators);
+}
+
 /// Other calls give other values, so the varied graph must prove itself from the start.
 void try_varying_calls(Generated& generated, const Palette& palette, Random& random,
                        const StatementHook& hook) {
@@ -76,7 +102,7 @@ std::optional<Generated> try_generate(const GeneratorSettings& settings, const P
         palette.has(Feature::Large)
             ? std::clamp(most_large_operators, settings.min_operators, settings.max_operators)
             : settings.max_operators;
-    if (!grow(builder, static_cast<int>(random.between(settings.min_operators, most))))
+    if (!grow_to_its_end(builder, static_cast<int>(random.between(settings.min_operators, most))))
       return std::nullopt;
     const std::vector<std::string> outputs = choose_outputs(builder);
     auto [graph, expected] = std::move(builder).finish(outputs);

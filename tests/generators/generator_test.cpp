@@ -189,6 +189,21 @@ TEST(Generator, LayersOftenGetTheirChannelsLast) {
   EXPECT_GE(last, 10);
 }
 
+TEST(Generator, GraphsWithGradientsOftenEndInALoss) {
+  const auto losses_in = [](const GeneratorSettings& settings) {
+    int losses = 0;
+    for (int index = 0; index < 60; ++index) {
+      const Graph graph = generate(settings, 1, index).graph;
+      EXPECT_EQ(operator_count(graph), 2) << print_graph(graph);
+      const Statement& last = graph.statements.back();
+      losses += last.op == "sum" || last.op == "mean" ? 1 : 0;
+    }
+    return losses;
+  };
+  EXPECT_GE(losses_in({2, 2, {"gradients", "f32"}}), 8);
+  EXPECT_EQ(losses_in({2, 2, {"gradients", "f32"}, {"sum", "mean"}}), 0);
+}
+
 TEST(Generator, MakesNoInputThatIsTooLargeToKeep) {
   const GeneratorSettings settings;
   Random random(1);
