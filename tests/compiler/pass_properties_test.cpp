@@ -38,10 +38,12 @@ void check_each_pass(const Generated& test, Options options, std::set<std::strin
 }
 
 /// Returns the passes that changed some program.
-std::set<std::string> check_passes(Options options, int graphs) {
+std::set<std::string> check_passes(Options options, int graphs,
+                                   std::vector<std::string> only = {}) {
   options.thresholds = Thresholds::least();
   // Eager LibTorch itself crashes on some uses of index_reduce.
-  const GeneratorSettings settings{.without = {"gradients", "index_reduce"},
+  const GeneratorSettings settings{.only = std::move(only),
+                                   .without = {"gradients", "index_reduce"},
                                    .supported = operator_names()};
   rc::detail::TestParams parameters = rc::detail::configuration().testParams;
   parameters.maxSuccess = graphs;
@@ -66,9 +68,12 @@ TEST(EachPass, KeepsTheResultsOnTheHost) {
 }
 
 TEST(EachPass, KeepsTheResultsOnASimulatedGpu) {
-  EXPECT_THAT(check_passes({.backend = Backend::Cuda, .device = cuda::make_simulator(false)}, 12),
-              testing::IsSupersetOf(
-                  {"split-reductions", "share-loops", "pack-accesses", "narrow-indices"}));
+  const Options options{.backend = Backend::Cuda, .device = cuda::make_simulator(false)};
+  std::set<std::string> effective = check_passes(options, 10);
+  // So few graphs may hold no reduction by chance.
+  effective.merge(check_passes(options, 3, {"sum", "amax", "mul"}));
+  EXPECT_THAT(effective, testing::IsSupersetOf({"split-reductions", "share-loops", "pack-accesses",
+                                                "narrow-indices"}));
 }
 
 }  // namespace
