@@ -56,8 +56,12 @@ def test_the_first_stages_show_a_wrong_decomposition(inductor):
 
 
 def test_the_passes_alone_show_a_write_that_overtakes_a_read(inductor):
-    text = "def graph(x):\n    y = sub.Tensor(x, {})\n    z = add_.Tensor(x, 1)\n    return y"
-    tests = [make_test(text.format(number), [torch.randn(5)]) for number in (1, 0, 2)]
+    text = """def graph(x, out):
+    y = sub.Tensor(x, {})
+    z = add_.Tensor(x, 1)
+    w = copy_.default(out, y)
+    return w"""
+    tests = [make_test(text.format(n), [torch.randn(5), torch.randn(5)]) for n in (1, 0, 2)]
     assert list(map(agrees, inductor.run(*tests, depth="passes"))) == [True, False, True]
 
 
