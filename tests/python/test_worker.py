@@ -57,11 +57,11 @@ def test_the_first_stages_show_a_wrong_decomposition(inductor):
 
 def test_the_passes_alone_show_a_write_that_overtakes_a_read(inductor):
     text = """def graph(x, out):
-    y = sub.Tensor(x, {})
+    y = pow.Tensor_Scalar(x, {})
     z = add_.Tensor(x, 1)
     w = copy_.default(out, y)
     return w"""
-    tests = [make_test(text.format(n), [torch.randn(5), torch.randn(5)]) for n in (1, 0, 2)]
+    tests = [make_test(text.format(n), [torch.randn(5), torch.randn(5)]) for n in (2, 1, 3)]
     assert list(map(agrees, inductor.run(*tests, depth="passes"))) == [True, False, True]
 
 

@@ -32,4 +32,4 @@ def _finish_in_eager(module: torch.fx.GraphModule, inputs: Sequence[Any], **fact
         post_grad_passes(module, facts.get("is_inference", False))
     if any(hasattr(node.target, "_inductor_lowering_function") for node in module.graph.nodes):
         raise Unsupported("a pass has left what only lowering can run")
-    return make_boxed_func(module)  # type: ignore[no-any-return]
+    return make_boxed_func(module)
