@@ -25,6 +25,7 @@ enum class Trait : uint8_t {
   Cosine,
   Distance,            ///< Between the rows of two matrices.
   SubtractsDistances,  ///< From its first operand to each of the others.
+  SamplesGrid,         ///< It interpolates at the coordinates that an operand gives.
   BatchNorm,
   RootMeanSquare,
   PromotesLate,  ///< Eager computes on some operands, in their own dtype, before they meet the
@@ -64,6 +65,7 @@ enum class Trait : uint8_t {
   TrustsSegments,
   TrustsWindows,
   TrustsInputDtype,
+  TrustsSamples,
 
   // The law of its random numbers.
   Uniform,

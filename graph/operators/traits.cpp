@@ -35,6 +35,7 @@ constexpr auto table = std::to_array<Row>({
     {Cosine, "cosine_similarity"},
     {Distance, "cdist _cdist_forward _euclidean_dist"},
     {SubtractsDistances, "triplet_margin_loss"},
+    {SamplesGrid, "*grid_sampler* !*_backward"},
     {BatchNorm, "*batch_norm*"},
     {RootMeanSquare, "*rms_norm"},
     {PromotesLate,
@@ -79,6 +80,7 @@ constexpr auto table = std::to_array<Row>({
     {TrustsSegments, "segment_reduce"},
     {TrustsWindows, "unfold_backward"},
     {TrustsInputDtype, "*softmax_backward_data"},
+    {TrustsSamples, "fractional_max_pool?d"},
 
     {Uniform, "rand rand_like uniform"},
     {Normal, "randn randn_like normal"},

@@ -105,6 +105,11 @@ void check_trusted_arguments(const Overload& overload, const Stack& values) {
       overload.argument(values, "input_dtype")->toScalarType() !=
           arguments.tensor("grad_output").scalar_type())
     throw InputError("on a CPU, 'input_dtype' must be that of the gradient");
+  if (overload.has(Trait::TrustsSamples)) {
+    const at::Tensor samples = arguments.tensor("random_samples");
+    if (!samples.ge(0).logical_and(samples.le(1)).all().item<bool>())
+      throw InputError("'random_samples' must lie in [0, 1]");
+  }
   if (overload.has(Trait::TrustsBagOffsets))
     arguments.require_within("offsets", 0, arguments.tensor("indices").numel());
   if (overload.has(Trait::TrustsTargets))

@@ -99,8 +99,9 @@ bool sums_exactly(const Step& step, const std::vector<at::Tensor>& operands, dou
 /// An interpolation's weights are the fractions of coordinates, and as coarse as the largest of
 /// those. This is that coordinate times the largest value that it weighs.
 double largest_weighed_coordinate(const Step& step, const std::vector<at::Tensor>& operands) {
-  if (step.overload.family != Family::Interpolation || operands.empty() || operands[0].dim() < 3)
-    return 0;
+  const bool interpolates =
+      step.overload.family == Family::Interpolation || step.overload.has(Trait::SamplesGrid);
+  if (!interpolates || operands.empty() || operands[0].dim() < 3) return 0;
   return static_cast<double>(std::ranges::max(operands[0].sizes().slice(2))) * largest(operands[0]);
 }
 

@@ -60,6 +60,11 @@ REFUSALS = {
         call="f32([2, 9])",
     ),
     "shape of the windows": graph("y = unfold_backward(x, [5, 5], 1, 3, 1)"),
+    "'random_samples' must lie in": graph(
+        "s = full([1, 1, 2], 99.0)",
+        "y, i = fractional_max_pool2d(x, [2, 2], [3, 3], s)",
+        call="f32([1, 1, 6, 6])",
+    ),
     "that of the gradient": graph("y = _softmax_backward_data(x, x, 0, i16)"),
     "unsafe=True": graph(
         "n = tensor([999], i64)", 'y = segment_reduce(x, "sum", lengths=n, unsafe=True)'

@@ -49,6 +49,10 @@ INSTANTIATE_TEST_SUITE_P(
              "l = triplet_margin_loss(x, y, z); a = add(l, 0.0005); return a",
              "f32([1, 2], values=[10000, 3]), f32([1, 2], values=[1, 2]), "
              "f32([1, 2], values=[2, 1])"},
+        Case{"cubic_weights_that_cancel", "agree", "a = grid_sampler(x, y, 2, 1, False); return a",
+             "s = grid_sampler(x, y, 2, 1, False); a = sub(s, 2.2e-05); return a",
+             "f32([1, 1, 5, 1], values=[28, -12, 2, 0.75, 8.5]), "
+             "f32([1, 1, 1, 2], values=[-1.001, -0.001])"},
         Case{"large_gradient_times_a_difference", "agree",
              "a = soft_margin_loss_backward(x, y, z, 0); return a",
              "p = mul(y, z); s = sigmoid(p); d = sub(s, 1); g = mul(x, z); a = mul(g, d); return a",

@@ -23,6 +23,11 @@ def graph(x, p):
     return d, e, a, b, c
 call(f32([6, 10]), f32([10], range=[0.125, 0.875]))
 """
+_FRACTIONAL_POOL = """def graph(x, s):
+    y, i = fractional_max_pool{rank}d(x, {window}, {size}, s)
+    return y, i
+call(f32({shape}), f32([{shape[0]}, {shape[1]}, {rank}], range=[0, 1]))
+"""
 
 
 def graphs(has_gpu: bool) -> Iterator[str]:
@@ -34,6 +39,9 @@ def graphs(has_gpu: bool) -> Iterator[str]:
         yield example_text(function, shapes, options)
     yield from _positions_from_data()
     yield _DRAWS_IN_ORDER
+    for shape, size in ((_IMAGE, [4, 5]), (_VOLUME, [3, 2, 4])):
+        rank = len(size)
+        yield _FRACTIONAL_POOL.format(rank=rank, window=[2] * rank, size=size, shape=list(shape))
     if not has_gpu:
         yield from _templates()
 
@@ -42,6 +50,8 @@ def _gradients() -> list[Example]:
     return [
         (lambda x: [F.avg_pool3d(x, 2), F.avg_pool3d(x, 3, 2, 1, True, False)], [_VOLUME]),
         (lambda x: [F.avg_pool3d(x, 2, 1, 1, divisor_override=3), F.max_pool3d(x, 2)], [_VOLUME]),
+        (lambda x: [F.avg_pool2d(x, 3, 2, 1, False, False), F.avg_pool2d(x, 6, 1)], [_IMAGE]),
+        (lambda x: [F.avg_pool3d(x, 3, 1, 1, False, False)], [_VOLUME]),
         (lambda x: [F.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 2, dilation=2)], [_IMAGE]),
         (lambda x: [F.adaptive_avg_pool2d(x, s) for s in ((4, 5), (3, 11), (2, 2))], [_IMAGE]),
         (lambda x: [F.pad(x, (2, 1, 1, 0), m) for m in ("reflect", "replicate")], [_IMAGE]),
@@ -55,8 +65,13 @@ def _forms() -> list[Example]:
         left, right = x.split(5, 1)
         return torch.cat([left * 2 + y, right.sum(1, keepdim=True).expand(6, 5)], 1).sum(1)
 
+    def normed_halves(x: torch.Tensor) -> list[torch.Tensor]:
+        scale = x.square().sum(1, keepdim=True).add(1).rsqrt()
+        return [torch.cat([x[:, 5:] * scale, x[:, :5] * scale], 1)]
+
     return [
         (split_and_joined, [_M, (6, 5)]),
+        (normed_halves, [_M]),
         (
             lambda x: [
                 *F.max_pool2d(x, 3, 2, 1, 1, True, True),
