@@ -282,6 +282,8 @@ ErrorModel error_model(const Step& step, const std::vector<at::Tensor>& operands
                      at_one * size_of_terms(step, operands) + epsilon_of(compute) * hidden_term};
     model.results.absolute +=
         error_of_shortest_distance(step, operands, epsilon_of(compute) + summation);
+    // The gradient of its own gradient operand has the same terms, however small that operand is.
+    if (step.overload.has(Trait::Backward)) model.gradient_cancellation += at_one;
   } else {
     return model;
   }

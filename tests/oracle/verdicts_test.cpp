@@ -57,6 +57,11 @@ INSTANTIATE_TEST_SUITE_P(
              "a = soft_margin_loss_backward(x, y, z, 0); return a",
              "p = mul(y, z); s = sigmoid(p); d = sub(s, 1); g = mul(x, z); a = mul(g, d); return a",
              "f32([500], range=[90, 100]), f32([500], range=[5, 9]), f32([500], range=[1, 1])"},
+        Case{"gradient_of_a_gradient_of_zero", "agree",
+             "a = soft_margin_loss_backward(x, y, z, 0); return a",
+             "p = mul(y, z); s = sigmoid(p); d = sub(s, 1); g = mul(x, z); a = mul(g, d); return a",
+             "f32([500], range=[0, 0], grad=True), f32([500], range=[5, 7]), "
+             "f32([500], range=[1, 1])"},
         Case{"rounding_skipped", "agree", "a = mul(x, y); b = add(a, x); c = exp(b); return c",
              "w = to(x, f32); a = mul(w, y); b = add(a, x); e = exp(b); c = to(e, bf16); return c",
              "bf16([500], range=[-1, 1]), bf16([500])"},
