@@ -210,7 +210,7 @@ std::vector<BoundCall> members_of_mixed_foreach(const BoundCall& call) {
       if (!argument.isList()) continue;
       c10::impl::GenericList one(argument.toList().elementType());
       one.push_back(argument.toListRef()[i]);
-      argument = std::move(one);
+      argument = one;
     }
   }
   return members;
