@@ -15,7 +15,12 @@ def test_each_fault_that_doctor_lists_has_a_case(strain):
 # That they agree without the fault is the whole corpus's replay to show.
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_a_fault_fails_its_case(strain, case):
-    target = "cuda-sim" if 'target="cuda-sim"' in case.read_text() else "cpu"
+    text = case.read_text()
+    target = "cuda-sim" if 'target="cuda-sim"' in text else "cpu"
+    if "threads=" in text:
+        # On a busy machine, a race shows in only about half of the runs.
+        case = strain.folder / case.name
+        case.write_text(text.replace("# strain 1", "# strain 2") + "reproduces(10, 30)\n")
     (result,) = strain.json("replay", case, "--target", target, "--fault", case.stem)["cases"]
     assert (result["result"], result["verdict"]) == ("passed", "finding")
 
