@@ -29,10 +29,12 @@ class Arguments {
   }
 
   void require_within(std::string_view name, int64_t low, int64_t high) const {
-    const at::Tensor indices = tensor(name);
-    if (!indices.defined() || indices.numel() == 0) return;
-    if (indices.min().item<int64_t>() < low || indices.max().item<int64_t>() > high)
-      throw InputError(fmt::format("'{}' must lie in [{}, {}]", name, low, high));
+    const at::Tensor values = tensor(name);
+    if (!values.defined() || values.numel() == 0) return;
+    // A NaN fails both comparisons.
+    const bool is_within = values.min().item<double>() >= static_cast<double>(low) &&
+                           values.max().item<double>() <= static_cast<double>(high);
+    if (!is_within) throw InputError(fmt::format("'{}' must lie in [{}, {}]", name, low, high));
   }
 
  private:
@@ -105,11 +107,7 @@ void check_trusted_arguments(const Overload& overload, const Stack& values) {
       overload.argument(values, "input_dtype")->toScalarType() !=
           arguments.tensor("grad_output").scalar_type())
     throw InputError("on a CPU, 'input_dtype' must be that of the gradient");
-  if (overload.has(Trait::TrustsSamples)) {
-    const at::Tensor samples = arguments.tensor("random_samples");
-    if (!samples.ge(0).logical_and(samples.le(1)).all().item<bool>())
-      throw InputError("'random_samples' must lie in [0, 1]");
-  }
+  if (overload.has(Trait::TrustsSamples)) arguments.require_within("random_samples", 0, 1);
   if (overload.has(Trait::TrustsBagOffsets))
     arguments.require_within("offsets", 0, arguments.tensor("indices").numel());
   if (overload.has(Trait::TrustsTargets))
