@@ -69,7 +69,7 @@ TEST(EachPass, KeepsTheResultsOnTheHost) {
 
 TEST(EachPass, KeepsTheResultsOnASimulatedGpu) {
   const Options options{.backend = Backend::Cuda, .device = cuda::make_simulator(false)};
-  std::set<std::string> effective = check_passes(options, 10);
+  std::set<std::string> effective = check_passes(options, 12);
   // So few graphs may hold no reduction by chance.
   effective.merge(check_passes(options, 3, {"sum", "amax", "mul"}));
   EXPECT_THAT(effective, testing::IsSupersetOf({"split-reductions", "share-loops", "pack-accesses",
