@@ -38,9 +38,12 @@ Command gpu_worker(bool sanitize) {
         "--sanitize on cuda needs a GPU, and the CUDA Toolkit's compute-sanitizer on PATH. "
         "--target cuda-sim checks the same kernels without either");
   }
-  // Its report would otherwise go to standard output, which the protocol has.
-  command.words.insert(command.words.begin(), {"compute-sanitizer", "--tool", "memcheck",
-                                               "--padding", "256", "--log-file", "/dev/stderr"});
+  // It reports on standard output, so the worker's replies take descriptor 3. Every thread would
+  // have a report, and push the first out of the log. The worker checks its own calls.
+  constexpr const char* script =
+      "exec compute-sanitizer --tool memcheck --padding 256 --print-limit 1 "
+      "--show-backtrace device --report-api-errors no \"$@\" 3>&1 >&2";
+  command.words.insert(command.words.begin(), {"sh", "-c", script, "sh"});
   command.words.emplace_back("--under-sanitizer");
   return command;
 }

@@ -9,6 +9,13 @@
 namespace strain::aten {
 namespace {
 
+/// `contiguous` keeps any stride of a dimension of size 1, and eager's triu steps by that.
+at::Tensor plainly_dense(const at::Tensor& tensor) {
+  const Shape strides = contiguous_strides(tensor.sizes().vec());
+  const bool is_plain = tensor.numel() == 0 || tensor.strides().equals(strides);
+  return is_plain ? tensor : tensor.clone(at::MemoryFormat::Contiguous);
+}
+
 /// While it lives, integers promote to f64, and factories make f64.
 class WideDefault {
  public:
@@ -231,7 +238,7 @@ c10::IValue ShadowRun::shadow_argument(const Step& step, size_t position, const 
     if (is_wrapped_number(tensor)) return wrapped_number(shadow_number(step, tensor.item()));
     // Several of eager's kernels write a strided `out` as if it were dense. Giving these runs a
     // dense one makes the runs disagree, where they would otherwise all make the same mistake.
-    if (role == Role::Out && style_ != Style::Undisturbed) return shadow_of(tensor).contiguous();
+    if (role == Role::Out && style_ != Style::Undisturbed) return plainly_dense(shadow_of(tensor));
     if ((role != Role::Data && role != Role::Updated) || tensor.is_same(step.weight))
       return shadow_of(tensor);
     const at::Tensor operand =

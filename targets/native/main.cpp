@@ -1,6 +1,7 @@
 // The worker of our compiler's targets.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -182,6 +183,9 @@ int main(int argc, char** argv) {
   }
   // Idle threads would otherwise spin between graphs.
   setenv("OMP_WAIT_POLICY", "passive", 0);
+  // compute-sanitizer has standard output. See gpu_worker in targets/catalog.cpp.
+  if (std::count(argv, argv + argc, std::string_view("--under-sanitizer")) != 0)
+    dup2(3, STDOUT_FILENO);
   std::optional<strain::compiler::Options> options;
   try {
     return strain::serve([&](strain::Message& request) {

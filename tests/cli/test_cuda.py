@@ -85,6 +85,10 @@ def test_an_unusable_driver_is_a_broken_environment(on_mock_driver, behaviour):
     assert "cuda-sim" in on_mock_driver(behaviour, status=3)[1]
 
 
+def test_a_lost_context_is_reported_once(on_mock_driver):
+    assert on_mock_driver("fault", status=1)[0].count("CUDA_ERROR_") == 1
+
+
 def test_a_poisoned_context_costs_one_graph(strain, on_mock_driver):
     (strain.folder / "copy.graph").write_text(COPY + 'expect("memory")')
     # It launches nothing, and a poisoned context would fail it all the same.

@@ -363,6 +363,9 @@ TEST(Oracle, DoesNotBlameACompilerForEagersOwnMistake) {
   EXPECT_FALSE(verdict_on("linear(x, y, out=z)", "l = linear(x, y); copy_(z, l)",
                           "f32([1]), f32([2, 1]), f32([2], strides=[2])")
                    .is_finding());
+  EXPECT_FALSE(verdict_on("triu(x, out=y)", "t = triu(x); copy_(y, t)",
+                          "f32([16, 1, 2, 1]), f32([16, 1, 2, 1], strides=[2, 1, 1, 1])")
+                   .is_finding());
 }
 
 // Eager's median reads an expanded operand as if it were dense.

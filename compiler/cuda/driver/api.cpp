@@ -22,7 +22,9 @@ void DriverApi::check(CUresult status, const char* doing) const {
 }
 
 void DriverApi::warn(CUresult status, const char* doing) const {
-  if (status != CUDA_SUCCESS) std::fprintf(stderr, "%s in %s\n", name_of(status), doing);
+  // Once the context is lost, every call repeats the error that has been thrown.
+  if (status == CUDA_SUCCESS || cuStreamSynchronize(nullptr) != CUDA_SUCCESS) return;
+  std::fprintf(stderr, "%s in %s\n", name_of(status), doing);
 }
 
 }  // namespace strain::compiler::cuda

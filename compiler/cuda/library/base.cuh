@@ -56,6 +56,27 @@ DEVICE T maximum(T a, T b) {
   return a < b || b != b ? b : a;
 }
 
+#ifdef __CUDACC__
+// For sm_90 and later, ptxas before 13.4 joins two minima or maxima into one instruction, and drops
+// a negation of its operand (pytorch#190973). With the sign bit flipped, no operand is a negation.
+// In 64 bits there is no such instruction, but NVVM would narrow what it can see through.
+#define EXTREMUM(name, instruction)                                                    \
+  template <>                                                                          \
+  __device__ __forceinline__ i32 name(i32 a, i32 b) {                                  \
+    constexpr u32 sign = 1u << 31;                                                     \
+    u32 result;                                                                        \
+    asm(instruction ".u32 %0, %1, %2;" : "=r"(result) : "r"(a ^ sign), "r"(b ^ sign)); \
+    return (i32)(result ^ sign);                                                       \
+  }                                                                                    \
+  template <>                                                                          \
+  __device__ __forceinline__ i64 name(i64 a, i64 b) {                                  \
+    asm(instruction ".s64 %0, %0, %1;" : "+l"(a) : "l"(b));                            \
+    return a;                                                                          \
+  }
+EXTREMUM(minimum, "min")
+EXTREMUM(maximum, "max")
+#endif
+
 // Python's // and %, by a positive divisor.
 template <typename T>
 DEVICE T floor_div(T a, T b) {

@@ -13,9 +13,27 @@ DEVICE bool moves_whole(const T* address, int count) {
   return count == Lanes && (!IsGuarded || (u64)address % alignof(Pack<T, Lanes>) == 0);
 }
 
+// NVVM forgets that the first byte of a word has a neighbour, once something is added to it. So it
+// is kept from seeing where the bytes come from.
+template <typename T, int Lanes>
+DEVICE Pack<T, Lanes> with_bytes_apart(Pack<T, Lanes> pack) {
+#ifdef __CUDACC__
+  if constexpr (sizeof(T) == 1) {
+#pragma unroll
+    for (T& lane : pack.lane) {
+      i16 wide = lane;
+      asm("" : "+h"(wide));
+      lane = (T)wide;
+    }
+  }
+#endif
+  return pack;
+}
+
 template <int Lanes, bool IsGuarded, typename T>
 DEVICE Pack<T, Lanes> load_pack(const T* from, int count) {
-  if (moves_whole<Lanes, IsGuarded>(from, count)) return *(const Pack<T, Lanes>*)from;
+  if (moves_whole<Lanes, IsGuarded>(from, count))
+    return with_bytes_apart(*(const Pack<T, Lanes>*)from);
   Pack<T, Lanes> pack = {};
 #pragma unroll
   for (int lane = 0; lane < Lanes; ++lane) {

@@ -80,16 +80,17 @@ void start(const Launch& launch, const std::deque<Memory>& regions) {
         launch.kernel);
 }
 
-/// The flush also keeps the GPU busy while the work is queued, so that no launch delay is counted.
+/// The flushes also keep the GPU busy while the work is queued, so that no launch delay is counted.
 template <typename Work>
-double seconds_for(const Work& work) {
+double seconds_for(const Work& work, size_t launches = 1) {
   static const Memory flushed(cache_flushing_bytes, 0);
   cudaEvent_t before = nullptr;
   cudaEvent_t after = nullptr;
   float milliseconds = 0;
   check(cudaEventCreate(&before), "cudaEventCreate");
   check(cudaEventCreate(&after), "cudaEventCreate");
-  check(cudaMemsetAsync(flushed.data(), 0, cache_flushing_bytes), "cudaMemsetAsync");
+  for (size_t flush = 0; flush < launches; ++flush)
+    check(cudaMemsetAsync(flushed.data(), 0, cache_flushing_bytes), "cudaMemsetAsync");
   check(cudaEventRecord(before), "cudaEventRecord");
   work();
   check(cudaEventRecord(after), "cudaEventRecord");
@@ -128,12 +129,24 @@ void run_plan(const Plan& plan, std::vector<Bytes>& storages, bool is_guarded) {
   }
 }
 
-std::vector<double> time_plan(const Plan& plan, const std::vector<Bytes>& storages) {
+std::vector<double> time_launches(const Plan& plan, const std::vector<Bytes>& storages) {
   std::vector<double> least(plan.launches.size(), 1e9);
   for (int run = 0; run < timed_runs; ++run) {
     const std::deque<Memory> regions = upload(plan, storages, 0);
     for (size_t i = 0; i < least.size(); ++i)
       least[i] = std::min(least[i], seconds_for([&] { start(plan.launches[i], regions); }));
+  }
+  return least;
+}
+
+double time_whole_plan(const Plan& plan, const std::vector<Bytes>& storages) {
+  double least = 1e9;
+  for (int run = 0; run < timed_runs; ++run) {
+    const std::deque<Memory> regions = upload(plan, storages, 0);
+    const auto start_all = [&] {
+      for (const Launch& launch : plan.launches) start(launch, regions);
+    };
+    least = std::min(least, seconds_for(start_all, plan.launches.size()));
   }
   return least;
 }

@@ -95,23 +95,22 @@ class Case {
     const std::vector<Bytes> given = storages_;
     run_plan(plan_, storages_, settings_.is_guarded);
     if (storages_.back() != no_index_failed) throw Failure("an index is out of range");
-    if (settings_.bandwidth > 0) report(time_plan(plan_, given));
+    if (settings_.bandwidth > 0) report_times(given);
   }
 
-  void report(const std::vector<double>& seconds) const {
+  void report_times(const std::vector<Bytes>& given) const {
     const auto print = [&](const char* what, double time, double traffic) {
       std::printf("%-28s call %d  %-10s %10.1f us %9.1f GB/s %5.0f%% of a copy\n", name_.c_str(),
                   call_, what, time * 1e6, traffic / time / 1e9,
                   100 * traffic / time / settings_.bandwidth);
     };
-    double time = 0;
+    const std::vector<double> seconds = time_launches(plan_, given);
     double traffic = 0;
     for (size_t i = 0; i < seconds.size(); ++i) {
       print(plan_.launches[i].kernel.c_str(), seconds[i], plan_.launches[i].traffic);
-      time += seconds[i];
       traffic += plan_.launches[i].traffic;
     }
-    if (seconds.size() > 1) print("all", time, traffic);
+    if (seconds.size() > 1) print("all", time_whole_plan(plan_, given), traffic);
     const auto eager = settings_.eager_seconds.find({name_, call_});
     if (eager != settings_.eager_seconds.end()) print("eager", eager->second, traffic);
   }

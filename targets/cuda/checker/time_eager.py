@@ -16,12 +16,17 @@ from strain_torch.protocol import Channel
 
 RUNS = 5
 CACHE_FLUSHING_BYTES = 256 << 20
+# They keep the GPU busy for milliseconds, while Python queues the work. Otherwise the time would be
+# Python's.
+FLUSHES = 64
 
 
 def seconds_on_gpu(work: Callable[[], object]) -> float:
-    """As the checker times a kernel: between events, queued behind a flush of the cache."""
+    """As the checker times a kernel: between events, queued behind flushes of the cache."""
     before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    torch.zeros(CACHE_FLUSHING_BYTES, dtype=torch.uint8, device="cuda")
+    flushed = torch.empty(CACHE_FLUSHING_BYTES, dtype=torch.uint8, device="cuda")
+    for _ in range(FLUSHES):
+        flushed.zero_()
     before.record()
     work()
     after.record()

@@ -87,9 +87,10 @@ def _serve(backend: str, device: str, sanitize: bool, installed: bool) -> int:
         python = (
             _python_for(backend) if installed and not environment.is_entered() else sys.executable
         )
-        uses_gpu = device != "cpu" or tensor_device(backend, device) != "cpu"
+        on_gpu = tensor_device(backend, device) != "cpu"
         # An adapter may move its tensors to a GPU by itself.
-        environment.enter(not uses_gpu and adapter_file(backend) is None, sanitize, python)
+        hides_gpus = device == "cpu" and not on_gpu and adapter_file(backend) is None
+        environment.enter(hides_gpus, sanitize, python, on_gpu)
         channel = Channel.from_standard_streams()
         if backend == triton_package.TARGET:
             triton_package.add_to_path()

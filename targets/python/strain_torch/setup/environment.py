@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from ..errors import Broken
-from . import cache
+from . import cache, gpu_sanitizer
 
 OLDEST_RELEASE = (2, 7)
 _ARRANGED = "STRAIN_TORCH_ARRANGED"
@@ -24,20 +24,25 @@ def is_entered() -> bool:
     return _ARRANGED in os.environ
 
 
-def enter(hides_gpus: bool, sanitize: bool, python: str = sys.executable) -> None:
+def enter(
+    hides_gpus: bool, sanitize: bool, python: str = sys.executable, on_gpu: bool = False
+) -> None:
     """Re-executes this process, once, in the Python and the environment that a worker needs."""
-    if not os.environ.pop(_ARRANGED, None):
-        _execute(python, {**_isolating_variables(hides_gpus), **_toolchain_variables(sanitize)})
+    if os.environ.pop(_ARRANGED, None):
+        return
+    launcher, variables = gpu_sanitizer.launcher() if sanitize and on_gpu else ([], {})
+    variables |= _isolating_variables(hides_gpus) | _toolchain_variables(sanitize and not on_gpu)
+    _execute([*launcher, python], variables)
 
 
 def enter_for_program(sanitize: bool) -> None:
     """The same for a user's program, whose threads and devices are its own affair."""
     if not os.environ.pop(_ARRANGED, None):
-        _execute(sys.executable, _toolchain_variables(sanitize))
+        _execute([sys.executable], _toolchain_variables(sanitize))
 
 
-def _execute(python: str, variables: dict[str, str]) -> None:
-    os.execve(python, [python, *sys.argv], {**os.environ, **variables, _ARRANGED: "1"})
+def _execute(command: list[str], variables: dict[str, str]) -> None:
+    os.execve(command[0], [*command, *sys.argv], {**os.environ, **variables, _ARRANGED: "1"})
 
 
 def require_torch() -> None:

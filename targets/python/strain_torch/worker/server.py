@@ -1,6 +1,7 @@
 """Answers the requests of docs/reference/protocol.md. Tests run in forks, so this stays clean."""
 
 import contextlib
+import functools
 import os
 import platform
 import subprocess
@@ -19,7 +20,7 @@ from ..observation.guards import Guards
 from ..observation.observe import observe
 from ..protocol import Channel, Json
 from ..reproducer import write_reproducer
-from ..setup import cache, environment, gpu
+from ..setup import cache, environment, gpu, gpu_sanitizer
 from ..steering import requests as steering
 from . import limits
 from .forks import Ask, Forks, Job
@@ -155,7 +156,7 @@ class Worker(contextlib.ExitStack):
             return Job(noting.noting_reach(work) if noting else work, self._time_limit(test))
 
         self._backend.warm_up(thoroughly=len(tests) > 1)
-        outcomes = self._forks.run([job(test) for test in tests], self._backend.answer_all)
+        outcomes = self._run_jobs([job(test) for test in tests])
         for outcome in outcomes:
             if "refused" in outcome:
                 raise Refused(outcome["refused"])
@@ -164,6 +165,15 @@ class Worker(contextlib.ExitStack):
             if noting:
                 noting.keep_only_news(outcome)
         return outcomes
+
+    def _run_jobs(self, jobs: list[Job]) -> list[Json]:
+        if not gpu_sanitizer.is_watching():
+            return self._forks.run(jobs, self._backend.answer_all)
+
+        def run_alone(job: Job) -> Json:
+            return self._forks.run([job], self._backend.answer_all)[0]
+
+        return [gpu_sanitizer.watched(functools.partial(run_alone, job)) for job in jobs]
 
     def _observe_together(self, tests: list[Test], variant: Variant) -> list[Json]:
         """If their fork dies, each gets its own."""
@@ -219,7 +229,7 @@ class Worker(contextlib.ExitStack):
         return write_reproducer(test, self._backend, finding, check, facts, in_fork)
 
     def _ask_sanitizing_worker(self, request: Json) -> Json:
-        """AddressSanitizer must be loaded first, so it needs a process of its own."""
+        """A sanitizer must be loaded first, so it needs a process of its own."""
         if self._sanitizing_worker is None:
             command = [sys.executable, sys.argv[0], "serve", self._name, "--sanitize"]
             command += ["--device", self._backend.device]
@@ -241,7 +251,7 @@ class Worker(contextlib.ExitStack):
         # A finding of the guard zones stands, even where nothing can name its line.
         outcome = {
             "status": "unsupported",
-            "message": "AddressSanitizer does not run here",
+            "message": "the sanitizer does not run here",
             "log": reply["broken"] if reply else "",
         }
         return {"outcomes": [outcome] * len(request["tests"])}
