@@ -33,9 +33,9 @@ strain_test(fuzz-tests
   LIBRARIES strain_fuzz strain_generators)
 
 # The command line, as users meet it.
-foreach(topic campaigns cluster cuda extensions faults files flags flaky folders guided installation
-              interruptions manual models nights optional_targets own_targets package production programs
-              replay reports review steering untrusted_files users_files)
+foreach(topic campaigns cluster cuda extensions faults files flags flaky folders gpu guided
+              installation interruptions manual models nights optional_targets own_targets package
+              production programs replay reports review steering untrusted_files users_files)
   add_test(NAME command-line-${topic}
            COMMAND "${STRAIN_PYTHON}" -m pytest -q -rs -p no:cacheprovider cli/test_${topic}.py
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -48,7 +48,7 @@ constexpr auto table = std::to_array<Row>({
     {TestsEquality, "eq ne isin"},
     {TestsMembership, "isin"},
     {GivesOnlyIndices, "arg*"},
-    {SelectsByRank, "quantile nanquantile"},
+    {SelectsByRank, "quantile nanquantile msort"},
     {NamesTheFirst, "argmax argmin max min"},
     {MisshapesEmpty, "addmv native_dropout pixel_unshuffle"},
     {UncheckedTarget, "binary_cross_entropy"},

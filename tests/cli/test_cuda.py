@@ -11,8 +11,6 @@ HAS_GPU = Path("/dev/nvidiactl").exists()
 # The environment's own g++ is too new for nvcc.
 SYSTEM_PATH = os.pathsep.join(p for p in os.get_exec_path() if not p.startswith(sys.prefix))
 
-needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")
-
 COPY = "def graph(x):\n    y = clone(x)\n    return y\ncall(f32([16]))\n"
 NORM = """def graph(x, w):
     e = softmax(x, 1)
@@ -35,16 +33,6 @@ def test_a_campaign_on_the_simulator_gives_no_finding(strain):
 @pytest.mark.parametrize("flags", [[], ["--sanitize"]])
 def test_without_a_gpu_the_message_points_to_the_simulator(strain, flags):
     assert "cuda-sim" in strain.run("fuzz", "--target", "cuda", *flags, status=3)[1]
-
-
-@needs_gpu
-@pytest.mark.parametrize("flags", [[], ["--sanitize"]])
-def test_a_campaign_on_a_gpu_gives_no_finding(strain, flags):
-    if flags and not shutil.which("compute-sanitizer"):
-        pytest.skip("there is no compute-sanitizer")
-    report = strain.json("fuzz", "--target", "cuda", "--count", 100, "--seed", 1, *flags)
-    assert report["findings"] == []
-    assert report["agree"] >= 95
 
 
 @pytest.fixture

@@ -59,7 +59,8 @@ void run_plan(const Plan& plan, std::vector<Bytes>& storages, bool is_guarded);
 /// Each launch's least time in seconds over a few runs, each from a cold cache.
 std::vector<double> time_launches(const Plan& plan, const std::vector<Bytes>& storages);
 
-/// The seconds of all launches in a row, with a cache that is cold only for the first, as eager's is.
+/// The seconds of all launches in a row, with a cache that is cold only for the first, as eager's
+/// is.
 double time_whole_plan(const Plan& plan, const std::vector<Bytes>& storages);
 
 /// The bytes that a large device-to-device copy reads and writes in a second.

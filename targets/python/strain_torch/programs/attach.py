@@ -11,7 +11,7 @@ import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..setup import environment
+from ..setup import environment, gpu
 from .supervisor import Supervisor
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class Attachment(importlib.abc.MetaPathFinder):
     def __init__(self, supervisor: Supervisor, on_torch: Callable[["Watcher"], None]) -> None:
         self.watcher: Watcher | None = None
+        gpu.ask_without_starting_cuda()
         self._supervisor = supervisor
         self._on_torch = on_torch
         self._steps: dict[str, Callable[[], None]] = {"torch": self._attach}

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from ..errors import Broken
-from . import cache, gpu_sanitizer
+from . import cache, gpu, gpu_sanitizer
 
 OLDEST_RELEASE = (2, 7)
 _ARRANGED = "STRAIN_TORCH_ARRANGED"
@@ -30,6 +30,7 @@ def enter(
     """Re-executes this process, once, in the Python and the environment that a worker needs."""
     if os.environ.pop(_ARRANGED, None):
         return
+    gpu.ask_without_starting_cuda()
     launcher, variables = gpu_sanitizer.launcher() if sanitize and on_gpu else ([], {})
     variables |= _isolating_variables(hides_gpus) | _toolchain_variables(sanitize and not on_gpu)
     _execute([*launcher, python], variables)
@@ -97,9 +98,6 @@ def _isolating_variables(hides_gpus: bool) -> dict[str, str]:
     if hides_gpus:
         # Autograd starts a thread for each GPU that it sees, and then cannot be forked.
         variables["CUDA_VISIBLE_DEVICES"] = ""
-    else:
-        # Otherwise asking whether there is a GPU initializes CUDA, which no fork can then use.
-        variables["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     return variables
 
 

@@ -1,4 +1,6 @@
-"""What eager and compiled code on a GPU need, before their numbers can be compared."""
+"""What a process needs on a machine with a GPU, before eager and compiled code can be compared."""
+
+import os
 
 FULL_PRECISION = """\
 torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
@@ -9,3 +11,8 @@ torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False"""
 
 def use_full_precision() -> None:
     exec(f"import torch\n{FULL_PRECISION}")
+
+
+def ask_without_starting_cuda() -> None:
+    """Otherwise asking whether there is a GPU starts CUDA, which no fork can then use."""
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"

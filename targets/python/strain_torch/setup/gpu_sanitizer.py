@@ -1,5 +1,6 @@
 """compute-sanitizer around a worker and its forks, and what it says of a test."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -49,3 +50,19 @@ def watched(run_test: Callable[[], Json]) -> Json:
     place = _PLACE.search(report[0])
     notes = {"line": place[1]} if place else {}
     return {"status": "memory", "message": access, "log": report[0], "notes": notes}
+
+
+def prove_that_it_sees(in_fork: Callable[[Callable[[], Json]], Json]) -> None:
+    """It does not work with every driver and sandbox, and would then pass every kernel."""
+
+    def read_past_the_end() -> Json:
+        import torch
+
+        short = torch.ones(4, device="cuda")
+        with contextlib.suppress(RuntimeError):
+            torch.ops.aten._reshape_alias(short, [8], [1]).neg().cpu()
+        return {"status": "finished"}
+
+    if watched(lambda: in_fork(read_past_the_end))["status"] != "memory":
+        said = Path(os.environ[_LOG]).read_text(errors="replace")[-2000:]
+        raise Broken(f"compute-sanitizer misses a read that was planted on purpose\n{said}")

@@ -60,6 +60,8 @@ class Worker(contextlib.ExitStack):
         self._facts = {"python": platform.python_version(), "device": self._name_device(place)}
         if place != "cpu":
             gpu.use_full_precision()
+        if gpu_sanitizer.is_watching():
+            gpu_sanitizer.prove_that_it_sees(lambda work: self._forks.run_one(work, seconds=120))
         self._steering = (
             steering.Steering(backend, place, self._forks) if backend in steering.TARGETS else None
         )
@@ -112,7 +114,8 @@ class Worker(contextlib.ExitStack):
         reply = {
             "protocol": protocol.VERSION,
             "release": backend.release(),
-            "batch": backend.batch,
+            # A GPU's tests share no build, and a batch of them would hold a campaign for minutes.
+            "batch": backend.batch if backend.device == "cpu" else 1,
             "facts": {**self._facts, **backend.facts()},
             "requests": ["canary"] * runs_canary
             + ["blame", "reproducer", *self._steering_handlers],
