@@ -133,6 +133,7 @@ Stack Draws::run_dropout(const BoundCall& call, const std::vector<std::string>& 
   BoundCall on_ones = call;
   on_ones.arguments[0] = at::ones_like(x);
   const Step step = run_declared(std::move(on_ones), /*may_draw=*/true);
+  ensemble.effort.has_misshapen_result |= step.may_misshape_result();
   const at::Tensor kept = step.returns[0].toTensor().ne(0);
 
   const at::Tensor mask = returned_ ? returned(names, 1, kept) : at::Tensor();

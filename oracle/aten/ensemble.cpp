@@ -209,9 +209,7 @@ Stack Ensemble::run(BoundCall call) {
   }
   note_unsafe_operands(step);
   if (step.reshaped_out) unpredictable = "eager gives an out= tensor a new layout";
-  if (step.overload.has(Trait::MisshapesEmpty) &&
-      std::ranges::any_of(step.operands(), [](const at::Tensor& one) { return one.numel() == 0; }))
-    effort.has_misshapen_result = true;
+  effort.has_misshapen_result |= step.may_misshape_result();
 
   std::vector<Mask> masks(step.products.size());
   if (step.makes_elements()) {

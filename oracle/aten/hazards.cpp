@@ -203,6 +203,17 @@ Mask refused_margin(const Step& step, const ShadowRun&, const at::Tensor&) {
   return is_allowed ? Mask() : all_elements();
 }
 
+/// The forward operator converts its target first, so eager's result is not its derivative there.
+Mask wrapped_target(const Step& step, const ShadowRun& before, const at::Tensor&) {
+  if (!step.overload.has(Trait::NegatesTarget)) return {};
+  const at::Tensor target = step.operands().at(2);
+  if (!is_integer(dtype_of(target))) return {};
+  const auto highest = static_cast<double>(highest_integer(dtype_of(target)));
+  const auto lowest = static_cast<double>(lowest_integer(dtype_of(target)));
+  return elements_where(before.shadow_of(target),
+                        [&](double value) { return -value > highest || -value < lowest; });
+}
+
 /// Eager's vector and scalar loops differ on it.
 Mask derivative_at_nan(const Step& step, const ShadowRun& before, const at::Tensor&) {
   if (!step.overload.has(Trait::TestsRange) || !step.overload.has(Trait::Backward)) return {};
@@ -287,8 +298,8 @@ Mask hazards_of(const Step& step, const ShadowRun& before, size_t index, bool& h
     Mask mask = listed_hazard(step, before, index);
     for (const auto rule :
          {undefined_casts, overflow_in_float8, extreme_operands, overflow_in_formula,
-          overflow_in_half_sums, oversized_target, refused_margin, derivative_at_nan,
-          fractions_in_integers, nearly_whole_quotients}) {
+          overflow_in_half_sums, oversized_target, refused_margin, wrapped_target,
+          derivative_at_nan, fractions_in_integers, nearly_whole_quotients}) {
       mask = either(mask, rule(step, before, product));
     }
     const Mask overflow = integer_overflow(step, before, product);

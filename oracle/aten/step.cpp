@@ -191,6 +191,11 @@ bool Step::makes_elements() const {
   return std::ranges::any_of(products, &Product::has_new_elements);
 }
 
+bool Step::may_misshape_result() const {
+  return overload.has(Trait::MisshapesEmpty) &&
+         std::ranges::any_of(operands(), [](const at::Tensor& one) { return one.numel() == 0; });
+}
+
 bool Step::is_given_dtype() const {
   for (size_t i = 0; i < roles.size(); ++i) {
     if (roles[i] == Role::DType && !arguments[i].isNone()) return true;

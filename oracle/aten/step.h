@@ -54,6 +54,8 @@ struct Step {
 
   bool makes_elements() const;
   bool is_given_dtype() const;
+  /// It has an empty operand, for which eager gives a wrong shape or dtype.
+  bool may_misshape_result() const;
 };
 
 /// Runs the call. Throws InputError when LibTorch refuses it, or when it draws random numbers

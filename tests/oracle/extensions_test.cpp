@@ -123,6 +123,13 @@ TEST(RandomOperators, DropoutScalesAndKeepsItsMask) {
   EXPECT_EQ(verdict_on_draws(source, drawn + another_mask).word(), "gradient");
 }
 
+TEST(RandomOperators, DoNotRepeatEagersMaskOfAnEmptyTensor) {
+  const std::string empty = "e = slice(x, 0, 0, 0);";
+  const Verdict verdict = verdict_on_draws(empty + "_, m = native_dropout(e, 0.5, True);return m",
+                                           empty + "m = detach(e);return m");
+  EXPECT_EQ(verdict.reason, "eager gives an empty result the wrong shape or dtype");
+}
+
 TEST(Errors, AreNoFindingWhereABackwardPassGoesThroughAnEarlierCall) {
   const std::string text =
       "w = buffer(f32([1]))\ndef graph(x):\n y = add_(w, x)\n return y\ncall(f32([], grad=True))\n";

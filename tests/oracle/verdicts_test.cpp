@@ -239,6 +239,10 @@ INSTANTIATE_TEST_SUITE_P(
              "a = pixel_unshuffle(x, 2); b = zeros([2]); return a, b", "f32([0, 4, 2, 2])"},
         Case{"mask_of_empty_dropout", "undecided", "_, m = native_dropout(x, 0.5, False); return m",
              "m = isnan(x); return m", "f32([0])"},
+        Case{"target_that_eager_negates", "undecided",
+             "a = soft_margin_loss_backward(x, y, z, 0); return a",
+             "t = to(z, f32); a = soft_margin_loss_backward(x, y, t, 0); return a",
+             "f32([2]), f32([2], values=[0.05, 0.1]), u8([2], values=[1, 3])"},
         Case{"interpolated_bytes", "undecided",
              "a = upsample_bilinear2d(x, [1, 3], False); return a",
              "w = to(x, f32); b = upsample_bilinear2d(w, [1, 3], False); r = round(b); a = to(r, "

@@ -1,8 +1,8 @@
 """What the worker makes of compute-sanitizer's log. tests/cli/test_gpu.py has the real one."""
 
 import pytest
-from client import Client
 
+from client import Client
 from strain_torch.errors import Broken
 from strain_torch.setup import gpu_sanitizer
 

@@ -373,8 +373,8 @@ def _obstacle() -> str:
         if torch.cuda.max_memory_allocated() > 0:
             return "the program uses a GPU, which the fork that runs eager cannot"
         return (
-            "CUDA has been started, as torch.compile does wherever it sees a GPU, and a fork cannot "
-            "follow that; for a program on the CPU, set CUDA_VISIBLE_DEVICES to nothing"
+            "CUDA has been started, as torch.compile does wherever it sees a GPU, and a fork "
+            "cannot follow that; for a program on the CPU, set CUDA_VISIBLE_DEVICES to nothing"
         )
     if torch._C._are_functorch_transforms_active():
         return "it is called within a transform of torch.func, whose tensors cannot be read"
