@@ -42,7 +42,7 @@ enum class Trait : uint8_t {
   MisshapesEmpty,   ///< With an empty operand, eager's result has the first one's shape and dtype.
   UncheckedTarget,  ///< Only the Python wrapper checks its second operand's shape.
   UncheckedMargin,  ///< Only its forward operator checks `beta` or `delta`.
-  NegatesTarget,    ///< In that tensor's own dtype, where an integer may wrap around.
+  NegatesTarget,    ///< Its derivative does, in that last operand's own dtype.
   WeighsByFractions,
   RoundsQuotient,
   PutsByLists,

@@ -53,7 +53,7 @@ constexpr auto table = std::to_array<Row>({
     {MisshapesEmpty, "addmv native_dropout pixel_unshuffle"},
     {UncheckedTarget, "binary_cross_entropy"},
     {UncheckedMargin, "smooth_l1_loss_backward huber_loss_backward"},
-    {NegatesTarget, "soft_margin_loss_backward"},
+    {NegatesTarget, "soft_margin_loss*"},
     {WeighsByFractions, "*upsample_*linear* *upsample_bicubic* *_loss_backward"},
     {RoundsQuotient, "floor_divide fmod remainder"},
     {PutsByLists, "*index_put*"},

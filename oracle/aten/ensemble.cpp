@@ -221,7 +221,8 @@ Stack Ensemble::run(BoundCall call) {
   const bool has_derivative =
       std::ranges::any_of(step.products, is_differentiated, &Product::tensor);
   gradients_undecided |= has_derivative && (selects_among_equals(step, runs_.back()) ||
-                                            tests_range_of_nan(step, runs_.back()));
+                                            tests_range_of_nan(step, runs_.back()) ||
+                                            derivative_wraps_target(step, runs_.back()));
   replay_everywhere(step);
 
   for (size_t i = 0; i < masks.size(); ++i) {

@@ -1,6 +1,8 @@
 #include "oracle/aten/hazards.h"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/ops/view_as_complex.h>
+#include <ATen/ops/view_as_real.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 
@@ -125,8 +127,7 @@ Mask rerun_results_where(const Step& step, const ShadowRun& before, const Transf
 /// is finite once the operands are small was lost that way, and not to a pole or to a domain's end.
 Mask overflow_in_formula(const Step& step, const ShadowRun& before, const at::Tensor& product) {
   constexpr double small = 9;
-  if (!step.precision || step.rounding != Rounding::Composite || !product.is_floating_point())
-    return {};
+  if (!step.precision || step.rounding != Rounding::Composite || !is_inexact(product)) return {};
   const Mask lost = elements_where(product, [](double value) { return !std::isfinite(value); });
   const auto is_large = [](double value) {
     return std::isfinite(value) && std::fabs(value) > small;
@@ -135,10 +136,13 @@ Mask overflow_in_formula(const Step& step, const ShadowRun& before, const at::Te
     return elements_where(before.shadow_of(t), is_large).defined();
   };
   if (!lost.defined() || std::ranges::none_of(step.operands(), has_large)) return {};
-  const Mask recovered = rerun_results_where(
-      step, before,
-      [&](const at::Tensor& t) { return at::where(t.isinf(), t, t.clamp(-small, small)); },
-      [](double value) { return std::isfinite(value); });
+  const auto made_small = [&](const at::Tensor& t) {
+    const at::Tensor parts = t.is_complex() ? at::view_as_real(t) : t;
+    const at::Tensor clamped = at::where(parts.isinf(), parts, parts.clamp(-small, small));
+    return t.is_complex() ? at::view_as_complex(clamped.contiguous()) : clamped;
+  };
+  const Mask recovered = rerun_results_where(step, before, made_small,
+                                             [](double value) { return std::isfinite(value); });
   return recovered.defined() ? lost.logical_and(recovered) : Mask();
 }
 
@@ -203,15 +207,19 @@ Mask refused_margin(const Step& step, const ShadowRun&, const at::Tensor&) {
   return is_allowed ? Mask() : all_elements();
 }
 
-/// The forward operator converts its target first, so eager's result is not its derivative there.
-Mask wrapped_target(const Step& step, const ShadowRun& before, const at::Tensor&) {
+Mask targets_that_wrap(const Step& step, const ShadowRun& before) {
   if (!step.overload.has(Trait::NegatesTarget)) return {};
-  const at::Tensor target = step.operands().at(2);
+  const at::Tensor target = step.operands().back();
   if (!is_integer(dtype_of(target))) return {};
   const auto highest = static_cast<double>(highest_integer(dtype_of(target)));
   const auto lowest = static_cast<double>(lowest_integer(dtype_of(target)));
   return elements_where(before.shadow_of(target),
                         [&](double value) { return -value > highest || -value < lowest; });
+}
+
+/// The forward operator converts its target first, so eager's result is not its derivative there.
+Mask wrapped_target(const Step& step, const ShadowRun& before, const at::Tensor&) {
+  return step.overload.has(Trait::Backward) ? targets_that_wrap(step, before) : Mask();
 }
 
 /// Eager's vector and scalar loops differ on it.
@@ -324,6 +332,10 @@ std::vector<Mask> find_hazards(const Step& step, const ShadowRun& before, bool& 
 
 bool holds_stray_bools(const at::Tensor& tensor) {
   return tensor.scalar_type() == at::kBool && tensor.view(at::kByte).gt(1).any().item<bool>();
+}
+
+bool derivative_wraps_target(const Step& step, const ShadowRun& before) {
+  return targets_that_wrap(step, before).defined();
 }
 
 bool tests_range_of_nan(const Step& step, const ShadowRun& before) {

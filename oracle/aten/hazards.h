@@ -20,4 +20,7 @@ bool holds_stray_bools(const at::Tensor& tensor);
 /// "inside" and its scalar ones for "outside", so it has two answers.
 bool tests_range_of_nan(const Step& step, const ShadowRun& before);
 
+/// Eager's backward pass will negate an integer target in a dtype that does not hold the result.
+bool derivative_wraps_target(const Step& step, const ShadowRun& before);
+
 }  // namespace strain::aten

@@ -243,6 +243,13 @@ INSTANTIATE_TEST_SUITE_P(
              "a = soft_margin_loss_backward(x, y, z, 0); return a",
              "t = to(z, f32); a = soft_margin_loss_backward(x, y, t, 0); return a",
              "f32([2]), f32([2], values=[0.05, 0.1]), u8([2], values=[1, 3])"},
+        Case{"gradient_for_target_that_eager_negates", "undecided",
+             "a = soft_margin_loss(x, y); return a",
+             "t = to(y, f32); a = soft_margin_loss(x, t); return a",
+             "f32([2], grad=True), u8([2], values=[1, 3])"},
+        Case{"complex_formula_that_overflows", "undecided",
+             "a = soft_margin_loss_backward(x, y, y, 0); return a", "a = mul(y, 0); return a",
+             "f32([1]), complex64([1], values=[0, 105])"},
         Case{"interpolated_bytes", "undecided",
              "a = upsample_bilinear2d(x, [1, 3], False); return a",
              "w = to(x, f32); b = upsample_bilinear2d(w, [1, 3], False); r = round(b); a = to(r, "
